@@ -1,0 +1,114 @@
+// The shape of a config. Unknown keys are refused, because a misspelt one would silently grant the wrong access.
+import { z } from "zod";
+import type { BillingConfig } from "./config.ts";
+import { EVENT_TYPES } from "./wire.ts";
+
+const text = z.string().min(1).max(200);
+const texts = z.array(text).optional();
+const quantity = z.number().nonnegative().max(Number.MAX_SAFE_INTEGER);
+const frequency = z.enum(["month", "year"]).optional();
+const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http(s) URL" });
+
+const unitPrice = z.strictObject({
+  allowed: z.boolean(),
+  unit: z.number().positive(),
+  amount: quantity,
+  currency: z.string().regex(/^[a-z]{3}$/i, "expected a three-letter currency code"),
+});
+
+export const allowanceSchema = z.strictObject({
+  included: quantity,
+  overage: unitPrice.optional(),
+  expansion: unitPrice.optional(),
+});
+
+const product = z.strictObject({
+  key: text,
+  name: z.string().optional(),
+  pricing: z
+    .strictObject({
+      mode: z.enum(["recurring", "one_time", "custom"]).optional(),
+      type: z.enum(["flat", "per_seat", "usage"]).optional(),
+      amount: quantity.optional(),
+      currency: z.string().optional(),
+      frequency,
+      interval: frequency,
+      contact: z.string().optional(),
+    })
+    .optional(),
+  stripe: z.strictObject({ prices: texts, lookupKeys: texts, products: texts, paymentLinks: texts }).optional(),
+  entitlements: z.record(
+    text,
+    z.union([z.boolean(), allowanceSchema], { error: "expected true, false or { included: number }" }),
+  ),
+});
+
+const forwarding = z.strictObject({
+  key: text,
+  url: httpUrl.optional(),
+  path: z.string().startsWith("/").optional(),
+  events: z
+    .union([z.literal("*"), z.array(z.enum(EVENT_TYPES)).min(1)], {
+      error: `expected "*" or a list of ${EVENT_TYPES.join(", ")}`,
+    })
+    .optional(),
+  description: z.string().max(500).optional(),
+  integration: text.optional(),
+  autoRegister: z.boolean().optional(),
+});
+
+const template = z
+  .strictObject({ subject: z.string().optional(), text: z.string().optional(), html: z.string().optional() })
+  .optional();
+
+export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
+  entitlements: z.record(
+    text,
+    z.strictObject({
+      type: z.enum(["feature", "meter", "limit"]),
+      reset: z.enum(["monthly", "weekly", "daily"]).optional(),
+    }),
+  ),
+  products: z.array(product).max(1000),
+  defaultProduct: text.optional(),
+  identity: z
+    .strictObject({ metadataKeys: z.array(text).min(1).optional(), clientReferenceId: z.boolean().optional() })
+    .optional(),
+  webhooks: z
+    .strictObject({
+      baseUrl: httpUrl.optional(),
+      devTunnel: z.boolean().optional(),
+      forwarding: z.array(forwarding).max(25).optional(),
+    })
+    .optional(),
+  delivery: z
+    .strictObject({
+      retrySeconds: z
+        .array(
+          z
+            .int()
+            .min(60)
+            .max(7 * 86_400),
+        )
+        .min(4)
+        .max(30)
+        .optional(),
+      autoReplay: z.boolean().optional(),
+    })
+    .optional(),
+  checkout: z.strictObject({ allowedRedirectHosts: texts }).optional(),
+  notices: z
+    .strictObject({
+      email: z
+        .strictObject({
+          from: text,
+          replyTo: text.optional(),
+          templates: z.strictObject({ dunning: template, cancellation: template, receipt: template }).optional(),
+        })
+        .optional(),
+    })
+    .optional(),
+  $schema: z.string().optional(),
+  version: z.union([z.number(), z.string()]).optional(),
+  generate: z.unknown().optional(),
+});

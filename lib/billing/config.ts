@@ -1,0 +1,91 @@
+// `billing.config.ts` as users write it. `parse-config.ts` turns it into a `Catalogue`.
+import type { EventFilter, NoticeKind } from "./wire.ts";
+
+export interface EntitlementDefinition {
+  readonly type: "feature" | "meter" | "limit";
+  /** Meters only. Without it the allowance never resets. */
+  readonly reset?: "monthly" | "weekly" | "daily";
+}
+
+export interface UnitPrice {
+  readonly allowed: boolean;
+  readonly unit: number;
+  readonly amount: number;
+  readonly currency: string;
+}
+
+export interface Allowance {
+  readonly included: number;
+  readonly overage?: UnitPrice;
+  readonly expansion?: UnitPrice;
+}
+
+export interface Pricing {
+  readonly mode?: "recurring" | "one_time" | "custom";
+  readonly type?: "flat" | "per_seat" | "usage";
+  readonly amount?: number;
+  readonly currency?: string;
+  readonly frequency?: "month" | "year";
+  readonly interval?: "month" | "year";
+  readonly contact?: string;
+}
+
+export interface Product {
+  readonly key: string;
+  readonly name?: string;
+  readonly pricing?: Pricing;
+  readonly stripe?: {
+    readonly prices?: readonly string[];
+    readonly lookupKeys?: readonly string[];
+    readonly products?: readonly string[];
+    readonly paymentLinks?: readonly string[];
+  };
+  readonly entitlements: Readonly<Record<string, boolean | Allowance>>;
+}
+
+export interface Forwarding {
+  readonly key: string;
+  readonly url?: string;
+  readonly path?: string;
+  readonly events?: EventFilter;
+  readonly description?: string;
+  readonly integration?: string;
+  readonly autoRegister?: boolean;
+}
+
+export interface MailTemplate {
+  readonly subject?: string;
+  readonly text?: string;
+  readonly html?: string;
+}
+
+export interface Notices {
+  readonly email?: {
+    readonly from: string;
+    readonly replyTo?: string;
+    readonly templates?: Readonly<Partial<Record<NoticeKind, MailTemplate>>>;
+  };
+}
+
+export interface BillingConfig {
+  readonly entitlements: Readonly<Record<string, EntitlementDefinition>>;
+  readonly products: readonly Product[];
+  readonly defaultProduct?: string;
+  readonly identity?: { readonly metadataKeys?: readonly string[]; readonly clientReferenceId?: boolean };
+  readonly webhooks?: {
+    readonly baseUrl?: string;
+    readonly devTunnel?: boolean;
+    readonly forwarding?: readonly Forwarding[];
+  };
+  readonly delivery?: { readonly retrySeconds?: readonly number[]; readonly autoReplay?: boolean };
+  readonly checkout?: { readonly allowedRedirectHosts?: readonly string[] };
+  readonly notices?: Notices;
+  readonly $schema?: string;
+  readonly version?: number | string;
+  readonly generate?: unknown;
+}
+
+/** Types a config and keeps its keys literal, so that the SDK can check them. It is validated when it is loaded. */
+export function defineBilling<const Config extends BillingConfig>(config: Config): Config {
+  return config;
+}

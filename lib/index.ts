@@ -1,0 +1,2 @@
+export { type BillingConfig, defineBilling } from "./billing/config.ts";
+export type * from "./billing/wire.ts";

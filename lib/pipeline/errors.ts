@@ -1,0 +1,27 @@
+/** A condition did not hold, so nothing was written. */
+export class ConflictError extends Error {
+  override name = "ConflictError";
+}
+
+/** A service could not be reached, or was too busy. A write may or may not have landed. */
+export class UnavailableError extends Error {
+  override name = "UnavailableError";
+}
+
+/** A write is past one of the store's limits, so repeating it cannot help. */
+export class LimitError extends Error {
+  override name = "LimitError";
+}
+
+export type Refusal = "invalid" | "not_found" | "conflict" | "insufficient" | "not_configured";
+
+/** A caller asked for something that cannot be done. The message is for that caller. */
+export class RefusedError extends Error {
+  override name = "RefusedError";
+  readonly refusal: Refusal;
+
+  constructor(refusal: Refusal, message: string) {
+    super(message);
+    this.refusal = refusal;
+  }
+}

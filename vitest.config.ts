@@ -1,0 +1,21 @@
+import { defineConfig } from "vitest/config";
+
+const entry = (path: string): string => new URL(path, import.meta.url).pathname;
+
+export default defineConfig({
+  resolve: {
+    alias: {
+      "billhook/cdk": entry("lib/stack/index.ts"),
+      "billhook/sdk": entry("lib/sdk/index.ts"),
+      "billhook/testing": entry("lib/testing/index.ts"),
+      billhook: entry("lib/index.ts"),
+    },
+  },
+  test: {
+    include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
+    // These need programs besides Node, so each has its own command.
+    exclude: ["**/node_modules/**", "test/aws/**", "test/engines/**", "test/browser/**", "test/package/**"],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
