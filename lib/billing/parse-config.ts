@@ -4,7 +4,7 @@ import type { BillingConfig, Product } from "./config.ts";
 import { type Problem, ruleProblems } from "./config-rules.ts";
 import { configSchema } from "./config-schema.ts";
 import { fingerprint } from "./digest.ts";
-import type { EventFilter } from "./wire.ts";
+import { unionOfFilters } from "./event-filter.ts";
 
 const DEFAULT_RETRY_SECONDS = [60, 120, 240, 480];
 
@@ -23,9 +23,6 @@ function withPricingDefaults(product: Product): Product {
   return { ...product, pricing: { ...rest, mode, ...(frequency && { frequency }) } };
 }
 
-const union = (a: EventFilter, b: EventFilter): EventFilter =>
-  a === "*" || b === "*" ? "*" : [...new Set([...a, ...b])];
-
 /** A `path` with no `baseUrl` is left for the app to register, since only the app knows its own address. */
 function declaredReceivers({ baseUrl, forwarding = [] }: BillingConfig["webhooks"] = {}): DeclaredReceiver[] {
   const byUrl = new Map<string, DeclaredReceiver>();
@@ -34,7 +31,7 @@ function declaredReceivers({ baseUrl, forwarding = [] }: BillingConfig["webhooks
     if (!autoRegister || !address) continue;
     const url = new URL(address).href;
     const twin = byUrl.get(url);
-    byUrl.set(url, twin ? { ...twin, events: union(twin.events, events) } : { ...labels, url, events });
+    byUrl.set(url, twin ? { ...twin, events: unionOfFilters(twin.events, events) } : { ...labels, url, events });
   }
   return [...byUrl.values()];
 }

@@ -28,6 +28,20 @@ export interface CustomerSnapshot {
   updatedAt: string;
 }
 
+/** A customer as the API gives it. One that nobody has mentioned has no times. */
+export interface Customer extends Omit<CustomerSnapshot, "metadata" | "createdAt" | "updatedAt"> {
+  metadata: Record<string, unknown>;
+  createdAt: string | null;
+  updatedAt: string | null;
+}
+
+export interface Plan {
+  id: string;
+  key: string;
+  name: string;
+  config: { pricing?: unknown; entitlements: Record<string, unknown> };
+}
+
 export type SubscriptionStatus = "active" | "trialing" | "past_due" | "canceled" | "unpaid" | "incomplete";
 
 export interface SubscriptionSnapshot {

@@ -1,0 +1,63 @@
+// When a customer should hear from the business. Notices follow the state, so a late event causes none.
+import { localId } from "./digest.ts";
+import { type SubscriptionState, wasRead } from "./facts.ts";
+import type { Observation } from "./history.ts";
+import { isGranting } from "./subscription.ts";
+import type { InvoiceSnapshot, Notice, SubscriptionSnapshot } from "./wire.ts";
+
+type Arrears = "past_due" | "unpaid";
+
+export interface NoticeLog {
+  /** Stripe's time of the latest entry into each status. */
+  entered: Partial<Record<Arrears, number>>;
+  /** Stripe's time of the state on which the last dunning notice was based. */
+  dunned: Partial<Record<Arrears, number>>;
+  ran: boolean;
+  cancellationNoticed: boolean;
+}
+
+export const NO_NOTICES: NoticeLog = { entered: {}, dunned: {}, ran: false, cancellationNoticed: false };
+
+export const isInArrears = (stripeStatus: string): stripeStatus is Arrears =>
+  stripeStatus === "past_due" || stripeStatus === "unpaid";
+
+const hasRun = (status: string): boolean => isGranting(status) || status === "unpaid" || status === "paused";
+
+/** Notes what an event shows of a subscription's past, whether or not it is the latest. */
+export function noteEvidence(
+  log: NoticeLog,
+  { at, state: { status }, before }: Observation<SubscriptionState>,
+  statusKnown: string | undefined,
+): NoticeLog {
+  // A read of Stripe's API does not say what came before, so it is compared with what was known.
+  const earlier = wasRead(at) ? statusKnown : typeof before === "object" ? before?.status : undefined;
+  const ran = log.ran || hasRun(status) || (earlier !== undefined && hasRun(earlier));
+  const entered =
+    isInArrears(status) && earlier !== undefined && earlier !== status
+      ? { ...log.entered, [status]: Math.max(at, log.entered[status] ?? 0) }
+      : log.entered;
+  return { ...log, ran, entered };
+}
+
+/** The notice that a subscription is due, if any, and the log with that notice in it. */
+export function dueNotice(log: NoticeLog, subscription: SubscriptionSnapshot, at: number): [Notice, NoticeLog] | null {
+  const { id: subscriptionId, customerId, stripeStatus: status } = subscription;
+  const notice = (kind: Notice["kind"], occasion: string): Notice => ({
+    id: localId("ntc", `${subscriptionId} ${occasion}`),
+    kind,
+    customerId,
+    subscriptionId,
+    invoiceId: null,
+  });
+  if (status === "canceled" && log.ran && !log.cancellationNoticed) {
+    return [notice("cancellation", status), { ...log, cancellationNoticed: true }];
+  }
+  if (isInArrears(status) && (log.entered[status] ?? 0) > (log.dunned[status] ?? -1)) {
+    return [notice("dunning", `${status} ${at}`), { ...log, dunned: { ...log.dunned, [status]: at } }];
+  }
+  return null;
+}
+
+export function receiptNotice({ id, customerId, subscriptionId }: InvoiceSnapshot): Notice {
+  return { id: localId("ntc", id), kind: "receipt", customerId, subscriptionId, invoiceId: id };
+}

@@ -1,0 +1,116 @@
+// The fields that are read from Stripe's objects, in the API shapes from before and since 2025-03-31.
+import { z } from "zod";
+import type { Metadata } from "../wire.ts";
+
+const LAST_SECOND_OF_9999 = 253_402_300_799;
+
+const orNull = <Schema extends z.ZodType>(schema: Schema): z.ZodDefault<z.ZodNullable<Schema>> =>
+  schema.nullable().default(null);
+
+const id = z.string().min(1).max(255);
+const text = orNull(z.string());
+const time = z.int().min(0).max(LAST_SECOND_OF_9999);
+/** An id, which Stripe's API may have expanded into its object. */
+const reference = orNull(z.union([id, z.object({ id }).transform((expanded) => expanded.id)]));
+/** `previous_attributes` shows a key that did not exist yet as null. */
+const metadata = z
+  .custom<object | null>((value) => typeof value === "object", "expected an object")
+  .optional()
+  .transform(
+    (given): Metadata => Object.fromEntries(Object.entries(given ?? {}).filter(([, v]) => typeof v === "string")),
+  );
+
+const paidBy = { customer: reference, customer_account: reference };
+const period = { current_period_start: orNull(time), current_period_end: orNull(time) };
+const payment = { payment_intent: reference, charge: reference };
+
+export const event = z.object({
+  id,
+  type: z.string(),
+  created: time,
+  data: z.object({ object: z.unknown(), previous_attributes: z.unknown().optional() }),
+});
+
+export const lineItem = z.object({
+  price: z.object({ id, lookup_key: text, product: reference, metadata }),
+  quantity: orNull(z.int().nonnegative()),
+});
+
+export const subscription = z.object({
+  id,
+  ...paidBy,
+  ...period,
+  created: time,
+  status: z.string(),
+  billing_cycle_anchor: orNull(time),
+  cancel_at: orNull(time),
+  cancel_at_period_end: orNull(z.boolean()),
+  items: z.object({ data: z.array(lineItem.extend(period)) }),
+  metadata,
+});
+
+export const session = z.object({
+  id,
+  ...paidBy,
+  created: time,
+  mode: z.string(),
+  status: text,
+  payment_status: z.string(),
+  subscription: reference,
+  payment_intent: reference,
+  payment_link: reference,
+  amount_subtotal: orNull(z.int()),
+  amount_total: orNull(z.int()),
+  currency: text,
+  client_reference_id: text,
+  customer_details: orNull(z.object({ name: text, email: text })),
+  metadata,
+});
+
+export const invoice = z.object({
+  id,
+  ...paidBy,
+  ...payment,
+  created: time,
+  status: z.string(),
+  subscription: reference,
+  parent: orNull(z.object({ subscription_details: orNull(z.object({ subscription: reference })) })),
+  payments: orNull(z.object({ data: z.array(z.object({ payment: z.object(payment) })) })),
+  amount_due: z.int(),
+  amount_paid: z.int(),
+  attempt_count: orNull(z.int()),
+  currency: z.string(),
+  period_start: orNull(time),
+  period_end: orNull(time),
+  hosted_invoice_url: text,
+  invoice_pdf: text,
+  customer_name: text,
+  customer_email: text,
+});
+
+export const customer = z.object({
+  id,
+  created: orNull(time),
+  deleted: orNull(z.boolean()),
+  name: text,
+  email: text,
+  metadata,
+});
+
+export const invoicePayment = z.object({ id, invoice: reference, payment: z.object(payment) });
+
+export const charge = z.object({ id, payment_intent: reference, amount_refunded: z.int().nonnegative() });
+
+export const refund = z.object({ id, ...payment, created: time, amount: z.int().nonnegative(), status: text });
+
+export const dispute = z.object({
+  id,
+  ...payment,
+  status: z.string(),
+  reason: text,
+  amount: z.int().nonnegative(),
+  currency: z.string(),
+  evidence_details: orNull(z.object({ due_by: orNull(time) })),
+});
+
+export const fraudWarning = z.object({ id, ...payment, fraud_type: text });

@@ -1,0 +1,8 @@
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60 * SECOND_MS;
+export const DAY_MS = 86_400 * SECOND_MS;
+
+export const isoFromMs = (ms: number): string => new Date(ms).toISOString();
+
+export const isoFromSeconds = (seconds: number | null): string | null =>
+  seconds === null ? null : isoFromMs(seconds * SECOND_MS);
