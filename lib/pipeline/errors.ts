@@ -1,4 +1,4 @@
-/** A condition did not hold, so nothing was written. */
+/** Nothing was written: a condition did not hold, or a transaction met another. For a lone write it is always the former. */
 export class ConflictError extends Error {
   override name = "ConflictError";
 }

@@ -2,6 +2,8 @@
 import type Stripe from "stripe";
 import type { Catalogue } from "../billing/catalogue.ts";
 import type { DomainEvent, EventFilter } from "../billing/wire.ts";
+import type { DeliveryStatus } from "./table/deliveries.ts";
+import type { Ref } from "./table/keys.ts";
 import type { FORMAT_VERSION, Store } from "./table/store.ts";
 
 export type Mode = "test" | "live";
@@ -67,6 +69,8 @@ export interface Attempt {
   event: DomainEvent;
   /** The event's exact bytes. */
   body: string;
+  /** For a notice, the subscription or invoice that it is about. */
+  about?: Ref;
 }
 
 export interface AttemptResult {
@@ -102,7 +106,7 @@ export type Report =
       deliveryId: string;
       type: string;
       attempt: number;
-      status: "delivered" | "retrying" | "failed";
+      status: DeliveryStatus;
       statusCode: number | null;
       error: string | null;
       durationMs: number;

@@ -1,0 +1,164 @@
+// The delivery worker. A message only names deliveries; their records say whether an attempt is due.
+import { canonical } from "../../billing/digest.ts";
+import { isInArrears } from "../../billing/notices.ts";
+import { groupBy } from "../../billing/records.ts";
+import { MINUTE_MS, SECOND_MS } from "../../billing/time.ts";
+import { concurrently } from "../concurrently.ts";
+import type { AttemptResult, DeliveryContext, DeliveryMessage } from "../ports.ts";
+import { retrying } from "../retrying.ts";
+import {
+  type AttemptRecord,
+  type Delivery,
+  deliveryId,
+  deliveryKey,
+  isOpen,
+  putDelivery,
+} from "../table/deliveries.ts";
+import { parseRef } from "../table/keys.ts";
+import { type Emitted, type Outcome, outcomeKey } from "../table/ledger.ts";
+import { getOne } from "../table/reading.ts";
+import { readRecord, subscriptions } from "../table/records.ts";
+import type { Item } from "../table/store.ts";
+import { afterAttempt, skipped } from "./attempts.ts";
+import { newDelivery } from "./dispatch.ts";
+import { type Health, healthOf, updateHealth } from "./health.ts";
+import { type Receiver, receivers } from "./receivers.ts";
+import { scheduleDeliveries } from "./schedule.ts";
+
+/** With the lanes, this caps a receiver's attempts in flight. */
+export const ATTEMPTS_PER_LANE = 4;
+/** No attempt starts later than this into a message, so that the worker ends well within its timeout. */
+const BUDGET_MS = 30 * SECOND_MS;
+/** What waits longer has been taken over by the sweeper. Dropping it keeps a slow receiver from clogging the queue. */
+const STALE_MESSAGE_MS = 15 * MINUTE_MS;
+
+/** A delivery and its version, which is 0 while it has no record. */
+type Stored = Pick<Item<Delivery>, "data" | "version">;
+
+interface Work {
+  receiver: Receiver | undefined;
+  health: Health;
+  deliveries: Stored[];
+}
+
+async function load({ store }: DeliveryContext, { receiverId, deliveries }: DeliveryMessage): Promise<Work> {
+  const references = [...new Map(deliveries.map((one) => [one.eventId, one])).values()];
+  const entryIds = [...new Set(references.map(({ entryId }) => entryId))];
+  const health = healthOf(receiverId);
+  const recordKeys = references.map(({ eventId }) => deliveryKey(receiverId, eventId));
+  const [registry, storedHealth, ...items] = await store.get([
+    receivers.key,
+    health.key,
+    ...recordKeys,
+    ...entryIds.map(outcomeKey),
+  ]);
+  const outcomes = new Map(entryIds.map((id, n) => [id, items[references.length + n]?.data as Outcome | undefined]));
+  return {
+    receiver: (registry?.data as Receiver[] | undefined)?.find(
+      ({ id, status }) => id === receiverId && status !== "removed",
+    ),
+    health: (storedHealth?.data as Health | undefined) ?? health.blank,
+    deliveries: references.flatMap(({ entryId, eventId }, n): Stored[] => {
+      if (items[n]) return [items[n] as Stored];
+      const outcome = outcomes.get(entryId);
+      const emitted = outcome?.emitted.find(({ event }) => event.id === eventId);
+      return outcome && emitted ? [{ data: newDelivery(receiverId, outcome, emitted), version: 0 }] : [];
+    }),
+  };
+}
+
+/** Writes a change to a delivery, unless another worker has moved it on, and gives the delivery as it stands. */
+function save(
+  { store, clock }: DeliveryContext,
+  base: Stored,
+  change: (delivery: Delivery) => Delivery,
+): Promise<Delivery> {
+  const { receiverId, eventId, round, tries } = base.data;
+  return retrying(clock, async (again) => {
+    const { data, version } = (again > 0 && (await getOne<Delivery>(store, deliveryKey(receiverId, eventId)))) || base;
+    if (data.round !== round || data.tries !== tries || !isOpen(data)) return data;
+    const next = change(data);
+    await store.write([putDelivery(next, version)]);
+    return next;
+  });
+}
+
+/** A replay, or a late mail, must not dun a customer who has paid since. */
+async function isOutdated(
+  { store }: DeliveryContext,
+  receiver: Receiver,
+  { emitted, round }: Delivery,
+): Promise<boolean> {
+  if (emitted?.event.type !== "notice.created" || emitted.event.data.notice.kind !== "dunning") return false;
+  if (!emitted.about || (round === 0 && receiver.kind !== "mail")) return false;
+  const { snapshot } = await readRecord(store, subscriptions, parseRef(emitted.about).id);
+  return !snapshot || !isInArrears(snapshot.stripeStatus);
+}
+
+function send(
+  { transports }: DeliveryContext,
+  receiver: Receiver,
+  emitted: Emitted,
+): Promise<AttemptResult> | AttemptResult {
+  const transport = transports[receiver.kind];
+  if (!transport)
+    return { statusCode: null, error: `This deployment cannot deliver to a ${receiver.kind}`, response: null };
+  return transport({ receiver, ...emitted, body: canonical(emitted.event) });
+}
+
+async function attempt(
+  context: DeliveryContext,
+  receiver: Receiver,
+  stored: Stored,
+): Promise<[Delivery, AttemptRecord]> {
+  const { clock, settings, report } = context;
+  const startedAt = clock.now();
+  const result = await send(context, receiver, stored.data.emitted as Emitted);
+  const endedAt = clock.now();
+  const tried = (delivery: Delivery): Delivery => afterAttempt(settings, delivery, result, startedAt, endedAt);
+  const { eventId, type, tries, status, attempts } = tried(stored.data);
+  const record = attempts.at(-1) as AttemptRecord;
+  const { statusCode, error, durationMs } = record;
+  const about = { receiverId: receiver.id, deliveryId: deliveryId(receiver.id, eventId), type, attempt: tries };
+  report({ what: "attempted", ...about, status, statusCode, error, durationMs });
+  return [await save(context, stored, tried), record];
+}
+
+/** Throws when the store or the queue is out of reach, and the message should then come again. */
+export async function deliver(context: DeliveryContext, message: DeliveryMessage): Promise<void> {
+  const { clock } = context;
+  const startedAt = clock.now();
+  if (startedAt - message.dueAt > STALE_MESSAGE_MS) return;
+  const { receiver, health, deliveries } = await retrying(clock, () => load(context, message));
+  const attempts: AttemptRecord[] = [];
+
+  async function advance(stored: Stored): Promise<Delivery> {
+    const { data, version } = stored;
+    if (!isOpen(data)) return data;
+    if (!receiver || (await isOutdated(context, receiver, data)))
+      return save(context, stored, (open) => skipped(open, clock.now()));
+    const isDue = data.tries === 0 || data.dueAt <= clock.now();
+    if (receiver.status === "active" && isDue && clock.now() - startedAt < BUDGET_MS) {
+      const [delivery, record] = await attempt(context, receiver, stored);
+      attempts.push(record);
+      return delivery;
+    }
+    return version === 0 ? save(context, stored, (waiting) => waiting) : data;
+  }
+
+  const results: Delivery[] = [];
+  const byCustomer = groupBy(deliveries, ({ data }) => data.customerId ?? data.eventId);
+  await concurrently(byCustomer.values(), ATTEMPTS_PER_LANE, async (inOrder) => {
+    for (const stored of inOrder) results.push(await advance(stored));
+  });
+  if (!receiver) return;
+
+  if (receiver.status === "active") {
+    // What the budget left over goes through the scheduler as well, since Lambda stops long chains of queue messages.
+    const soonest = clock.now() + Math.ceil(SECOND_MS / context.settings.timeScale);
+    const open = results.filter(isOpen).map((delivery) => ({ ...delivery, dueAt: Math.max(delivery.dueAt, soonest) }));
+    await scheduleDeliveries(context, open);
+  }
+  const foundReplayable = results.some(({ status, autoReplayed }) => status === "failed" && !autoReplayed);
+  await updateHealth(context, receiver.id, health, { attempts, foundReplayable });
+}

@@ -1,0 +1,48 @@
+// Turns committed domain events into queue messages.
+import { chunks, groupBy } from "../../billing/records.ts";
+import { customerOf, laneOf } from "../../billing/stamping.ts";
+import type { Context, DeliveryMessage } from "../ports.ts";
+import type { Delivery } from "../table/deliveries.ts";
+import type { Emitted, Outcome } from "../table/ledger.ts";
+import { readSingleton } from "../table/singletons.ts";
+import { FORMAT_VERSION } from "../table/store.ts";
+import { isOwed, type Receiver, receivers } from "./receivers.ts";
+
+const DELIVERIES_PER_MESSAGE = 40;
+
+export function newDelivery(receiverId: string, { entryId, at }: Outcome, emitted: Emitted): Delivery {
+  const { id: eventId, type } = emitted.event;
+  const about = { receiverId, entryId, eventId, type, customerId: customerOf(emitted.event) };
+  return { ...about, status: "pending", round: 0, tries: 0, dueAt: at, attempts: [], emitted };
+}
+
+export function deliveriesOwed(all: readonly Receiver[], outcomes: readonly Outcome[]): Delivery[] {
+  return all.flatMap((receiver) =>
+    outcomes.flatMap((outcome) =>
+      outcome.emitted
+        .filter(({ event }) => isOwed(receiver, event.type, outcome.at))
+        .map((emitted) => newDelivery(receiver.id, outcome, emitted)),
+    ),
+  );
+}
+
+export function messagesFor(deliveries: readonly Delivery[], dueAt: number): DeliveryMessage[] {
+  const lanes = groupBy(deliveries, ({ receiverId, eventId }) => `${receiverId} ${laneOf(eventId)}`);
+  return [...lanes.values()]
+    .flatMap((lane) => chunks(lane, DELIVERIES_PER_MESSAGE))
+    .map((some): DeliveryMessage => {
+      const { receiverId, eventId } = some[0] as Delivery;
+      const references = some.map(({ entryId, eventId }) => ({ entryId, eventId }));
+      return { format: FORMAT_VERSION, receiverId, lane: laneOf(eventId), dueAt, deliveries: references };
+    });
+}
+
+export async function enqueue({ queue, clock }: Context, deliveries: readonly Delivery[]): Promise<void> {
+  if (deliveries.length) await queue.send(messagesFor(deliveries, clock.now()));
+}
+
+/** The registry is read after the commits, so a receiver whose registration was answered before one is in it. */
+export async function dispatch(context: Context, outcomes: readonly Outcome[]): Promise<void> {
+  if (!outcomes.some(({ emitted }) => emitted.length)) return;
+  await enqueue(context, deliveriesOwed(await readSingleton(context.store, receivers), outcomes));
+}

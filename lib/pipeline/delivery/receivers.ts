@@ -1,0 +1,150 @@
+// The registry of receivers. It is one item, so that one consistent read shows them all.
+import { randomBytes } from "node:crypto";
+import { unionOfFilters } from "../../billing/event-filter.ts";
+import { EVENT_TYPES, type EventFilter, type EventType } from "../../billing/wire.ts";
+import { RefusedError } from "../errors.ts";
+import type { Context, ReceiverKind, Settings } from "../ports.ts";
+import { RETENTION_MS } from "../table/keys.ts";
+import { type Singleton, singleton, updateSingleton } from "../table/singletons.ts";
+import { addressProblem } from "./address-guard.ts";
+
+const MAX_RECEIVERS = 50;
+
+/** One party's wish for a receiver: the app's through the API, or the config's. */
+interface Wish {
+  key?: string;
+  events: EventFilter;
+  description?: string;
+  integration?: string;
+}
+
+export interface Receiver {
+  id: string;
+  kind: ReceiverKind;
+  /** A URL, an ARN, or the address that mail comes from. */
+  address: string;
+  status: "active" | "paused" | "removed";
+  registered: Wish | null;
+  declared: Wish | null;
+  /** For each type that it takes, from when. */
+  since: Partial<Record<EventType, number>>;
+  /** Newest first. There are two during a rotation. */
+  signingSecrets: string[];
+  createdAt: number;
+  updatedAt: number;
+}
+
+interface Application extends Wish {
+  kind: ReceiverKind;
+  address: string;
+}
+
+export const receivers: Singleton<Receiver[]> = singleton("receivers", []);
+
+export const newSigningSecret = (): string => `whsec_${randomBytes(32).toString("hex")}`;
+
+export const filterOf = ({ registered, declared }: Pick<Receiver, "registered" | "declared">): EventFilter =>
+  unionOfFilters(registered?.events ?? [], declared?.events ?? []);
+
+/** Whether a receiver is owed an event that was projected at `at`. */
+export const isOwed = ({ status, since }: Receiver, type: EventType, at: number): boolean =>
+  status !== "removed" && (since[type] ?? Number.POSITIVE_INFINITY) <= at;
+
+function withWishes(receiver: Receiver, changes: Partial<Receiver>, now: number): Receiver {
+  const next = { ...receiver, ...changes };
+  const filter = filterOf(next);
+  const since = Object.fromEntries(
+    (filter === "*" ? EVENT_TYPES : filter).map((type) => [type, receiver.since[type] ?? now]),
+  );
+  return next.registered || next.declared ? { ...next, since } : { ...next, status: "removed", updatedAt: now };
+}
+
+const hostOf = ({ kind, address }: Pick<Receiver, "kind" | "address">): string =>
+  kind === "http" ? new URL(address).host : kind;
+
+/** The same address, or the same key on the same host, is the same receiver. */
+function enrol(
+  all: Receiver[],
+  party: "registered" | "declared",
+  application: Application,
+  now: number,
+): [Receiver[], Receiver] {
+  const { kind, address, ...wish } = application;
+  const live = all.filter(({ status }) => status !== "removed");
+  const known =
+    live.find((receiver) => receiver.kind === kind && receiver.address === address) ??
+    live.find((receiver) => wish.key && receiver[party]?.key === wish.key && hostOf(receiver) === hostOf(application));
+  if (known) {
+    const updated = withWishes(known, { address, [party]: wish }, now);
+    return [all.map((receiver) => (receiver === known ? updated : receiver)), updated];
+  }
+  if (party === "registered" && live.length >= MAX_RECEIVERS) {
+    throw new RefusedError("conflict", `There are ${MAX_RECEIVERS} receivers already. Remove one first`);
+  }
+  const identity = {
+    id: `whe_${randomBytes(12).toString("hex")}`,
+    kind,
+    address,
+    signingSecrets: [newSigningSecret()],
+  };
+  const blank: Receiver = {
+    ...identity,
+    status: "active",
+    registered: null,
+    declared: null,
+    since: {},
+    createdAt: now,
+    updatedAt: now,
+  };
+  const added = withWishes(blank, { [party]: wish }, now);
+  const kept = all.filter(({ status, updatedAt }) => status !== "removed" || updatedAt > now - RETENTION_MS);
+  return [[...kept, added], added];
+}
+
+export async function registerReceiver(context: Context, { url, ...wish }: Wish & { url: string }): Promise<Receiver> {
+  const problem = addressProblem(url, context.settings.allowLoopback);
+  if (problem) throw new RefusedError("invalid", `url ${problem}`);
+  const address = new URL(url);
+  address.hash = "";
+  let receiver: Receiver | undefined;
+  await updateSingleton(context, receivers, (all) => {
+    const [next, enrolled] = enrol(
+      all,
+      "registered",
+      { ...wish, kind: "http", address: address.href },
+      context.clock.now(),
+    );
+    receiver = enrolled;
+    return next;
+  });
+  return receiver as Receiver;
+}
+
+function declarations({ catalogue, destinations }: Settings): Application[] {
+  const from = catalogue.notices?.email?.from;
+  return [
+    ...catalogue.receivers.map(({ url, ...wish }): Application => ({ ...wish, kind: "http", address: url })),
+    ...destinations,
+    ...(from ? [{ key: "mail", kind: "mail", address: from, events: ["notice.created"] } as const] : []),
+  ];
+}
+
+/** Enrols what the config and the construct declare, and withdraws older declarations that they have dropped. */
+export function declareReceivers(
+  context: Context,
+  { withdrawBefore }: { withdrawBefore: number },
+): Promise<Receiver[]> {
+  const now = context.clock.now();
+  return updateSingleton(context, receivers, (stored) => {
+    let all = stored;
+    const current = new Set<string>();
+    for (const application of declarations(context.settings)) {
+      const [next, { id }] = enrol(all, "declared", application, now);
+      all = next;
+      current.add(id);
+    }
+    const isDropped = ({ id, declared, createdAt }: Receiver): boolean =>
+      declared !== null && !current.has(id) && createdAt <= withdrawBefore;
+    return all.map((receiver) => (isDropped(receiver) ? withWishes(receiver, { declared: null }, now) : receiver));
+  });
+}

@@ -1,0 +1,60 @@
+// Gives deliveries another chance: a new round for those that failed, a place in the queue for those that waited.
+import { compareText } from "../../billing/records.ts";
+import { concurrently } from "../concurrently.ts";
+import { ConflictError } from "../errors.ts";
+import type { Context } from "../ports.ts";
+import type { Unit } from "../projection/unit.ts";
+import { type Delivery, failedList, openList, putDelivery } from "../table/deliveries.ts";
+import { indexedItemPage } from "../table/reading.ts";
+import type { Item } from "../table/store.ts";
+import type { TaskOf } from "../table/tasks.ts";
+import { inNewRound } from "./attempts.ts";
+import { enqueue } from "./dispatch.ts";
+import { scheduleDeliveries } from "./schedule.ts";
+
+const PAGE = 400;
+
+/** Starts a new round for those of `items` that have failed. If the queue is not reached, the sweeper finds them. */
+export async function startNewRounds(
+  context: Context,
+  items: readonly Item<Delivery>[],
+  automatic = false,
+): Promise<void> {
+  const started: Delivery[] = [];
+  const failed = items.filter(({ data }) => data.status === "failed" && !(automatic && data.autoReplayed));
+  await concurrently(failed, 16, async ({ data, version }) => {
+    const delivery = { ...inNewRound(data, context.clock.now()), ...(automatic && { autoReplayed: true }) };
+    try {
+      await context.store.write([putDelivery(delivery, version)]);
+      started.push(delivery);
+    } catch (error) {
+      // Another replay got there first.
+      if (!(error instanceof ConflictError)) throw error;
+    }
+  });
+  await enqueue(
+    context,
+    started.sort((a, b) => compareText(a.eventId, b.eventId)),
+  );
+}
+
+export async function replayDeliveries(unit: Unit, task: TaskOf<"replayDeliveries">, context: Context): Promise<void> {
+  const { receiverId, automatic, kind: _, ...range } = task;
+  const { rows, next } = await indexedItemPage<Delivery>(unit.store, {
+    pks: [failedList(receiverId)],
+    ...range,
+    limit: PAGE,
+  });
+  await startNewRounds(context, rows, automatic);
+  if (next) unit.spawn({ ...task, after: next });
+}
+
+export async function resumeDeliveries(unit: Unit, task: TaskOf<"resumeDeliveries">, context: Context): Promise<void> {
+  const request = { pks: [openList(task.receiverId)], after: task.after, limit: PAGE };
+  const { rows, next } = await indexedItemPage<Delivery>(unit.store, request);
+  await scheduleDeliveries(
+    context,
+    rows.map(({ data }) => data),
+  );
+  if (next) unit.spawn({ ...task, after: next });
+}

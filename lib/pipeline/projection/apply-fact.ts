@@ -1,0 +1,34 @@
+import type { Fact } from "../../billing/facts.ts";
+import { mergeReturn } from "../../billing/payment.ts";
+import { payments } from "../table/records.ts";
+import { refreshDisputes } from "./dispute.ts";
+import { applyInvoice, linkPayment } from "./invoice.ts";
+import { applyPayer } from "./payer.ts";
+import { applySession, refreshSession } from "./session.ts";
+import { applyCheckout, applySubscription } from "./subscription.ts";
+import type { Unit } from "./unit.ts";
+
+/** Merges a fact into its record and derives what follows. Events, imports and replays all come through here. */
+export async function applyFact(unit: Unit, fact: Fact, isBackfill = false): Promise<void> {
+  switch (fact.kind) {
+    case "payer":
+      return applyPayer(unit, fact);
+    case "subscription":
+      return applySubscription(unit, fact);
+    case "session": {
+      const { subscriptionId } = fact.observation.state;
+      return subscriptionId ? applyCheckout(unit, subscriptionId, fact) : applySession(unit, fact, isBackfill);
+    }
+    case "invoice":
+      return applyInvoice(unit, fact);
+    case "invoicePayment":
+      return linkPayment(unit, fact.invoiceId, fact.paymentId);
+    case "refund":
+    case "charge":
+    case "dispute": {
+      const payment = await unit.open(payments, fact.paymentId);
+      Object.assign(payment, mergeReturn(payment, fact));
+      return payment.sessionId ? refreshSession(unit, payment.sessionId) : refreshDisputes(unit, payment);
+    }
+  }
+}

@@ -1,0 +1,27 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Concern, ConcernKind } from "../../billing/concerns.ts";
+import { concernKey, type OpenConcern } from "../table/pointers.ts";
+import type { Watched } from "../table/records.ts";
+import type { Unit } from "./unit.ts";
+
+/** For each kind of concern: false when it does not apply, else true or its detail. */
+export type Findings = Partial<Record<ConcernKind, boolean | string>>;
+
+/** Opens and closes a record's concerns. One that an operator has dismissed stays away until it changes. */
+export function setConcerns(
+  unit: Unit,
+  record: Watched,
+  subjectId: string,
+  customerId: string | null,
+  findings: Findings,
+): void {
+  const concerns = Object.entries(findings).flatMap(([kind, found]): Concern[] =>
+    found ? [{ kind: kind as ConcernKind, customerId, detail: found === true ? null : found }] : [],
+  );
+  for (const { kind } of record.concerns) if (!findings[kind]) unit.remove(concernKey(kind, subjectId));
+  for (const concern of concerns) {
+    if (record.concerns.some((known) => isDeepStrictEqual(known, concern))) continue;
+    unit.put(concernKey(concern.kind, subjectId), { ...concern, subjectId, since: unit.now } satisfies OpenConcern);
+  }
+  record.concerns = concerns;
+}

@@ -1,0 +1,23 @@
+import { isDeepStrictEqual } from "node:util";
+import { latest } from "../../billing/history.ts";
+import { disputeSnapshot } from "../../billing/payment.ts";
+import { own } from "../../billing/records.ts";
+import type { InvoiceSnapshot } from "../../billing/wire.ts";
+import { invoices, type PaymentRecord, sessions } from "../table/records.ts";
+import type { Unit } from "./unit.ts";
+
+/** Sends each of a payment's disputes that has changed, or has been matched to what was paid for. */
+export async function refreshDisputes(unit: Unit, payment: PaymentRecord): Promise<void> {
+  const disputes = Object.entries(payment.disputes);
+  if (!disputes.length) return;
+  const purchase = payment.sessionId ? (await unit.open(sessions, payment.sessionId)).snapshot : null;
+  let invoice: InvoiceSnapshot | null = null;
+  for (const invoiceId of payment.invoiceIds) invoice ??= (await unit.open(invoices, invoiceId)).snapshot;
+
+  for (const [id, history] of disputes) {
+    const dispute = disputeSnapshot(id, latest(history), purchase, invoice);
+    if (isDeepStrictEqual(dispute, own(payment.snapshots, id))) continue;
+    payment.snapshots = { ...payment.snapshots, [id]: dispute };
+    unit.emit({ type: "dispute.updated", data: { dispute } }, payment);
+  }
+}

@@ -1,0 +1,80 @@
+import { isDeepStrictEqual } from "node:util";
+import type { FactOf, InvoiceState } from "../../billing/facts.ts";
+import { latest, observe } from "../../billing/history.ts";
+import { hasFailedPayment, invoiceSnapshot } from "../../billing/invoice.ts";
+import { receiptNotice } from "../../billing/notices.ts";
+import { type Ref, refOf } from "../table/keys.ts";
+import { LISTS, listKey, type Pointer } from "../table/pointers.ts";
+import { type InvoiceRecord, invoices, payers, payments, subscriptions } from "../table/records.ts";
+import { setConcerns } from "./concerns.ts";
+import { refreshDisputes } from "./dispute.ts";
+import { follow } from "./follow.ts";
+import type { Unit } from "./unit.ts";
+
+const sortedUnion = (ids: string[], id: string): string[] => [...new Set([...ids, id])].sort();
+
+const parentOf = ({ subscriptionId, payerId }: InvoiceState): Ref =>
+  subscriptionId ? refOf("subscription", subscriptionId) : refOf("payer", payerId);
+
+export async function linkPayment(unit: Unit, invoiceId: string, paymentId: string): Promise<void> {
+  const record = await unit.open(invoices, invoiceId);
+  if (record.paymentIds.includes(paymentId)) return;
+  record.paymentIds = sortedUnion(record.paymentIds, paymentId);
+  const payment = await unit.open(payments, paymentId);
+  payment.invoiceIds = sortedUnion(payment.invoiceIds, invoiceId);
+  await refreshDisputes(unit, payment);
+}
+
+export async function applyInvoice(unit: Unit, { id, observation, paymentIds }: FactOf<"invoice">): Promise<void> {
+  const record = await unit.open(invoices, id);
+  const parent = record.history && parentOf(latest(record.history));
+  record.history = observe(record.history, observation);
+  // The receivers are owed this invoice, even if a quiet backfill is what ends its wait.
+  if (!unit.cause.quiet) record.clock ||= 1;
+  // Whoever moves the parent moves its invoices too, so an invoice that has an owner need not look again.
+  if (record.snapshot && parent === parentOf(latest(record.history))) {
+    announce(unit, id, record, latest(record.history), record.snapshot.customerId);
+  } else {
+    await refreshInvoice(unit, id);
+  }
+  for (const paymentId of paymentIds) await linkPayment(unit, id, paymentId);
+}
+
+/** Null while the invoice has to wait. */
+async function findOwner(unit: Unit, ref: Ref, { subscriptionId, payerId }: InvoiceState): Promise<string | null> {
+  if (!subscriptionId) return (await follow(unit, payers, payerId, ref)).owner?.customerId ?? null;
+  const { snapshot } = await unit.open(subscriptions, subscriptionId);
+  if (!snapshot) await follow(unit, subscriptions, subscriptionId, ref);
+  return snapshot?.customerId ?? null;
+}
+
+export async function refreshInvoice(unit: Unit, id: string): Promise<void> {
+  const ref = refOf("invoice", id);
+  const record = await unit.open(invoices, id);
+  if (!record.history) return;
+  const state = latest(record.history);
+  const previousOwner = record.snapshot?.customerId;
+  const customerId = (await findOwner(unit, ref, state)) ?? previousOwner;
+  if (!customerId)
+    return setConcerns(unit, record, id, null, { invoice_waiting: state.subscriptionId ?? state.payerId });
+
+  announce(unit, id, record, state, customerId);
+  if (customerId === previousOwner) return;
+  if (record.listedAs) unit.remove(record.listedAs);
+  record.listedAs = listKey(LISTS.invoices, { customerId, created: state.created, objectId: id });
+  unit.put(record.listedAs, { ref, parent: parentOf(state) } satisfies Pointer);
+  for (const paymentId of record.paymentIds) await refreshDisputes(unit, await unit.open(payments, paymentId));
+}
+
+function announce(unit: Unit, id: string, record: InvoiceRecord, state: InvoiceState, customerId: string): void {
+  const invoice = invoiceSnapshot(id, state, customerId);
+  if (!isDeepStrictEqual(invoice, record.snapshot)) unit.emit({ type: "invoice.updated", data: { invoice } }, record);
+  record.snapshot = invoice;
+  if (invoice.status === "paid" && !record.receiptNoticed) {
+    record.receiptNoticed = true;
+    if (unit.catalogue.notices) {
+      unit.emit({ type: "notice.created", data: { notice: receiptNotice(invoice) } }, record, refOf("invoice", id));
+    }
+  }
+  setConcerns(unit, record, id, customerId, { payment_failed: hasFailedPayment(state) });
+}

@@ -1,0 +1,43 @@
+// The one call to Stripe that projection makes.
+import type Stripe from "stripe";
+import type { LineItem } from "../../billing/facts.ts";
+import { readLineItem } from "../../billing/stripe/read.ts";
+import { SECOND_MS } from "../../billing/time.ts";
+import type { StripeContext } from "../ports.ts";
+import { sessions } from "../table/records.ts";
+import type { TaskOf } from "../table/tasks.ts";
+import { refreshSession } from "./session.ts";
+import type { Unit } from "./unit.ts";
+
+/** After these the purchase goes ahead without its line items, and raises attention. */
+const RETRY_SECONDS = [5, 30, 120, 600];
+
+/** Null when asking again would not help. */
+async function askStripe(stripe: Stripe, sessionId: string): Promise<LineItem[] | "later" | null> {
+  try {
+    const lines = await stripe.checkout.sessions
+      .listLineItems(sessionId, { limit: 100 })
+      .autoPagingToArray({ limit: 1000 });
+    return lines.map(readLineItem);
+  } catch (error) {
+    const { statusCode = 500, name } = error as Error & { statusCode?: number };
+    return name !== "UnreadableError" && (statusCode === 429 || statusCode >= 500) ? "later" : null;
+  }
+}
+
+export async function fetchLineItems(
+  unit: Unit,
+  task: TaskOf<"fetchLineItems">,
+  context: StripeContext,
+): Promise<void> {
+  const stripe = await context.stripe();
+  const answer = stripe && (await askStripe(stripe, task.sessionId));
+  const delay = RETRY_SECONDS[task.tries];
+  if (answer === "later" && delay) {
+    return unit.spawn({ ...task, tries: task.tries + 1 }, unit.now + (delay * SECOND_MS) / context.settings.timeScale);
+  }
+  const record = await unit.open(sessions, task.sessionId);
+  if (Array.isArray(answer)) record.lineItems = answer;
+  record.lookup = { revision: unit.catalogue.revision, finished: true };
+  await refreshSession(unit, task.sessionId);
+}

@@ -1,0 +1,76 @@
+// A Stripe customer: who owns it, and so who owns those of its objects that name no one.
+import { isDeepStrictEqual } from "node:util";
+import type { FactOf } from "../../billing/facts.ts";
+import { latest, observe } from "../../billing/history.ts";
+import { earliestFirst, type Owner, ownerOfPayer, type Placement, unnamedOwner } from "../../billing/ownership.ts";
+import { type Ref, refOf } from "../table/keys.ts";
+import { CLAIMS, claimKey, LISTS, type Pointer } from "../table/pointers.ts";
+import { type Claimant, customers, payers } from "../table/records.ts";
+import { place } from "./customer.ts";
+import { follow, refreshFollowers } from "./follow.ts";
+import type { Unit } from "./unit.ts";
+
+export async function refreshPayer(unit: Unit, id: string, profileChanged = false): Promise<Owner> {
+  const payer = await unit.open(payers, id);
+  const owner = ownerOfPayer(unit.catalogue.identity, id, payer);
+  if (!profileChanged && isDeepStrictEqual(owner, payer.owner)) return owner;
+
+  if (payer.owner) unit.markStale(payer.owner.customerId, { profile: true });
+  payer.owner = owner;
+  const customer = await unit.open(customers, owner.customerId);
+  customer.mentioned = true;
+  customer.isPayer ||= owner.basis === "stripe";
+  unit.markStale(owner.customerId, { profile: true });
+
+  const ref = refOf("payer", id);
+  const created = payer.history ? latest(payer.history).created : 0;
+  const isNamed = !owner.inherited && owner.basis !== "stripe";
+  const placement = isNamed ? { ...owner, objectId: id, created, payerId: id, contact: null } : null;
+  await place(unit, LISTS.payers, ref, payer, placement);
+  refreshFollowers(unit, ref, payer);
+  return owner;
+}
+
+export async function applyPayer(unit: Unit, { id, observation }: FactOf<"payer">): Promise<void> {
+  const payer = await unit.open(payers, id);
+  const before = payer.history && latest(payer.history);
+  payer.history = observe(payer.history, observation);
+  await refreshPayer(unit, id, !isDeepStrictEqual(before, latest(payer.history)));
+}
+
+async function setClaim(unit: Unit, ref: Ref, record: Claimant, next: Claimant["claim"]): Promise<void> {
+  const previous = record.claim;
+  if (isDeepStrictEqual(previous, next)) return;
+  record.claim = next;
+  if (previous) {
+    unit.remove(claimKey(previous.payerId, previous));
+    const payer = await unit.touch(payers, previous.payerId);
+    if (payer.firstClaim?.objectId === previous.objectId) {
+      const pointers = await unit.pointers(refOf("payer", previous.payerId), CLAIMS);
+      payer.firstClaim = pointers.flatMap(({ claim }) => claim ?? []).sort(earliestFirst)[0] ?? null;
+    }
+  }
+  if (next) {
+    const { payerId, ...claim } = next;
+    unit.put(claimKey(payerId, claim), { ref, claim } satisfies Pointer);
+    const payer = await unit.touch(payers, payerId);
+    if (!payer.firstClaim || earliestFirst(claim, payer.firstClaim) < 0) payer.firstClaim = claim;
+  }
+  for (const payerId of new Set([previous?.payerId, next?.payerId])) if (payerId) await refreshPayer(unit, payerId);
+}
+
+/** Where a subscription or session belongs: with the owner that it names, else with its payer's. */
+export async function findPlacement(
+  unit: Unit,
+  ref: Ref,
+  record: Claimant,
+  object: Omit<Placement, keyof Owner>,
+  named: Owner | null,
+): Promise<Placement> {
+  const { objectId, created, payerId } = object;
+  await setClaim(unit, ref, record, named && payerId ? { payerId, objectId, created, owner: named } : null);
+  if (named || !payerId) return { ...(named ?? unnamedOwner(objectId)), ...object };
+  const owner = await refreshPayer(unit, payerId);
+  await follow(unit, payers, payerId, ref);
+  return { ...owner, inherited: true, ...object };
+}

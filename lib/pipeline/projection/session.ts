@@ -1,0 +1,114 @@
+// A Checkout Session that created no subscription: a purchase, or only evidence of whose its payer is.
+import { isDeepStrictEqual } from "node:util";
+import { withGrants } from "../../billing/access.ts";
+import type { FactOf, SessionState } from "../../billing/facts.ts";
+import { latest } from "../../billing/history.ts";
+import { isMatched, matchOrder, type Order } from "../../billing/order.ts";
+import { namedOwner, type Placement } from "../../billing/ownership.ts";
+import { NO_RETURNS } from "../../billing/payment.ts";
+import {
+  completionChanges,
+  fullGrants,
+  heldGrants,
+  inCatalogueOrder,
+  mergeSession,
+  purchaseSnapshot,
+  type SessionFacts,
+} from "../../billing/purchase.ts";
+import { refOf } from "../table/keys.ts";
+import { LISTS } from "../table/pointers.ts";
+import { payments, type SessionRecord, sessions } from "../table/records.ts";
+import { setConcerns } from "./concerns.ts";
+import { changeHoldings, place } from "./customer.ts";
+import { refreshDisputes } from "./dispute.ts";
+import { findPlacement } from "./payer.ts";
+import type { Unit } from "./unit.ts";
+
+export async function applySession(
+  unit: Unit,
+  { id, observation }: FactOf<"session">,
+  isBackfill: boolean,
+): Promise<void> {
+  const record = await unit.open(sessions, id);
+  record.facts = mergeSession(record.facts, observation, isBackfill);
+  // A Stripe key may have been stored since the last lookup, so a new or replayed event earns another.
+  if (record.lookup?.finished) record.lookup = null;
+  await refreshSession(unit, id);
+}
+
+/** Null while line items are on their way that could change the answer. */
+function settleOrder(unit: Unit, id: string, record: SessionRecord, state: SessionState): Order | null {
+  const { catalogue } = unit;
+  const order = matchOrder(catalogue, state, record.lineItems, record.order);
+  if (record.order && isMatched(record.order)) return order;
+  const isUnclear = (order.doubtful || !isMatched(order)) && record.lineItems === null;
+  if (isUnclear && state.status !== "failed") {
+    if (!record.lookup || (record.lookup.finished && record.lookup.revision !== catalogue.revision)) {
+      record.lookup = { revision: catalogue.revision, finished: false };
+      unit.spawn({ kind: "fetchLineItems", sessionId: id, tries: 0 });
+    }
+    if (!record.lookup.finished) return null;
+  }
+  return inCatalogueOrder(catalogue, order);
+}
+
+async function refreshPurchase(
+  unit: Unit,
+  id: string,
+  record: SessionRecord,
+  facts: SessionFacts,
+  order: Order,
+  placement: Placement,
+): Promise<void> {
+  const { paymentId } = latest(facts.history);
+  const { customerId } = placement;
+  const previous = record.snapshot;
+  const payment = paymentId ? await unit.open(payments, paymentId) : null;
+  const returns = payment ?? NO_RETURNS;
+
+  const [before, held] = [record.held, heldGrants(facts, order, returns)];
+  if (previous && previous.customerId !== customerId) {
+    await changeHoldings(unit, previous.customerId, (holdings) => withGrants(holdings, before, []));
+    await changeHoldings(unit, customerId, (holdings) => withGrants(holdings, [], held));
+  } else {
+    await changeHoldings(unit, customerId, (holdings) => withGrants(holdings, before, held));
+  }
+
+  const purchase = purchaseSnapshot(id, facts, order, returns, customerId);
+  Object.assign(record, { order, held, snapshot: purchase });
+  if (facts.paidAt !== null && !facts.backfilled && !record.completionSent) {
+    record.completionSent = true;
+    for (const change of completionChanges(purchase, fullGrants(facts, order))) unit.emit(change, record);
+  } else if (!isDeepStrictEqual(purchase, previous)) {
+    unit.emit({ type: "purchase.updated", data: { purchase } }, record);
+  }
+  if (payment) {
+    payment.sessionId = id;
+    await refreshDisputes(unit, payment);
+  }
+
+  const isPaid = purchase.status === "completed" || purchase.status === "partially_refunded";
+  const unknownPrices = order.lines.flatMap((line) => (line.productKey === null ? line.price.id : []));
+  setConcerns(unit, record, id, customerId, {
+    unknown_product: isPaid && (unknownPrices.join(", ") || !isMatched(order)),
+    amount_mismatch: isPaid && order.doubtful,
+    no_app_id: isPaid && placement.basis === "stripe",
+  });
+}
+
+export async function refreshSession(unit: Unit, id: string): Promise<void> {
+  const ref = refOf("session", id);
+  const record = await unit.open(sessions, id);
+  const { facts } = record;
+  if (!facts) return;
+  const state = latest(facts.history);
+  const { created, payerId, contact, isPurchase } = state;
+  const named = namedOwner(unit.catalogue.identity, [state.metadata], state.clientReferenceId);
+  const placement = await findPlacement(unit, ref, record, { objectId: id, created, payerId, contact }, named);
+  if (!isPurchase) return place(unit, LISTS.otherSessions, ref, record, named && placement);
+
+  // `purchase.completed` is sent once and with its full grants, so a first snapshot waits for the line items.
+  const order = settleOrder(unit, id, record, state) ?? record.order;
+  await place(unit, LISTS.purchases, ref, record, placement);
+  if (order) await refreshPurchase(unit, id, record, facts, order, placement);
+}

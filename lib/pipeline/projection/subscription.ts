@@ -1,0 +1,90 @@
+import { isDeepStrictEqual } from "node:util";
+import { type HeldSubscription, withSubscription } from "../../billing/access.ts";
+import { leadingProductKey } from "../../billing/catalogue.ts";
+import type { FactOf } from "../../billing/facts.ts";
+import { isDecided, latest, latestAt, observe } from "../../billing/history.ts";
+import { dueNotice, noteEvidence } from "../../billing/notices.ts";
+import { namedOwner } from "../../billing/ownership.ts";
+import { isGranting, isKnownStatus, subscriptionChanges, subscriptionSnapshot } from "../../billing/subscription.ts";
+import { refOf } from "../table/keys.ts";
+import { LISTS } from "../table/pointers.ts";
+import { subscriptions } from "../table/records.ts";
+import { setConcerns } from "./concerns.ts";
+import { changeHoldings, place } from "./customer.ts";
+import { refreshFollowers } from "./follow.ts";
+import { findPlacement } from "./payer.ts";
+import { learnPrice, productOfPrice } from "./price.ts";
+import type { Unit } from "./unit.ts";
+
+export async function applySubscription(unit: Unit, { id, observation }: FactOf<"subscription">): Promise<void> {
+  const record = await unit.open(subscriptions, id);
+  record.notices = noteEvidence(record.notices, observation, record.snapshot?.stripeStatus);
+  record.history = observe(record.history, observation);
+  for (const { price } of observation.state.items) await learnPrice(unit, price, observation.at);
+  await refreshSubscription(unit, id);
+}
+
+/** The session that created a subscription is only evidence of whose it is. */
+export async function applyCheckout(unit: Unit, id: string, { observation }: FactOf<"session">): Promise<void> {
+  const record = await unit.open(subscriptions, id);
+  record.checkout = observe(record.checkout, observation);
+  await refreshSubscription(unit, id);
+}
+
+export async function refreshSubscription(unit: Unit, id: string): Promise<void> {
+  const { catalogue } = unit;
+  const ref = refOf("subscription", id);
+  const record = await unit.open(subscriptions, id);
+  const { history, snapshot: previous } = record;
+  const state = history && latest(history);
+  const checkout = record.checkout && latest(record.checkout);
+  const known = state ?? checkout;
+  if (!known) return;
+
+  const named = namedOwner(catalogue.identity, [state?.metadata, checkout?.metadata], checkout?.clientReferenceId);
+  const object = { objectId: id, created: known.created, payerId: known.payerId, contact: checkout?.contact ?? null };
+  const placement = await findPlacement(unit, ref, record, object, named);
+  await place(unit, LISTS.subscriptions, ref, record, placement);
+  if (!history || !state) return;
+
+  const items: HeldSubscription["items"] = [];
+  const unknownPrices: string[] = [];
+  for (const { price, quantity } of state.items) {
+    const productKey = await productOfPrice(unit, price, latestAt(history), ref);
+    if (productKey) items.push({ productKey, quantity });
+    else unknownPrices.push(price.id);
+  }
+
+  const { customerId } = placement;
+  const grants = isGranting(state.status);
+  const held = grants ? { id, created: state.created, anchor: state.anchor, items } : null;
+  await changeHoldings(unit, customerId, (holdings) => withSubscription(holdings, id, held));
+  if (!previous) refreshFollowers(unit, ref, record);
+  if (previous && previous.customerId !== customerId) {
+    await changeHoldings(unit, previous.customerId, (holdings) => withSubscription(holdings, id, null));
+    unit.spawn({
+      kind: "refreshList",
+      pk: refOf("customer", previous.customerId),
+      prefix: LISTS.invoices,
+      parent: ref,
+    });
+  }
+
+  const productKeys = items.map(({ productKey }) => productKey);
+  const snapshot = subscriptionSnapshot(id, state, customerId, leadingProductKey(catalogue, productKeys));
+  record.snapshot = snapshot;
+  if (!isDeepStrictEqual(snapshot, previous))
+    for (const change of subscriptionChanges(snapshot)) unit.emit(change, record);
+
+  // The log is kept even while notices are off, so that turning them on sends none about the past.
+  const [notice, log] = dueNotice(record.notices, snapshot, latestAt(history)) ?? [null, record.notices];
+  record.notices = log;
+  if (notice && catalogue.notices) unit.emit({ type: "notice.created", data: { notice } }, record, ref);
+
+  setConcerns(unit, record, id, customerId, {
+    unknown_price: snapshot.status !== "canceled" && unknownPrices.join(", "),
+    no_app_id: grants && placement.basis === "stripe",
+    unknown_status: !isKnownStatus(state.status) && state.status,
+    undecided: !isDecided(history),
+  });
+}

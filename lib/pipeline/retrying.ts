@@ -1,0 +1,35 @@
+import { ConflictError, UnavailableError } from "./errors.ts";
+import type { Clock } from "./ports.ts";
+
+const MAX_CONFLICTS = 40;
+const MAX_OUTAGES = 3;
+const MAX_PAUSE_MS = 250;
+
+export const isTransient = (error: unknown): boolean =>
+  error instanceof ConflictError || error instanceof UnavailableError;
+
+/**
+ * Runs read-then-write work again while it loses races. Work that is `idempotent` is also repeated when the store did
+ * not say whether its write landed.
+ */
+export async function retrying<Result>(
+  clock: Clock,
+  work: (tries: number) => Promise<Result>,
+  { idempotent = true } = {},
+): Promise<Result> {
+  let conflicts = 0;
+  let outages = 0;
+  for (;;) {
+    try {
+      return await work(conflicts + outages);
+    } catch (error) {
+      if (error instanceof ConflictError) {
+        if (++conflicts > MAX_CONFLICTS)
+          throw new UnavailableError("Too many writers are contending", { cause: error });
+      } else if (!(error instanceof UnavailableError && idempotent && ++outages <= MAX_OUTAGES)) {
+        throw error;
+      }
+      await clock.sleep(Math.random() * Math.min(MAX_PAUSE_MS, 2 ** (conflicts + 3 * outages)));
+    }
+  }
+}

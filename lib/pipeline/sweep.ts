@@ -1,0 +1,153 @@
+// Finds whatever a lost stream record, message or schedule left behind. It checks every entry once, by reads, because
+// that costs a tenth of marking each as unfinished and then as finished.
+import { MINUTE_MS, SECOND_MS } from "../billing/time.ts";
+import { type AttentionItem, listAttention } from "./attention.ts";
+import { concurrently } from "./concurrently.ts";
+import { deliveriesOwed, enqueue } from "./delivery/dispatch.ts";
+import { type Receiver, receivers } from "./delivery/receivers.ts";
+import { scheduleDeliveries } from "./delivery/schedule.ts";
+import { applyDeployment } from "./deployment.ts";
+import { ConflictError, UnavailableError } from "./errors.ts";
+import type { StripeContext } from "./ports.ts";
+import { projectIds } from "./projection/project.ts";
+import { isTransient } from "./retrying.ts";
+import { type Delivery, deliveryKey, openList, putDelivery } from "./table/deliveries.ts";
+import { shardsOf, sortable } from "./table/keys.ts";
+import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "./table/ledger.ts";
+import { getAll, indexedItemPage, indexPage, pages } from "./table/reading.ts";
+import { readSingleton, type Singleton, singleton, updateSingleton } from "./table/singletons.ts";
+
+export const SWEEP_INTERVAL_MS = MINUTE_MS;
+/** Longer than any function can run, plus the index's lag: no entry older than this is still to appear. */
+export const GRACE_MS = 5 * MINUTE_MS;
+const BUDGET_MS = 40 * SECOND_MS;
+const PAGE = 200;
+/** What is overdue is enqueued again at every sweep, so a receiver's backlog goes in by this much at a time. */
+const OVERDUE_PER_SWEEP = 2000;
+
+/** For each shard of the logs, the last entry that was found finished. */
+const cursors: Singleton<Record<string, string>> = singleton("sweep", {});
+
+interface Tally {
+  entries: number;
+  deliveries: number;
+}
+
+/** Gives a record to each delivery that has none. From then on the list of open deliveries keeps track of it. */
+async function recordMissing(context: StripeContext, outcomes: Outcome[], tally: Tally): Promise<void> {
+  const { store } = context;
+  const owed = deliveriesOwed(await readSingleton(store, receivers), outcomes);
+  const records = await store.get(owed.map(({ receiverId, eventId }) => deliveryKey(receiverId, eventId)));
+  const missing = owed.filter((_, n) => !records[n]);
+  await concurrently(missing, 16, async (delivery) => {
+    await store.write([putDelivery(delivery, 0)]).catch((error) => {
+      if (!(error instanceof ConflictError)) throw error;
+    });
+  });
+  await enqueue(context, missing);
+  tally.deliveries += missing.length;
+}
+
+async function finishEntries(context: StripeContext, ids: string[], tally: Tally): Promise<void> {
+  const outcomesOf = (some: string[]): Promise<(Outcome | undefined)[]> =>
+    getAll<Outcome>(context.store, some.map(outcomeKey)).then((items) => items.map((item) => item?.data));
+  const outcomes = await outcomesOf(ids);
+  const unprojected = ids.filter((_, n) => !outcomes[n]);
+  if (unprojected.length) {
+    tally.entries += unprojected.length;
+    if ((await projectIds(context, unprojected)).length)
+      throw new UnavailableError("Some entries are still unfinished");
+    outcomes.push(...(await outcomesOf(unprojected)));
+  }
+  await recordMissing(
+    context,
+    outcomes.filter((outcome) => outcome !== undefined),
+    tally,
+  );
+}
+
+/** Works through the logs up to `until`, and gives the place reached in each shard. */
+async function sweepLogs(
+  context: StripeContext,
+  until: number | null,
+  deadline: number,
+  tally: Tally,
+): Promise<Record<string, string>> {
+  const { store, clock } = context;
+  const reached = { ...(await readSingleton(store, cursors)) };
+  await concurrently([EVENT_LOG, TASK_LOG].flatMap(shardsOf), 16, (pk) =>
+    despiteOutages(context, async () => {
+      const range = { pks: [pk], ...(until !== null && { to: sortable(until) }), limit: PAGE };
+      for await (const rows of pages((after) => indexPage(store, { ...range, after: after ?? reached[pk] }))) {
+        const last = rows.at(-1);
+        if (!last) return;
+        await finishEntries(
+          context,
+          rows.map(({ key }) => entryIdOf(key)),
+          tally,
+        );
+        reached[pk] = last.index.sk;
+        if (clock.now() > deadline) return;
+      }
+    }),
+  );
+  return reached;
+}
+
+async function sweepOpenDeliveries(
+  context: StripeContext,
+  { id }: Receiver,
+  until: number | null,
+  tally: Tally,
+): Promise<void> {
+  const range = { pks: [openList(id)], ...(until !== null && { to: sortable(until) }), limit: OVERDUE_PER_SWEEP };
+  for await (const rows of pages((after) => indexedItemPage<Delivery>(context.store, { ...range, after }))) {
+    await scheduleDeliveries(
+      context,
+      rows.map(({ data }) => data),
+    );
+    tally.deliveries += rows.length;
+    if (until !== null) return;
+  }
+}
+
+async function sweepReceivers(context: StripeContext, until: number | null, tally: Tally): Promise<void> {
+  const unpaused = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "paused");
+  await concurrently(unpaused, 8, (receiver) =>
+    despiteOutages(context, () => sweepOpenDeliveries(context, receiver, until, tally)),
+  );
+}
+
+/** One part's outage must not keep the others from their turn. */
+async function despiteOutages({ report }: StripeContext, part: () => Promise<void>): Promise<void> {
+  try {
+    await part();
+  } catch (error) {
+    if (!isTransient(error)) throw error;
+    report({ what: "error", during: "sweep", error: (error as Error).message });
+  }
+}
+
+/** A declined card is the customer's to fix, and whatever has just appeared may yet resolve itself. */
+const isAlarming = ({ kind, since }: AttentionItem, until: number): boolean =>
+  kind !== "payment_failed" && since <= until;
+
+export async function sweep(context: StripeContext): Promise<void> {
+  const now = context.clock.now();
+  const until = now - GRACE_MS;
+  const tally = { entries: 0, deliveries: 0 };
+  await despiteOutages(context, () => applyDeployment(context, until));
+  await sweepReceivers(context, until, tally);
+  const reached = await sweepLogs(context, until, now + BUDGET_MS, tally);
+  await updateSingleton(context, cursors, () => reached);
+  const { items } = await listAttention(context, 20);
+  context.report({ what: "swept", ...tally, attention: items.filter((item) => isAlarming(item, until)).length });
+}
+
+/** For a host whose feed, queue and timers died with it: takes up everything unfinished, however recent. */
+export async function recover(context: StripeContext): Promise<void> {
+  const tally = { entries: 0, deliveries: 0 };
+  await applyDeployment(context, context.clock.now());
+  await sweepReceivers(context, null, tally);
+  await sweepLogs(context, null, Number.POSITIVE_INFINITY, tally);
+}
