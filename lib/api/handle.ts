@@ -1,0 +1,80 @@
+// Answers an API request, the same on Lambda and locally.
+import { randomUUID } from "node:crypto";
+import { LinearRouter } from "hono/router/linear-router";
+import { kindOfKey } from "../pipeline/api-keys.ts";
+import { LimitError, type Refusal, RefusedError } from "../pipeline/errors.ts";
+import type { StripeContext } from "../pipeline/ports.ts";
+import { isTransient } from "../pipeline/retrying.ts";
+import { readInput } from "./read-input.ts";
+import type { ApiRequest, ApiResponse, Route } from "./route.ts";
+import { routes, UNSUPPORTED } from "./routes/index.ts";
+
+export const MAX_BODY_BYTES = 64 * 1024;
+export const KEY_HEADER = "x-guapocado-key";
+
+export const STATUS_OF_REFUSAL: Record<Refusal, number> = {
+  invalid: 400,
+  not_found: 404,
+  conflict: 409,
+  insufficient: 429,
+  not_configured: 501,
+};
+
+const CORS = {
+  "access-control-allow-origin": "*",
+  "access-control-allow-headers": `${KEY_HEADER}, content-type`,
+  "access-control-allow-methods": "GET",
+  "access-control-expose-headers": "x-request-id",
+  "access-control-max-age": "86400",
+};
+
+const router = new LinearRouter<Route>();
+for (const route of routes) router.add(route.method, route.path, route);
+
+type Reply = [status: number, body: unknown];
+
+const failure = (status: number, error: string): Reply => [status, { error }];
+
+function unrouted({ path }: ApiRequest): Reply {
+  const missing = Object.entries(UNSUPPORTED).find(([prefix]) => path === prefix || path.startsWith(`${prefix}/`));
+  return missing ? failure(501, missing[1]) : failure(404, "There is no such route");
+}
+
+async function run(
+  context: StripeContext,
+  request: ApiRequest,
+  route: Route | undefined,
+  parameters: Record<string, string>,
+): Promise<Reply> {
+  if (request.path === "/health") return [200, { status: "ok", mode: context.settings.mode }];
+  if (!request.path.startsWith("/v1/")) return unrouted(request);
+  if (request.method === "OPTIONS" && route?.forClients) return [204, undefined];
+  if (request.body.length > MAX_BODY_BYTES) return failure(413, "The body is over 64 KiB");
+  const key = request.headers[KEY_HEADER];
+  if (typeof key !== "string" || !key) return failure(401, `The ${KEY_HEADER} header is missing`);
+  const kind = await kindOfKey(context, key);
+  if (!kind) return failure(401, "The API key is unknown or revoked");
+  if (kind === "client" && !route?.forClients) return failure(403, "This route needs a server key");
+  if (!route) return unrouted(request);
+  return [route.status ?? 200, await route.handle(readInput(route, parameters, request), context)];
+}
+
+function explain({ report }: StripeContext, error: unknown, during: string): Reply {
+  if (error instanceof RefusedError) return failure(STATUS_OF_REFUSAL[error.refusal], error.message);
+  if (error instanceof LimitError) return failure(400, error.message);
+  report({ what: "error", during, error: String(error) });
+  return isTransient(error)
+    ? failure(503, "A service that billhook needs cannot be reached. Try again")
+    : failure(500, "billhook failed. Its log has the cause under this request's id");
+}
+
+export async function handleApi(context: StripeContext, request: ApiRequest): Promise<ApiResponse> {
+  const requestId = randomUUID();
+  const [matches] = router.match(request.method === "OPTIONS" ? "GET" : request.method, request.path);
+  const [route, parameters = {}] = (matches[0] ?? []) as [Route?, Record<string, string>?];
+  const [status, body] = await run(context, request, route, parameters).catch((error) =>
+    explain(context, error, `${request.method} ${route?.path} (request ${requestId})`),
+  );
+  const headers = { "content-type": "application/json", "cache-control": "no-store", "x-request-id": requestId };
+  return { status, headers: route?.forClients ? { ...headers, ...CORS } : headers, body: JSON.stringify(body) ?? "" };
+}

@@ -1,0 +1,49 @@
+// Fields that several routes take.
+import * as z from "zod/mini";
+import type { Catalogue } from "../billing/catalogue.ts";
+import type { EntitlementDefinition } from "../billing/config.ts";
+import { isCustomerId, MAX_CUSTOMER_ID_LENGTH } from "../billing/ownership.ts";
+import { own } from "../billing/records.ts";
+import { RefusedError } from "../pipeline/errors.ts";
+import type { Page } from "../pipeline/table/reading.ts";
+
+export const customerId = (): z.ZodMiniString<string> =>
+  z.string().check(z.refine(isCustomerId, `expected text of 1 to ${MAX_CUSTOMER_ID_LENGTH} characters`));
+
+export const text = (maxLength = 255): z.ZodMiniString<string> =>
+  z.string().check(z.minLength(1), z.maxLength(maxLength));
+
+const DEFAULT_PAGE = 25;
+const MAX_PAGE = 100;
+
+export interface Paging {
+  limit: z.ZodMiniDefault<z.ZodMiniNumber<unknown>>;
+  /** Once parsed, the place to resume after. */
+  cursor: z.ZodMiniOptional<z.ZodMiniType<string, string>>;
+}
+
+export const paging = (): Paging => ({
+  limit: z._default(z.coerce.number().check(z.multipleOf(1), z.minimum(1), z.maximum(MAX_PAGE)), DEFAULT_PAGE),
+  cursor: z.optional(
+    z.pipe(
+      z.string().check(z.regex(/^c_[\w-]{2,440}$/, "expected a nextCursor from an earlier page")),
+      z.transform((cursor) => Buffer.from(cursor.slice(2), "base64url").toString()),
+    ),
+  ),
+});
+
+export const nextCursor = ({ next }: Pick<Page<unknown>, "next">): string | null =>
+  next === undefined ? null : `c_${Buffer.from(next).toString("base64url")}`;
+
+export function entitlement(
+  catalogue: Catalogue,
+  key: string,
+  type?: EntitlementDefinition["type"],
+): EntitlementDefinition {
+  const definition = own(catalogue.entitlements, key);
+  if (!definition) throw new RefusedError("not_found", `There is no entitlement ${JSON.stringify(key)}`);
+  if (type && definition.type !== type) {
+    throw new RefusedError("invalid", `${JSON.stringify(key)} is a ${definition.type}, not a ${type}`);
+  }
+  return definition;
+}

@@ -1,0 +1,32 @@
+import * as z from "zod/mini";
+import { type ListRequest, listInvoices, listPurchases, listSubscriptions } from "../../pipeline/customer-lists.ts";
+import type { Page } from "../../pipeline/table/reading.ts";
+import type { Store } from "../../pipeline/table/store.ts";
+import { customerId, nextCursor, paging } from "../inputs.ts";
+import * as outputs from "../outputs.ts";
+import { type Route, route } from "../route.ts";
+
+function list<Snapshot>(
+  name: string,
+  order: string,
+  snapshot: () => z.ZodMiniType<Snapshot>,
+  read: (store: Store, request: ListRequest) => Promise<Page<Snapshot>>,
+): Route {
+  return route({
+    method: "GET",
+    path: `/v1/${name}`,
+    summary: `A customer's ${name}, ${order}`,
+    input: () => z.object({ customerId: customerId(), ...paging() }),
+    output: (): z.ZodMiniType<object> => z.object({ [name]: z.array(snapshot()), nextCursor: outputs.textOrNull() }),
+    async handle({ cursor, ...request }, { store }) {
+      const page = await read(store, { ...request, after: cursor });
+      return { [name]: page.rows, nextCursor: nextCursor(page) };
+    },
+  });
+}
+
+export const listRoutes: Route[] = [
+  list("subscriptions", "those that grant first, then newest first", outputs.subscription, listSubscriptions),
+  list("purchases", "newest first", outputs.purchase, listPurchases),
+  list("invoices", "newest first", outputs.invoice, listInvoices),
+];

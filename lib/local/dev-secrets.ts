@@ -1,0 +1,75 @@
+// The secrets of `billhook dev`: those in the environment, else ones that are generated and kept in the data directory.
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { generateKey } from "../pipeline/api-keys.ts";
+import type { Secrets } from "../pipeline/ports.ts";
+import { FORMAT_VERSION } from "../pipeline/table/store.ts";
+
+export interface SecretValues {
+  webhookSecrets: string[];
+  serverKey: string;
+  clientKey?: string | undefined;
+  stripeApiKey?: string | undefined;
+}
+
+export interface KeptSecrets {
+  webhookSecret: string;
+  serverKey: string;
+}
+
+export const fixedSecrets = ({ webhookSecrets, serverKey, clientKey, stripeApiKey }: SecretValues): Secrets => ({
+  stripeWebhookSecrets: async () => webhookSecrets,
+  stripeApiKey: async () => stripeApiKey ?? null,
+  initialKeys: async () => (clientKey ? [serverKey, clientKey] : [serverKey]),
+});
+
+export const secretsFile = (directory: string): string => join(directory, "secrets.json");
+
+function keptSecrets(directory: string): KeptSecrets {
+  const file = secretsFile(directory);
+  if (existsSync(file)) return JSON.parse(readFileSync(file, "utf8"));
+  const secrets = {
+    webhookSecret: `whsec_${randomBytes(24).toString("hex")}`,
+    serverKey: generateKey("server", "test"),
+  };
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.new`, JSON.stringify({ format: FORMAT_VERSION, ...secrets }), { mode: 0o600, flush: true });
+  renameSync(`${file}.new`, file);
+  return secrets;
+}
+
+function keyFrom(environment: NodeJS.ProcessEnv, name: string, shape: RegExp, expected: string): string | undefined {
+  const key = environment[name]?.trim() || undefined;
+  if (key && !shape.test(key)) throw new Error(`${name} must be ${expected}.`);
+  return key;
+}
+
+/** `generated` has those that did not come from the environment, which the user needs to be shown. */
+export function devSecrets(
+  directory: string,
+  environment: NodeJS.ProcessEnv,
+): SecretValues & { generated: Partial<KeptSecrets> } {
+  const webhookSecrets = (environment.STRIPE_WEBHOOK_SECRET ?? "")
+    .split(",")
+    .map((secret) => secret.trim())
+    .filter(Boolean);
+  const serverKey = keyFrom(environment, "BILLHOOK_SERVER_KEY", /^sk_/, "a server key, which starts with sk_");
+  const kept = webhookSecrets.length && serverKey ? undefined : keptSecrets(directory);
+  const generated = {
+    ...(kept && !webhookSecrets.length && { webhookSecret: kept.webhookSecret }),
+    ...(kept && !serverKey && { serverKey: kept.serverKey }),
+  };
+  return {
+    webhookSecrets: generated.webhookSecret ? [generated.webhookSecret] : webhookSecrets,
+    serverKey: (serverKey ?? generated.serverKey) as string,
+    clientKey: keyFrom(environment, "BILLHOOK_CLIENT_KEY", /^ck_/, "a client key, which starts with ck_"),
+    stripeApiKey: keyFrom(
+      environment,
+      "STRIPE_API_KEY",
+      /^(?![sr]k_live_)/,
+      "a test key, since billhook dev runs in test mode",
+    ),
+    generated,
+  };
+}

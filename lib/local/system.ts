@@ -1,0 +1,100 @@
+// The whole of billhook in one process, on the embedded store.
+import { handleApi } from "../api/handle.ts";
+import type { ApiRequest, ApiResponse } from "../api/route.ts";
+import type { Catalogue } from "../billing/catalogue.ts";
+import { DAY_MS, MINUTE_MS, SECOND_MS } from "../billing/time.ts";
+import { enrolInitialKeys } from "../pipeline/api-keys.ts";
+import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
+import { ingest } from "../pipeline/ingest.ts";
+import type { DeliveryContext, Destination, Report, Secrets, StripeContext } from "../pipeline/ports.ts";
+import { stripePort } from "../pipeline/stripe-client.ts";
+import { recover, SWEEP_INTERVAL_MS, sweep } from "../pipeline/sweep.ts";
+import { EmbeddedStore } from "./embedded-store.ts";
+import { systemTimers, type Timers } from "./timers.ts";
+import { Workers } from "./workers.ts";
+
+export const WEBHOOK_PATH = "/webhooks/stripe";
+
+export interface SystemOptions {
+  directory: string;
+  catalogue: Catalogue;
+  secrets: Secrets;
+  timeScale?: number;
+  timers?: Timers;
+  report?: (report: Report) => void;
+  destinations?: readonly Destination[];
+  transports?: DeliveryContext["transports"];
+  /** A stand-in for Stripe's API. */
+  stripeApiUrl?: string | undefined;
+}
+
+export interface System {
+  context: StripeContext & DeliveryContext;
+  /** Answers Stripe's webhooks and the API. */
+  handle(request: ApiRequest): Promise<ApiResponse>;
+  /** Resolves once all that is left waits for a timer. */
+  idle(): Promise<void>;
+  close(): Promise<void>;
+}
+
+const json = (status: number, body: object): ApiResponse => ({
+  status,
+  headers: { "content-type": "application/json" },
+  body: JSON.stringify(body),
+});
+
+async function answer(context: StripeContext, request: ApiRequest): Promise<ApiResponse> {
+  if (request.path !== WEBHOOK_PATH || request.method !== "POST") return handleApi(context, request);
+  const { status, body } = await ingest(
+    context,
+    request.body,
+    request.headers["stripe-signature"] as string | undefined,
+  );
+  return json(status, body);
+}
+
+export async function startSystem(options: SystemOptions): Promise<System> {
+  const { catalogue, secrets, timeScale = 1, timers = systemTimers, report = () => {}, destinations = [] } = options;
+  const store = await EmbeddedStore.open(options.directory);
+  const workers = new Workers(() => context, store, timers);
+  const http = createHttpTransport({ allowLoopback: true, clock: timers });
+  const context: System["context"] = {
+    settings: { mode: "test", catalogue, destinations, allowLoopback: true, timeScale },
+    store,
+    queue: workers,
+    secrets,
+    clock: timers,
+    report,
+    stripe: stripePort(secrets, options.stripeApiUrl),
+    transports: { http: http.send, ...options.transports },
+  };
+
+  function repeat(firstMs: number, everyMs: number, during: string, work: () => Promise<void>): void {
+    workers.runAt(timers.now() + firstMs, during, () => work().finally(() => repeat(everyMs, everyMs, during, work)));
+  }
+
+  await enrolInitialKeys(context);
+  await recover(context);
+  repeat(SWEEP_INTERVAL_MS, SWEEP_INTERVAL_MS, "sweep", () => sweep(context));
+  repeat(10 * MINUTE_MS, DAY_MS, "expiry", () => store.expire(timers.now() / SECOND_MS));
+
+  return {
+    context,
+    async handle(request): Promise<ApiResponse> {
+      const response = await answer(context, request);
+      if (request.method === "GET") return response;
+      return store.durable().then(
+        () => response,
+        (error) => json(503, { error: error.message }),
+      );
+    },
+    idle: () => workers.idle().then(() => store.durable()),
+    async close(): Promise<void> {
+      workers.stop();
+      // The store closes first, so that an attempt which the shutdown cuts short does not count as one.
+      await store.close();
+      context.report = () => {};
+      await http.close();
+    },
+  };
+}

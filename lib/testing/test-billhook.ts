@@ -1,0 +1,181 @@
+// The whole system inside a test: the real pipeline and routes, on loopback, on a clock that the test moves.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { KEY_HEADER } from "../api/handle.ts";
+import type { ApiResponse } from "../api/route.ts";
+import type { BillingConfig } from "../billing/config.ts";
+import { parseConfig } from "../billing/parse-config.ts";
+import { SECOND_MS } from "../billing/time.ts";
+import type { DomainEvent, EventFilter } from "../billing/wire.ts";
+import { fixedSecrets } from "../local/dev-secrets.ts";
+import { type Server, serve } from "../local/server.ts";
+import { type System, type SystemOptions, startSystem, WEBHOOK_PATH } from "../local/system.ts";
+import { generateKey } from "../pipeline/api-keys.ts";
+import { registerReceiver } from "../pipeline/delivery/receivers.ts";
+import type { Report } from "../pipeline/ports.ts";
+import { StripeAccount, type StripeEvent, stripeSignature } from "./stripe-account.ts";
+import { VirtualClock } from "./virtual-clock.ts";
+
+export interface TestOptions extends Pick<SystemOptions, "destinations" | "transports" | "stripeApiUrl"> {
+  config: BillingConfig;
+  /** The clock at the start, in epoch milliseconds. The default is the present. */
+  now?: number;
+  /** Set it only together with `stripeApiUrl`. */
+  stripeApiKey?: string;
+}
+
+export interface ReceivedDelivery {
+  event: DomainEvent;
+  body: string;
+  headers: Record<string, string>;
+  /** By the virtual clock. */
+  at: number;
+}
+
+export interface TestReceiver {
+  id: string;
+  url: string;
+  signingSecret: string;
+  /** Every attempt, in order. */
+  deliveries: ReceivedDelivery[];
+  /** Distinct events, oldest first. */
+  events(): DomainEvent[];
+}
+
+export interface ReceiverOptions {
+  events?: EventFilter;
+  /** Gives the status to answer with. The default is 200. */
+  answer?: (delivery: ReceivedDelivery) => number | Promise<number>;
+}
+
+export class TestBillhook {
+  readonly serverKey: string = generateKey("server", "test");
+  readonly clientKey: string = generateKey("client", "test");
+  readonly webhookSecret = "whsec_test";
+  readonly clock: VirtualClock;
+  /** Builds Stripe histories for `send`. */
+  readonly stripe: StripeAccount;
+  /** What the system would have logged. */
+  readonly reports: Report[] = [];
+  /** The API's address. */
+  url = "";
+  system!: System;
+  readonly #directory = mkdtempSync(join(tmpdir(), "billhook-test-"));
+  readonly #servers: Server[] = [];
+  #options: TestOptions;
+
+  private constructor(options: TestOptions) {
+    this.#options = options;
+    this.clock = new VirtualClock(options.now);
+    this.stripe = new StripeAccount({ now: Math.floor(this.clock.now() / SECOND_MS) });
+  }
+
+  static async start(options: TestOptions): Promise<TestBillhook> {
+    if (options.stripeApiKey && !options.stripeApiUrl)
+      throw new Error("A stripeApiKey needs a stripeApiUrl, so that no test calls Stripe");
+    const billhook = new TestBillhook(options);
+    await billhook.#boot();
+    billhook.url = await billhook.#serve((request) => billhook.system.handle(request));
+    return billhook;
+  }
+
+  async #boot(): Promise<void> {
+    const { config, stripeApiKey, ...rest } = this.#options;
+    const { serverKey, clientKey, webhookSecret } = this;
+    this.system = await startSystem({
+      ...rest,
+      directory: this.#directory,
+      catalogue: parseConfig(config),
+      secrets: fixedSecrets({ webhookSecrets: [webhookSecret], serverKey, clientKey, stripeApiKey }),
+      timers: this.clock,
+      report: (report) => this.reports.push(report),
+    });
+    await this.settle();
+  }
+
+  async #serve(handle: Parameters<typeof serve>[0]): Promise<string> {
+    const server = await serve(handle, 0);
+    this.#servers.push(server);
+    return server.url;
+  }
+
+  /** Resolves once all is projected and delivered, but for what waits for the clock. */
+  settle(): Promise<void> {
+    return this.system.idle();
+  }
+
+  /** Moves the clock, making the retries and sweeps that fall due on the way. */
+  advance(ms: number): Promise<void> {
+    return this.clock.advance(ms, () => this.settle());
+  }
+
+  /** Stops and starts on the same data, as a deploy does. */
+  async restart(changes: Partial<TestOptions> = {}): Promise<void> {
+    await this.system.close();
+    this.#options = { ...this.#options, ...changes };
+    await this.#boot();
+  }
+
+  /** Posts one webhook as Stripe does, and does not wait for its effects. */
+  post(event: object): Promise<ApiResponse> {
+    const body = Buffer.from(JSON.stringify(event, null, 2));
+    const signature = stripeSignature(body, this.webhookSecret, Math.floor(this.clock.now() / SECOND_MS));
+    return this.system.handle({
+      method: "POST",
+      path: WEBHOOK_PATH,
+      query: "",
+      headers: { "stripe-signature": signature },
+      body,
+    });
+  }
+
+  /** Posts events, by default the new ones of `stripe`, and waits for their effects. */
+  async send(events: readonly StripeEvent[] = this.stripe.take(), { atOnce = false } = {}): Promise<void> {
+    for (const group of atOnce ? [events] : events.map((event) => [event])) {
+      const refused = (await Promise.all(group.map((event) => this.post(event)))).find(({ status }) => status !== 200);
+      if (refused) throw new Error(`billhook answered ${refused.status}: ${refused.body}`);
+      await this.settle();
+    }
+  }
+
+  /** Calls the API, by default with the server key. */
+  async api<Body = unknown>(
+    method: string,
+    path: string,
+    body?: unknown,
+    key: string = this.serverKey,
+  ): Promise<{ status: number; body: Body }> {
+    const request = { method, headers: { [KEY_HEADER]: key }, body: body === undefined ? null : JSON.stringify(body) };
+    const response = await fetch(this.url + path, request);
+    return { status: response.status, body: (await response.json()) as Body };
+  }
+
+  /** Starts and registers an app that records what it is sent. */
+  async receiver({ events = "*", answer = () => 200 }: ReceiverOptions = {}): Promise<TestReceiver> {
+    const deliveries: ReceivedDelivery[] = [];
+    const url = await this.#serve(async (request) => {
+      const body = new TextDecoder().decode(request.body);
+      const delivery = {
+        event: JSON.parse(body),
+        body,
+        headers: request.headers as Record<string, string>,
+        at: this.clock.now(),
+      };
+      deliveries.push(delivery);
+      return { status: await answer(delivery), headers: {}, body: "" };
+    });
+    const { id, address, signingSecrets } = await registerReceiver(this.system.context, { url, events });
+    const distinct = (): DomainEvent[] => [...new Map(deliveries.map(({ event }) => [event.id, event])).values()];
+    const inOrder = (): DomainEvent[] => distinct().sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
+    return { id, url: address, signingSecret: signingSecrets[0] as string, deliveries, events: inOrder };
+  }
+
+  async close(): Promise<void> {
+    await this.system.close();
+    await Promise.all(this.#servers.map((server) => server.close()));
+    rmSync(this.#directory, { recursive: true, force: true });
+  }
+}
+
+export const startBillhook = (options: TestOptions): Promise<TestBillhook> => TestBillhook.start(options);
