@@ -2,6 +2,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildConsole } from "./build-console.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -17,5 +18,7 @@ await build({
   packages: "external",
   logLevel: "warning",
 });
+
+await buildConsole();
 
 writeFileSync("dist/.built", "");

@@ -18,11 +18,17 @@ export interface KeptSecrets {
   serverKey: string;
 }
 
-export const fixedSecrets = ({ webhookSecrets, serverKey, clientKey, stripeApiKey }: SecretValues): Secrets => ({
-  stripeWebhookSecrets: async () => webhookSecrets,
-  stripeApiKey: async () => stripeApiKey ?? null,
-  initialKeys: async () => (clientKey ? [serverKey, clientKey] : [serverKey]),
-});
+export function fixedSecrets({ webhookSecrets, serverKey, clientKey, stripeApiKey }: SecretValues): Secrets {
+  let stripe = { webhookSecrets: webhookSecrets as readonly string[], apiKey: stripeApiKey ?? null };
+  return {
+    stripeWebhookSecrets: async () => stripe.webhookSecrets,
+    stripeApiKey: async () => stripe.apiKey,
+    async storeStripeSecrets(update): Promise<void> {
+      stripe = { ...stripe, ...update };
+    },
+    initialKeys: async () => (clientKey ? [serverKey, clientKey] : [serverKey]),
+  };
+}
 
 export const secretsFile = (directory: string): string => join(directory, "secrets.json");
 

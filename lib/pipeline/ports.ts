@@ -60,6 +60,8 @@ export interface Secrets {
   /** Empty until one is set. With `fresh`, a cached value more than a few seconds old is read again. */
   stripeWebhookSecrets(options?: { fresh: boolean }): Promise<readonly string[]>;
   stripeApiKey(): Promise<string | null>;
+  /** Replaces the values given. Only the API does this. */
+  storeStripeSecrets(update: { webhookSecrets?: readonly string[]; apiKey?: string | null }): Promise<void>;
   /** The API keys that the deployment was given at birth. */
   initialKeys(): Promise<readonly string[]>;
 }

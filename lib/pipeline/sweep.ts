@@ -11,6 +11,7 @@ import { ConflictError, UnavailableError } from "./errors.ts";
 import type { StripeContext } from "./ports.ts";
 import { projectIds } from "./projection/project.ts";
 import { isTransient } from "./retrying.ts";
+import { scheduleCatchUp } from "./stripe/catch-up.ts";
 import { type Delivery, deliveryKey, openList, putDelivery } from "./table/deliveries.ts";
 import { shardsOf, sortable } from "./table/keys.ts";
 import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "./table/ledger.ts";
@@ -137,6 +138,7 @@ export async function sweep(context: StripeContext): Promise<void> {
   const until = now - GRACE_MS;
   const tally = { entries: 0, deliveries: 0 };
   await despiteOutages(context, () => applyDeployment(context, until));
+  await despiteOutages(context, () => scheduleCatchUp(context));
   await sweepReceivers(context, until, tally);
   const reached = await sweepLogs(context, until, now + BUDGET_MS, tally);
   await updateSingleton(context, cursors, () => reached);

@@ -2,10 +2,20 @@ import type { Route } from "../route.ts";
 import { accessRoutes } from "./access.ts";
 import { customerRoutes } from "./customers.ts";
 import { listRoutes } from "./lists.ts";
+import { operatorRoutes } from "./operator/index.ts";
 import { registerRoute } from "./register.ts";
+import { stripeRoutes } from "./stripe.ts";
 import { usageRoutes } from "./usage.ts";
 
-export const routes: Route[] = [...accessRoutes, ...usageRoutes, ...customerRoutes, ...listRoutes, registerRoute];
+export const routes: Route[] = [
+  ...accessRoutes,
+  ...usageRoutes,
+  ...customerRoutes,
+  ...listRoutes,
+  registerRoute,
+  ...operatorRoutes,
+  ...stripeRoutes,
+];
 
 /** Routes of Guapocado's SDK that billhook does not have, and what to do instead. */
 export const UNSUPPORTED: Readonly<Record<string, string>> = {

@@ -1,7 +1,9 @@
 // What each kind of ledger entry does to a unit.
 import { readObject } from "../../billing/stripe/read.ts";
 import { replayDeliveries, resumeDeliveries } from "../delivery/replay.ts";
+import { OPERATOR_TASK_HANDLERS } from "../operations/handlers.ts";
 import type { StripeContext } from "../ports.ts";
+import { STRIPE_TASK_HANDLERS } from "../stripe/handlers.ts";
 import { expiryFrom } from "../table/keys.ts";
 import { type Entry, entryKey, type Outcome, outcomeKey, putOutcome, setEntryExpiry } from "../table/ledger.ts";
 import { getOne } from "../table/reading.ts";
@@ -42,6 +44,8 @@ type Handler<Kind extends Task["kind"]> = (
 ) => Promise<void> | void;
 
 const TASK_HANDLERS: { [Kind in Task["kind"]]: Handler<Kind> } = {
+  ...OPERATOR_TASK_HANDLERS,
+  ...STRIPE_TASK_HANDLERS,
   refresh,
   refreshList,
   refreshShard,

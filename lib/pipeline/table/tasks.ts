@@ -1,8 +1,12 @@
 // Work that billhook gives itself. A task is a ledger entry, so it has the guarantees of a Stripe event.
 import type { StripeObjectType } from "../../billing/stripe/event-types.ts";
+import type { OperatorTask } from "../operations/tasks.ts";
+import type { StripeTask } from "../stripe/tasks.ts";
 import type { Ref } from "./keys.ts";
 
 export type Task =
+  | OperatorTask
+  | StripeTask
   /** Derives these records again. */
   | { kind: "refresh"; refs: Ref[] }
   /** Refreshes what the pointers under `prefix` name; with `parent`, only those that follow it. */

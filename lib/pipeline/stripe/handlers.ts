@@ -1,0 +1,1 @@
+export const STRIPE_TASK_HANDLERS = {};

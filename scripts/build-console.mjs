@@ -1,0 +1,2 @@
+/** @type {() => Promise<void>} */
+export const buildConsole = async () => {};
