@@ -1,11 +1,4 @@
 #!/usr/bin/env node
-import { createProgram } from "../lib/cli/program.ts";
-import { printable } from "../lib/cli/terminal.ts";
+import { run } from "../lib/cli/program.ts";
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  const lines = (error instanceof Error ? error.message : String(error)).split("\n");
-  console.error(`billhook: ${lines.map(printable).join("\n")}`);
-  process.exitCode = 1;
-}
+await run(process.argv.slice(2));

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 
 export const DEFAULT_PORT = 4242;
 export const DEFAULT_DATA = ".billhook";
+export const DEMO_DATA = ".billhook/demo";
 
 export interface DevOptions {
   port?: number;

@@ -1,13 +1,13 @@
 // `billhook dev`: the whole system on this machine.
 import { once } from "node:events";
-import { join } from "node:path";
 import { devSecrets, fixedSecrets, type KeptSecrets } from "../local/dev-secrets.ts";
 import { loadConfig } from "../local/load-config.ts";
 import { serve } from "../local/server.ts";
 import { startSystem, WEBHOOK_PATH } from "../local/system.ts";
 import { createDemo } from "./demo.ts";
 import { printReport } from "./dev-log.ts";
-import { DEFAULT_DATA, DEFAULT_PORT, type DevOptions } from "./dev-options.ts";
+import { DEFAULT_DATA, DEFAULT_PORT, DEMO_DATA, type DevOptions } from "./dev-options.ts";
+import { announceDev } from "./running-dev.ts";
 
 function banner(url: string, directory: string, { webhookSecret, serverKey }: Partial<KeptSecrets>): string {
   return [
@@ -22,7 +22,7 @@ function banner(url: string, directory: string, { webhookSecret, serverKey }: Pa
 
 export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void> {
   const { port = DEFAULT_PORT, timeScale = 1, demo: playsDemo = demoIfBare && !Object.keys(options).length } = options;
-  const directory = options.data ?? (playsDemo ? join(DEFAULT_DATA, "demo") : DEFAULT_DATA);
+  const directory = options.data ?? (playsDemo ? DEMO_DATA : DEFAULT_DATA);
   const catalogue = loadConfig(options.config);
   const secrets = devSecrets(directory, process.env);
   const system = await startSystem({
@@ -41,9 +41,11 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
         : cause;
     });
     const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+    const withdraw = announceDev(directory, { url: server.url, serverKey: secrets.generated.serverKey });
     console.log(banner(server.url, directory, secrets.generated));
     await demo?.play(server.url);
     await stopped;
+    withdraw();
     await server.close();
   } finally {
     await system.close();
