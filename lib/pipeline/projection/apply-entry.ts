@@ -1,6 +1,8 @@
 // What each kind of ledger entry does to a unit.
+
 import { readObject } from "../../billing/stripe/read.ts";
 import { replayDeliveries, resumeDeliveries } from "../delivery/replay.ts";
+import { erase } from "../erasure/steps.ts";
 import { OPERATOR_TASK_HANDLERS } from "../operations/handlers.ts";
 import type { StripeContext } from "../ports.ts";
 import { STRIPE_TASK_HANDLERS } from "../stripe/handlers.ts";
@@ -53,6 +55,7 @@ const TASK_HANDLERS: { [Kind in Task["kind"]]: Handler<Kind> } = {
   fetchLineItems,
   announceUsage,
   replay,
+  erase,
   release: (unit, { entryId }) => setEntryExpiry(unit.store, entryId, expiryFrom(unit.now)),
   import: importObject,
   replayDeliveries,

@@ -1,5 +1,7 @@
 // Closes a unit: facts, state, follow-up tasks and domain events go to the store in one transaction.
+
 import { customerOf, emissionOrder, nextTime, stamp } from "../../billing/stamping.ts";
+import { isAboutErased, scrubEntry } from "../erasure/scrub.ts";
 import type { Context } from "../ports.ts";
 import { retrying } from "../retrying.ts";
 import {
@@ -30,6 +32,10 @@ function toAnnounce({ announcements, cause }: Unit): Announcement[] {
 /** Derives what is still stale, and stamps the changes as domain events. */
 export async function conclude(unit: Unit, entry: Entry, verdict: Verdict): Promise<Outcome> {
   for (const [id, staleness] of unit.staleCustomers) await settleCustomer(unit, id, staleness);
+
+  if (unit.concernsErased() || (verdict.status !== "completed" && (await isAboutErased(unit, entry)))) {
+    for (const write of await scrubEntry(unit, entry.id)) unit.write(write);
+  }
 
   const emitted: Outcome["emitted"] = [];
   const previous = new Map<string, string | null>();

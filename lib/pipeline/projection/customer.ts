@@ -79,6 +79,12 @@ async function settleIdentity(
   if (profileIsStale || payerId !== customer.snapshot?.stripeCustomerId) {
     customer.profile = await readProfile(unit, id, payerId);
   }
+  if (customer.erased) {
+    const { stripeCustomerId } = customer.details;
+    customer.details = stripeCustomerId ? { stripeCustomerId } : {};
+    customer.profile &&= { ...customer.profile, contact: null, metadata: {} };
+    customer.contact = null;
+  }
   const now = isoFromMs(unit.now);
   const described = { createdAt: now, updatedAt: now, ...customer.snapshot, ...describeCustomer(id, customer) };
   if (isDeepStrictEqual(described, customer.snapshot)) return;

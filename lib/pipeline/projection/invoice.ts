@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import { anonymousInvoice } from "../../billing/anonymous.ts";
 import type { FactOf, InvoiceState } from "../../billing/facts.ts";
-import { latest, observe } from "../../billing/history.ts";
+import { latest, mapStates, observe } from "../../billing/history.ts";
 import { hasFailedPayment, invoiceSnapshot } from "../../billing/invoice.ts";
 import { receiptNotice } from "../../billing/notices.ts";
+import { inheritErasure } from "../erasure/spread.ts";
 import { type Ref, refOf } from "../table/keys.ts";
 import { LISTS, listKey, type Pointer } from "../table/pointers.ts";
-import { type InvoiceRecord, invoices, payers, payments, subscriptions } from "../table/records.ts";
+import { customers, type InvoiceRecord, invoices, payers, payments, subscriptions } from "../table/records.ts";
 import { setConcerns } from "./concerns.ts";
 import { refreshDisputes } from "./dispute.ts";
 import { follow } from "./follow.ts";
@@ -22,6 +24,12 @@ export async function linkPayment(unit: Unit, invoiceId: string, paymentId: stri
   record.paymentIds = sortedUnion(record.paymentIds, paymentId);
   const payment = await unit.open(payments, paymentId);
   payment.invoiceIds = sortedUnion(payment.invoiceIds, invoiceId);
+  await refreshPayment(unit, paymentId, record);
+}
+
+async function refreshPayment(unit: Unit, paymentId: string, { snapshot, erased }: InvoiceRecord): Promise<void> {
+  const payment = await unit.open(payments, paymentId);
+  if (erased && snapshot) await inheritErasure(unit, payment, snapshot.customerId);
   await refreshDisputes(unit, payment);
 }
 
@@ -29,6 +37,7 @@ export async function applyInvoice(unit: Unit, { id, observation, paymentIds }: 
   const record = await unit.open(invoices, id);
   const parent = record.history && parentOf(latest(record.history));
   record.history = observe(record.history, observation);
+  if (record.erased) record.history = mapStates(record.history, anonymousInvoice);
   // The receivers are owed this invoice, even if a quiet backfill is what ends its wait.
   if (!unit.cause.quiet) record.clock ||= 1;
   // Whoever moves the parent moves its invoices too, so an invoice that has an owner need not look again.
@@ -58,12 +67,14 @@ export async function refreshInvoice(unit: Unit, id: string): Promise<void> {
   if (!customerId)
     return setConcerns(unit, record, id, null, { invoice_waiting: state.subscriptionId ?? state.payerId });
 
-  announce(unit, id, record, state, customerId);
+  if (await inheritErasure(unit, record, customerId)) record.history = mapStates(record.history, anonymousInvoice);
+  announce(unit, id, record, latest(record.history), customerId);
+  for (const paymentId of record.paymentIds) await refreshPayment(unit, paymentId, record);
   if (customerId === previousOwner) return;
+  await unit.touch(customers, customerId);
   if (record.listedAs) unit.remove(record.listedAs);
   record.listedAs = listKey(LISTS.invoices, { customerId, created: state.created, objectId: id });
   unit.put(record.listedAs, { ref, parent: parentOf(state) } satisfies Pointer);
-  for (const paymentId of record.paymentIds) await refreshDisputes(unit, await unit.open(payments, paymentId));
 }
 
 function announce(unit: Unit, id: string, record: InvoiceRecord, state: InvoiceState, customerId: string): void {

@@ -1,8 +1,11 @@
 // A Stripe customer: who owns it, and so who owns those of its objects that name no one.
+
 import { isDeepStrictEqual } from "node:util";
+import { anonymous } from "../../billing/anonymous.ts";
 import type { FactOf } from "../../billing/facts.ts";
-import { latest, observe } from "../../billing/history.ts";
+import { latest, mapStates, observe } from "../../billing/history.ts";
 import { earliestFirst, type Owner, ownerOfPayer, type Placement, unnamedOwner } from "../../billing/ownership.ts";
+import { inheritErasure } from "../erasure/spread.ts";
 import { type Ref, refOf } from "../table/keys.ts";
 import { CLAIMS, claimKey, LISTS, type Pointer } from "../table/pointers.ts";
 import { type Claimant, customers, payers } from "../table/records.ts";
@@ -13,7 +16,9 @@ import type { Unit } from "./unit.ts";
 export async function refreshPayer(unit: Unit, id: string, profileChanged = false): Promise<Owner> {
   const payer = await unit.open(payers, id);
   const owner = ownerOfPayer(unit.catalogue.identity, id, payer);
-  if (!profileChanged && isDeepStrictEqual(owner, payer.owner)) return owner;
+  const isNewlyErased = await inheritErasure(unit, payer, owner.customerId);
+  if (payer.erased) payer.history &&= mapStates(payer.history, (state) => anonymous(unit.catalogue.identity, state));
+  if (!profileChanged && !isNewlyErased && isDeepStrictEqual(owner, payer.owner)) return owner;
 
   if (payer.owner) unit.markStale(payer.owner.customerId, { profile: true });
   payer.owner = owner;

@@ -1,8 +1,10 @@
 // A Checkout Session that created no subscription: a purchase, or only evidence of whose its payer is.
+
 import { isDeepStrictEqual } from "node:util";
 import { withGrants } from "../../billing/access.ts";
+import { anonymous } from "../../billing/anonymous.ts";
 import type { FactOf, SessionState } from "../../billing/facts.ts";
-import { latest } from "../../billing/history.ts";
+import { latest, mapStates } from "../../billing/history.ts";
 import { isMatched, matchOrder, type Order } from "../../billing/order.ts";
 import { namedOwner, type Placement } from "../../billing/ownership.ts";
 import { NO_RETURNS } from "../../billing/payment.ts";
@@ -15,6 +17,7 @@ import {
   purchaseSnapshot,
   type SessionFacts,
 } from "../../billing/purchase.ts";
+import { inheritErasure } from "../erasure/spread.ts";
 import { refOf } from "../table/keys.ts";
 import { LISTS } from "../table/pointers.ts";
 import { payments, type SessionRecord, sessions } from "../table/records.ts";
@@ -84,6 +87,7 @@ async function refreshPurchase(
   }
   if (payment) {
     payment.sessionId = id;
+    await inheritErasure(unit, payment, customerId);
     await refreshDisputes(unit, payment);
   }
 
@@ -99,12 +103,17 @@ async function refreshPurchase(
 export async function refreshSession(unit: Unit, id: string): Promise<void> {
   const ref = refOf("session", id);
   const record = await unit.open(sessions, id);
+  if (!record.facts) return;
+  if (record.erased) {
+    const history = mapStates(record.facts.history, (state) => anonymous(unit.catalogue.identity, state));
+    record.facts = { ...record.facts, history };
+  }
   const { facts } = record;
-  if (!facts) return;
   const state = latest(facts.history);
   const { created, payerId, contact, isPurchase } = state;
   const named = namedOwner(unit.catalogue.identity, [state.metadata], state.clientReferenceId);
   const placement = await findPlacement(unit, ref, record, { objectId: id, created, payerId, contact }, named);
+  if (await inheritErasure(unit, record, placement.customerId)) return refreshSession(unit, id);
   if (!isPurchase) return place(unit, LISTS.otherSessions, ref, record, named && placement);
 
   // `purchase.completed` is sent once and with its full grants, so a first snapshot waits for the line items.

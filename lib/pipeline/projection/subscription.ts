@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { type HeldSubscription, withSubscription } from "../../billing/access.ts";
+import { anonymous } from "../../billing/anonymous.ts";
 import { leadingProductKey } from "../../billing/catalogue.ts";
 import type { FactOf } from "../../billing/facts.ts";
-import { isDecided, latest, latestAt, observe } from "../../billing/history.ts";
+import { isDecided, latest, latestAt, mapStates, observe } from "../../billing/history.ts";
 import { dueNotice, noteEvidence } from "../../billing/notices.ts";
 import { namedOwner } from "../../billing/ownership.ts";
 import { isGranting, isKnownStatus, subscriptionChanges, subscriptionSnapshot } from "../../billing/subscription.ts";
+import { inheritErasure } from "../erasure/spread.ts";
 import { refOf } from "../table/keys.ts";
 import { LISTS } from "../table/pointers.ts";
 import { subscriptions } from "../table/records.ts";
@@ -35,6 +37,10 @@ export async function refreshSubscription(unit: Unit, id: string): Promise<void>
   const { catalogue } = unit;
   const ref = refOf("subscription", id);
   const record = await unit.open(subscriptions, id);
+  if (record.erased) {
+    record.history &&= mapStates(record.history, (state) => anonymous(catalogue.identity, state));
+    record.checkout &&= mapStates(record.checkout, (state) => anonymous(catalogue.identity, state));
+  }
   const { history, snapshot: previous } = record;
   const state = history && latest(history);
   const checkout = record.checkout && latest(record.checkout);
@@ -44,6 +50,7 @@ export async function refreshSubscription(unit: Unit, id: string): Promise<void>
   const named = namedOwner(catalogue.identity, [state?.metadata, checkout?.metadata], checkout?.clientReferenceId);
   const object = { objectId: id, created: known.created, payerId: known.payerId, contact: checkout?.contact ?? null };
   const placement = await findPlacement(unit, ref, record, object, named);
+  if (await inheritErasure(unit, record, placement.customerId)) return refreshSubscription(unit, id);
   await place(unit, LISTS.subscriptions, ref, record, placement);
   if (!history || !state) return;
 

@@ -8,7 +8,7 @@ import { type Ref, startingWith } from "../table/keys.ts";
 import { type Cause, putTask } from "../table/ledger.ts";
 import type { Pointer } from "../table/pointers.ts";
 import { getOne, itemPage, pages } from "../table/reading.ts";
-import { recordIndex, recordKey, type Subject, type Table, withDefaults } from "../table/records.ts";
+import { type Erasable, recordIndex, recordKey, type Subject, type Table, withDefaults } from "../table/records.ts";
 import { type Key, keyOfWrite, type Store, type Write } from "../table/store.ts";
 import type { Task } from "../table/tasks.ts";
 
@@ -88,6 +88,14 @@ export class Unit {
     const draft = await this.#draft(table, id);
     draft.touched = true;
     return draft.record as Row;
+  }
+
+  wasStored(record: object): boolean {
+    return [...this.#drafts.values()].some((draft) => draft.record === record && draft.version > 0);
+  }
+
+  concernsErased(): boolean {
+    return [...this.#drafts.values()].some(({ record }) => (record as Erasable).erased);
   }
 
   /** A later write to the same item replaces an earlier one. */

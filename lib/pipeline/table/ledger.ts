@@ -139,11 +139,12 @@ export function putOutcome(outcome: Outcome, ifVersion = 0): Put {
   return { op: "put", item, ifVersion };
 }
 
+export const partsOf = (store: Store, id: string): Promise<Item[]> =>
+  store.query({ pk: entryKey(id).pk, ...startingWith("part#"), limit: 1000 });
+
 /** Sets when an entry and its parts expire. Without a time they are kept. */
 export async function setEntryExpiry(store: Store, id: string, expiresAt?: number): Promise<void> {
-  const { pk } = entryKey(id);
-  const parts = await store.query({ pk, ...startingWith("part#"), limit: 1000 });
-  for (const stored of [...parts, ...(await store.get([entryKey(id)]))]) {
+  for (const stored of [...(await partsOf(store, id)), ...(await store.get([entryKey(id)]))]) {
     if (!stored || stored.expiresAt === expiresAt) continue;
     const { expiresAt: _, ...item } = stored;
     const renewed = { ...item, version: item.version + 1, ...(expiresAt && { expiresAt }) };

@@ -33,6 +33,11 @@ export interface Followed {
   hasFollowers: boolean;
 }
 
+export interface Erasable {
+  /** Its personal data is gone, and is taken out of whatever comes later. */
+  erased?: true;
+}
+
 export interface Owned {
   placement: Placement | null;
 }
@@ -45,7 +50,9 @@ export interface Watched {
   concerns: Concern[];
 }
 
-export interface CustomerRecord extends CustomerFacts, Subject {
+export interface CustomerRecord extends CustomerFacts, Subject, Erasable {
+  /** When the ledger will next be checked for what has come to an erased customer since. */
+  nextErasureAt?: number;
   /** False for one that has only used the default product, and so has no snapshot. */
   mentioned: boolean;
   holdings: Holdings;
@@ -58,12 +65,12 @@ export interface CustomerRecord extends CustomerFacts, Subject {
   lastEntryId: string | null;
 }
 
-export interface PayerRecord extends PayerFacts, Followed, Owned {
+export interface PayerRecord extends PayerFacts, Followed, Owned, Erasable {
   /** Null until something other than a waiting invoice mentions it. */
   owner: Owner | null;
 }
 
-export interface SubscriptionRecord extends Subject, Followed, Owned, Claimant, Watched {
+export interface SubscriptionRecord extends Subject, Followed, Owned, Claimant, Watched, Erasable {
   history: History<SubscriptionState> | null;
   /** The Checkout Session that created it. */
   checkout: History<SessionState> | null;
@@ -71,7 +78,7 @@ export interface SubscriptionRecord extends Subject, Followed, Owned, Claimant, 
   snapshot: SubscriptionSnapshot | null;
 }
 
-export interface SessionRecord extends Subject, Owned, Claimant, Watched {
+export interface SessionRecord extends Subject, Owned, Claimant, Watched, Erasable {
   facts: SessionFacts | null;
   lineItems: LineItem[] | null;
   /** The last request for its line items, and the catalogue under which it was made. */
@@ -83,7 +90,7 @@ export interface SessionRecord extends Subject, Owned, Claimant, Watched {
   snapshot: PurchaseSnapshot | null;
 }
 
-export interface InvoiceRecord extends Subject, Watched {
+export interface InvoiceRecord extends Subject, Watched, Erasable {
   /** Its pointer in its owner's list. */
   listedAs: Key | null;
   history: History<InvoiceState> | null;
@@ -92,7 +99,7 @@ export interface InvoiceRecord extends Subject, Watched {
   snapshot: InvoiceSnapshot | null;
 }
 
-export interface PaymentRecord extends PaymentFacts, Subject {
+export interface PaymentRecord extends PaymentFacts, Subject, Erasable {
   sessionId: string | null;
   invoiceIds: string[];
   snapshots: Record<string, DisputeSnapshot>;

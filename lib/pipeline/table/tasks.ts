@@ -27,6 +27,17 @@ export type Task =
   | { kind: "replayDeliveries"; receiverId: string; from?: string; to?: string; automatic?: boolean; after?: string }
   /** Enqueues a receiver's deliveries that are due. */
   | { kind: "resumeDeliveries"; receiverId: string; after?: string }
+  /** One step of an erasure. A repeat is a later pass, which reports no progress. */
+  | {
+      kind: "erase";
+      customerId: string;
+      step: "records" | "ledger" | "deliveries";
+      list?: string;
+      after?: string;
+      until?: number;
+      entriesChecked?: number;
+      isRepeat?: boolean;
+    }
   /** A change made through the API, which commits together with its outcome. */
   | { kind: "request" };
 
