@@ -17,6 +17,9 @@ export interface DeclaredReceiver {
   integration?: string;
 }
 
+/** One spelling for each URL, so that it is one receiver however it was written. */
+export const receiverUrl = (text: string): string => new URL(text).href.replace(/#.*/, "");
+
 /** Plain JSON, so that it can be shipped beside a Lambda bundle. */
 export interface Catalogue {
   /** Changes whenever stored state may have to be derived again. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Catalogue, DeclaredReceiver } from "./catalogue.ts";
+import { receiverUrl } from "./catalogue.ts";
 import type { BillingConfig, Product } from "./config.ts";
 import { type Problem, ruleProblems } from "./config-rules.ts";
 import { configSchema } from "./config-schema.ts";
@@ -29,7 +30,7 @@ function declaredReceivers({ baseUrl, forwarding = [] }: BillingConfig["webhooks
   for (const { url: given, path, autoRegister = true, events = "*", ...labels } of forwarding) {
     const address = given ?? (baseUrl && baseUrl.replace(/\/$/, "") + path);
     if (!autoRegister || !address) continue;
-    const url = new URL(address).href;
+    const url = receiverUrl(address);
     const twin = byUrl.get(url);
     byUrl.set(url, twin ? { ...twin, events: unionOfFilters(twin.events, events) } : { ...labels, url, events });
   }

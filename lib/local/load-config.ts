@@ -8,12 +8,24 @@ import { ConfigError, parseConfig } from "../billing/parse-config.ts";
 const DEFAULT_FILES = ["billing.config.ts", "billing.config.json"];
 
 function read(file: string): unknown {
-  if (/\.json$/i.test(file)) return JSON.parse(new TextDecoder().decode(readFileSync(file)));
+  const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+  if (/\.json$/i.test(file)) return JSON.parse(text);
   // A config may import `defineBilling` from a package that is not installed beside it.
   const helper = { defineBilling };
   const virtualModules = { billhook: helper, "@guapocado/sdk": helper, "@guapocado/shared": helper };
   const exported = createJiti(file, { virtualModules, moduleCache: false, fsCache: false })(file);
   return exported.default ?? exported;
+}
+
+function explain({ message, code }: NodeJS.ErrnoException, file: string): string {
+  if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") return "The file is not UTF-8 text. Save it as UTF-8.";
+  // Node 20 gives a JSON error's place only as an offset.
+  return message.replace(/at position (\d+).*/, (_, offset) => {
+    const lines = readFileSync(file, "utf8")
+      .slice(0, Number(offset) + 1)
+      .split("\n");
+    return `on line ${lines.length}. JSON allows no comments or trailing commas; a .ts config does.`;
+  });
 }
 
 /** Loads and validates a `.ts` or `.json` config: the one named, or else the one in the working directory. */
@@ -24,6 +36,6 @@ export function loadConfig(file?: string): Catalogue {
   try {
     return parseConfig(read(resolve(path)));
   } catch (cause) {
-    throw new ConfigError(`${path}: ${(cause as Error).message}`, { cause });
+    throw new ConfigError(`${path}: ${explain(cause as Error, path)}`, { cause });
   }
 }

@@ -15,19 +15,12 @@ import {
 } from "../table/ledger.ts";
 import { customers, type Subject } from "../table/records.ts";
 import { settleCustomer } from "./customer.ts";
-import { type Announcement, Unit } from "./unit.ts";
+import { toAnnounce } from "./quiet.ts";
+import { Unit } from "./unit.ts";
 
 export type Verdict = Pick<Outcome, "status" | "error">;
 
 export const COMPLETED: Verdict = { status: "completed", error: null };
-
-/** A quiet import still reports what it changes about objects that the receivers know, or their copies would rot. */
-function toAnnounce({ announcements, cause }: Unit): Announcement[] {
-  if (!cause.quiet) return announcements;
-  const owed = announcements.filter(({ change, subject }) => subject?.clock || change.type === "purchase.completed");
-  const subjects = new Set(owed.map(({ subject }) => subject));
-  return owed.length ? announcements.filter(({ subject }) => !subject || subjects.has(subject)) : [];
-}
 
 /** Derives what is still stale, and stamps the changes as domain events. */
 export async function conclude(unit: Unit, entry: Entry, verdict: Verdict): Promise<Outcome> {

@@ -11,6 +11,7 @@ import { customers, type InvoiceRecord, invoices, payers, payments, subscription
 import { setConcerns } from "./concerns.ts";
 import { refreshDisputes } from "./dispute.ts";
 import { follow } from "./follow.ts";
+import { wasOvertaken } from "./quiet.ts";
 import type { Unit } from "./unit.ts";
 
 const sortedUnion = (ids: string[], id: string): string[] => [...new Set([...ids, id])].sort();
@@ -36,13 +37,15 @@ async function refreshPayment(unit: Unit, paymentId: string, { snapshot, erased 
 export async function applyInvoice(unit: Unit, { id, observation, paymentIds }: FactOf<"invoice">): Promise<void> {
   const record = await unit.open(invoices, id);
   const parent = record.history && parentOf(latest(record.history));
+  const isOvertaken = wasOvertaken(record, observation);
+  if (isOvertaken) record.receiptNoticed = false;
   record.history = observe(record.history, observation);
   if (record.erased) record.history = mapStates(record.history, anonymousInvoice);
   // The receivers are owed this invoice, even if a quiet backfill is what ends its wait.
   if (!unit.cause.quiet) record.clock ||= 1;
   // Whoever moves the parent moves its invoices too, so an invoice that has an owner need not look again.
   if (record.snapshot && parent === parentOf(latest(record.history))) {
-    announce(unit, id, record, latest(record.history), record.snapshot.customerId);
+    announce(unit, id, record, latest(record.history), record.snapshot.customerId, isOvertaken);
   } else {
     await refreshInvoice(unit, id);
   }
@@ -77,9 +80,17 @@ export async function refreshInvoice(unit: Unit, id: string): Promise<void> {
   unit.put(record.listedAs, { ref, parent: parentOf(state) } satisfies Pointer);
 }
 
-function announce(unit: Unit, id: string, record: InvoiceRecord, state: InvoiceState, customerId: string): void {
+function announce(
+  unit: Unit,
+  id: string,
+  record: InvoiceRecord,
+  state: InvoiceState,
+  customerId: string,
+  isNews = false,
+): void {
   const invoice = invoiceSnapshot(id, state, customerId);
-  if (!isDeepStrictEqual(invoice, record.snapshot)) unit.emit({ type: "invoice.updated", data: { invoice } }, record);
+  if (isNews || !isDeepStrictEqual(invoice, record.snapshot))
+    unit.emit({ type: "invoice.updated", data: { invoice } }, record);
   record.snapshot = invoice;
   if (invoice.status === "paid" && !record.receiptNoticed) {
     record.receiptNoticed = true;

@@ -16,14 +16,17 @@ import { changeHoldings, place } from "./customer.ts";
 import { refreshFollowers } from "./follow.ts";
 import { findPlacement } from "./payer.ts";
 import { learnPrice, productOfPrice } from "./price.ts";
+import { wasOvertaken } from "./quiet.ts";
 import type { Unit } from "./unit.ts";
 
 export async function applySubscription(unit: Unit, { id, observation }: FactOf<"subscription">): Promise<void> {
   const record = await unit.open(subscriptions, id);
+  const isOvertaken = wasOvertaken(record, observation);
+  if (isOvertaken) record.notices = { ...record.notices, dunned: {}, cancellationNoticed: false };
   record.notices = noteEvidence(record.notices, observation, record.snapshot?.stripeStatus);
   record.history = observe(record.history, observation);
   for (const { price } of observation.state.items) await learnPrice(unit, price, observation.at);
-  await refreshSubscription(unit, id);
+  await refreshSubscription(unit, id, isOvertaken);
 }
 
 /** The session that created a subscription is only evidence of whose it is. */
@@ -33,7 +36,7 @@ export async function applyCheckout(unit: Unit, id: string, { observation }: Fac
   await refreshSubscription(unit, id);
 }
 
-export async function refreshSubscription(unit: Unit, id: string): Promise<void> {
+export async function refreshSubscription(unit: Unit, id: string, isNews = false): Promise<void> {
   const { catalogue } = unit;
   const ref = refOf("subscription", id);
   const record = await unit.open(subscriptions, id);
@@ -50,7 +53,7 @@ export async function refreshSubscription(unit: Unit, id: string): Promise<void>
   const named = namedOwner(catalogue.identity, [state?.metadata, checkout?.metadata], checkout?.clientReferenceId);
   const object = { objectId: id, created: known.created, payerId: known.payerId, contact: checkout?.contact ?? null };
   const placement = await findPlacement(unit, ref, record, object, named);
-  if (await inheritErasure(unit, record, placement.customerId)) return refreshSubscription(unit, id);
+  if (await inheritErasure(unit, record, placement.customerId)) return refreshSubscription(unit, id, isNews);
   await place(unit, LISTS.subscriptions, ref, record, placement);
   if (!history || !state) return;
 
@@ -80,7 +83,7 @@ export async function refreshSubscription(unit: Unit, id: string): Promise<void>
   const productKeys = items.map(({ productKey }) => productKey);
   const snapshot = subscriptionSnapshot(id, state, customerId, leadingProductKey(catalogue, productKeys));
   record.snapshot = snapshot;
-  if (!isDeepStrictEqual(snapshot, previous))
+  if (isNews || !isDeepStrictEqual(snapshot, previous))
     for (const change of subscriptionChanges(snapshot)) unit.emit(change, record);
 
   // The log is kept even while notices are off, so that turning them on sends none about the past.
