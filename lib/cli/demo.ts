@@ -6,28 +6,13 @@ import type { SecretValues } from "../local/dev-secrets.ts";
 import type { Handler } from "../local/server.ts";
 import { type System, WEBHOOK_PATH } from "../local/system.ts";
 import { registerReceiver } from "../pipeline/delivery/receivers.ts";
+import { summaryOf } from "../pipeline/operations/summary.ts";
 import { verifyGuapocadoSignature } from "../sdk/verify.ts";
 import { scrambled } from "../testing/random.ts";
 import { StripeAccount, type StripeEvent, stripeSignature } from "../testing/stripe-account.ts";
 import { printLine } from "./dev-log.ts";
 
 const RECEIVER_PATH = "/example-receiver";
-
-function gist(event: DomainEvent): string {
-  switch (event.type) {
-    case "subscription.updated":
-      return `${event.data.subscription.planKey} is ${event.data.subscription.status}`;
-    case "invoice.updated":
-      return event.data.invoice.status;
-    case "purchase.completed":
-    case "purchase.updated":
-      return `${event.data.purchase.productKey} is ${event.data.purchase.status}`;
-    case "entitlements.updated":
-      return event.data.reason;
-    default:
-      return "";
-  }
-}
 
 function history({ products }: Catalogue, customerId: string): StripeEvent[] {
   const plan = products.find(({ pricing }) => pricing?.mode === "recurring");
@@ -68,7 +53,7 @@ export function createDemo(system: System, { webhookSecrets, serverKey }: Secret
       return { status: 401, headers: {}, body: "invalid signature" };
     }
     const event: DomainEvent = JSON.parse(new TextDecoder().decode(request.body));
-    printLine(`  app got ${event.type}, signature verified  ${gist(event)}`);
+    printLine(`  app got ${event.type}, signature verified  ${summaryOf(event)}`);
     return { status: 200, headers: {}, body: "" };
   };
 

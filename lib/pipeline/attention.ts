@@ -2,16 +2,22 @@
 import { type ConcernKind, REMEDIES } from "../billing/concerns.ts";
 import { type Health, healthOf } from "./delivery/health.ts";
 import { receivers } from "./delivery/receivers.ts";
+import { RefusedError } from "./errors.ts";
+import { dismissEvent } from "./operations/events.ts";
 import type { Context } from "./ports.ts";
 import type { Delivery } from "./table/deliveries.ts";
 import { failedList } from "./table/deliveries.ts";
 import { shardsOf } from "./table/keys.ts";
 import { type Outcome, outcomeList } from "./table/ledger.ts";
-import { concernList, type OpenConcern } from "./table/pointers.ts";
+import { concernKey, concernList, type OpenConcern } from "./table/pointers.ts";
 import { getOne, indexedItemPage, itemPage } from "./table/reading.ts";
 import { readSingleton } from "./table/singletons.ts";
 
 export type AttentionKind = ConcernKind | "failed_event" | "failing_receiver";
+
+const CONCERN_KINDS = Object.keys(REMEDIES) as ConcernKind[];
+
+export const ATTENTION_KINDS: AttentionKind[] = ["failing_receiver", "failed_event", ...CONCERN_KINDS];
 
 export interface AttentionItem extends Omit<OpenConcern, "kind"> {
   kind: AttentionKind;
@@ -24,21 +30,25 @@ export interface Attention {
   truncated: AttentionKind[];
 }
 
-type Found = [kind: AttentionKind, items: AttentionItem[], hasMore: boolean];
+const found = (kind: AttentionKind, items: AttentionItem[], next: string | undefined): Attention => ({
+  items,
+  truncated: next === undefined ? [] : [kind],
+});
 
-async function concerns({ store }: Context, kind: ConcernKind, limit: number): Promise<Found> {
+async function concerns({ store }: Context, kind: ConcernKind, limit: number): Promise<Attention> {
   const { rows, next } = await itemPage<OpenConcern>(store, { pks: [concernList(kind)], limit });
-  return [kind, rows.map(({ data }) => ({ ...data, remedy: REMEDIES[kind] })), next !== undefined];
+  const items = rows.map(({ data }) => ({ ...data, remedy: REMEDIES[kind] }));
+  return found(kind, items, next);
 }
 
-async function failedEvents({ store }: Context, limit: number): Promise<Found> {
+export async function listFailedEvents({ store }: Context, limit: number): Promise<Attention> {
   const request = { pks: shardsOf(outcomeList("failed")), descending: true, limit };
   const { rows, next } = await indexedItemPage<Outcome>(store, request);
   const items = rows.map(({ data: { entryId, error, at } }): AttentionItem => {
     const remedy = `Fix the cause, then run "billhook replay ${entryId}".`;
     return { kind: "failed_event", subjectId: entryId, customerId: null, detail: error, since: at, remedy };
   });
-  return ["failed_event", items, next !== undefined];
+  return found("failed_event", items, next);
 }
 
 async function failingReceiver({ store }: Context, id: string): Promise<AttentionItem[]> {
@@ -50,25 +60,39 @@ async function failingReceiver({ store }: Context, id: string): Promise<Attentio
   const since = health?.data.failingSince ?? oldestFailure?.at;
   if (since === undefined) return [];
   const detail = health?.data.lastError ?? oldestFailure?.error ?? null;
-  const remedy = `Once the receiver works again, run "billhook replay ${id}".`;
+  const remedy = oldestFailure
+    ? `Once the receiver works again, run "billhook replay ${id}".`
+    : `Its deliveries are still being retried. Fix the receiver, and check it with "billhook receivers test ${id}".`;
   return [{ kind: "failing_receiver", subjectId: id, customerId: null, detail, since, remedy }];
 }
 
-async function failingReceivers(context: Context): Promise<Found> {
+async function failingReceivers(context: Context): Promise<Attention> {
   const live = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "removed");
   const items = await Promise.all(live.map(({ id }) => failingReceiver(context, id)));
-  return ["failing_receiver", items.flat(), false];
+  return { items: items.flat(), truncated: [] };
 }
 
 /** Up to `limit` items of each kind. */
 export async function listAttention(context: Context, limit: number): Promise<Attention> {
-  const found = await Promise.all([
+  const parts = await Promise.all([
     failingReceivers(context),
-    failedEvents(context, limit),
-    ...(Object.keys(REMEDIES) as ConcernKind[]).map((kind) => concerns(context, kind, limit)),
+    listFailedEvents(context, limit),
+    ...CONCERN_KINDS.map((kind) => concerns(context, kind, limit)),
   ]);
-  return {
-    items: found.flatMap(([, items]) => items),
-    truncated: found.filter(([, , hasMore]) => hasMore).map(([kind]) => kind),
-  };
+  return { items: parts.flatMap(({ items }) => items), truncated: parts.flatMap(({ truncated }) => truncated) };
+}
+
+/** A concern stays away until it changes. A failed event is given up, and stands as ignored. */
+export async function dismiss(context: Context, kind: AttentionKind, subjectId: string): Promise<void> {
+  if (kind === "failing_receiver") {
+    const remedy = "Replay or discard its failed deliveries, send it a test event, or remove it";
+    throw new RefusedError("invalid", `A receiver is listed for as long as it fails. ${remedy}`);
+  }
+  if (kind === "failed_event") {
+    if (await dismissEvent(context, subjectId)) return;
+  } else {
+    const key = concernKey(kind, subjectId);
+    if (await getOne(context.store, key)) return context.store.write([{ op: "delete", key }]);
+  }
+  throw new RefusedError("not_found", "There is no such item. It may have resolved itself");
 }

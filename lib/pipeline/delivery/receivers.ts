@@ -1,14 +1,18 @@
 // The registry of receivers. It is one item, so that one consistent read shows them all.
 import { randomBytes } from "node:crypto";
 import { unionOfFilters } from "../../billing/event-filter.ts";
+import { SECOND_MS } from "../../billing/time.ts";
 import { EVENT_TYPES, type EventFilter, type EventType } from "../../billing/wire.ts";
 import { RefusedError } from "../errors.ts";
 import type { Context, ReceiverKind, Settings } from "../ports.ts";
 import { RETENTION_MS } from "../table/keys.ts";
+import { putTask } from "../table/ledger.ts";
 import { type Singleton, singleton, updateSingleton } from "../table/singletons.ts";
 import { addressProblem } from "./address-guard.ts";
 
 const MAX_RECEIVERS = 50;
+/** By then a worker that saw the pause has put its deliveries aside, and the index shows them. */
+const RESUME_AGAIN_MS = 30 * SECOND_MS;
 
 /** One party's wish for a receiver: the app's through the API, or the config's. */
 interface Wish {
@@ -49,6 +53,28 @@ export const filterOf = ({ registered, declared }: Pick<Receiver, "registered" |
 /** Whether a receiver is owed an event that was projected at `at`. */
 export const isOwed = ({ status, since }: Receiver, type: EventType, at: number): boolean =>
   status !== "removed" && (since[type] ?? Number.POSITIVE_INFINITY) <= at;
+
+export function receiverIn(all: readonly Receiver[], id: string, { evenRemoved = false } = {}): Receiver {
+  const receiver = all.find((each) => each.id === id && (evenRemoved || each.status !== "removed"));
+  if (receiver) return receiver;
+  throw new RefusedError("not_found", 'There is no such receiver. "billhook receivers" lists them');
+}
+
+/** Changes the registry, together with the tasks that see to the deliveries of whoever is removed or resumed. */
+export function updateReceivers(context: Context, change: (all: Receiver[]) => Receiver[]): Promise<Receiver[]> {
+  return updateSingleton(context, receivers, (before, also) => {
+    const after = change(before);
+    const now = context.clock.now();
+    for (const { id: receiverId, status } of after) {
+      const was = before.find(({ id }) => id === receiverId)?.status;
+      if (status === "removed" && was !== "removed") also.push(putTask({ kind: "retireReceiver", receiverId }, now));
+      if (status === "active" && was === "paused") {
+        also.push(...[now, now + RESUME_AGAIN_MS].map((at) => putTask({ kind: "resumeDeliveries", receiverId }, at)));
+      }
+    }
+    return after;
+  });
+}
 
 function withWishes(receiver: Receiver, changes: Partial<Receiver>, now: number): Receiver {
   const next = { ...receiver, ...changes };
@@ -107,7 +133,7 @@ export async function registerReceiver(context: Context, { url, ...wish }: Wish 
   const address = new URL(url);
   address.hash = "";
   let receiver: Receiver | undefined;
-  await updateSingleton(context, receivers, (all) => {
+  await updateReceivers(context, (all) => {
     const [next, enrolled] = enrol(
       all,
       "registered",
@@ -135,7 +161,7 @@ export function declareReceivers(
   { withdrawBefore }: { withdrawBefore: number },
 ): Promise<Receiver[]> {
   const now = context.clock.now();
-  return updateSingleton(context, receivers, (stored) => {
+  return updateReceivers(context, (stored) => {
     let all = stored;
     const current = new Set<string>();
     for (const application of declarations(context.settings)) {

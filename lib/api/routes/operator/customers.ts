@@ -1,0 +1,35 @@
+// A customer's id is any text, so it travels in the query or the body.
+import * as z from "zod/mini";
+import { findCustomerId, reportOn } from "../../../pipeline/operations/customer-report.ts";
+import { readTimeline } from "../../../pipeline/operations/timeline.ts";
+import { customerId, nextCursor, paging } from "../../inputs.ts";
+import { textOrNull } from "../../outputs.ts";
+import { type Route, route } from "../../route.ts";
+import { customerView } from "../customers.ts";
+import * as schemas from "./schemas.ts";
+
+export const customerReportRoutes: Route[] = [
+  route({
+    method: "GET",
+    path: "/v1/customers/report",
+    summary: "A customer's state, concerns, and where each entitlement comes from. A Stripe id finds its owner",
+    input: () => z.object({ customerId: customerId() }),
+    output: schemas.customerReport,
+    async handle({ customerId: given }, context) {
+      const id = await findCustomerId(context.store, given);
+      const { record, ...report } = await reportOn(context, id);
+      return { customer: customerView(id, record), ...report };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/v1/customers/timeline",
+    summary: "What changed a customer, newest first: each Stripe event, its domain events and their attempts",
+    input: () => z.object({ customerId: customerId(), ...paging() }),
+    output: () => z.object({ events: z.array(schemas.trail()), nextCursor: textOrNull() }),
+    async handle({ customerId, limit, cursor }, { store }) {
+      const page = await readTimeline(store, customerId, { limit, after: cursor });
+      return { events: page.rows, nextCursor: nextCursor(page) };
+    },
+  }),
+];

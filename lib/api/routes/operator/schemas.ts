@@ -1,0 +1,156 @@
+// The schemas of the operators' routes. The compiler holds each answer to its type in `views.ts`.
+import * as z from "zod/mini";
+import { EVENT_TYPES } from "../../../billing/wire.ts";
+import { ATTENTION_KINDS } from "../../../pipeline/attention.ts";
+import * as views from "../../../pipeline/operations/views.ts";
+import * as outputs from "../../outputs.ts";
+import { textOrNull } from "../../outputs.ts";
+
+type Schema<Type> = z.ZodMiniType<Type>;
+type Shape<Type> = { [Field in keyof Type]: Schema<Type[Field]> };
+
+/** A time in ISO 8601, read as epoch milliseconds. */
+export const time = (): z.ZodMiniType<number, string> =>
+  z.pipe(
+    z.iso.datetime({ offset: true, error: "expected a time such as 2026-01-31T09:00:00Z" }),
+    z.transform((text) => Date.parse(text)),
+  );
+
+const count = (): Shape<views.Count> => ({ count: z.number(), capped: z.boolean() });
+
+export const delivery = (): Schema<views.DeliveryView> =>
+  z.object({
+    id: z.string(),
+    endpointId: z.string(),
+    url: textOrNull(),
+    eventId: z.string(),
+    type: z.enum(EVENT_TYPES),
+    customerId: textOrNull(),
+    status: z.enum(views.DELIVERY_STATUSES),
+    round: z.number(),
+    createdAt: z.string(),
+    nextAttemptAt: textOrNull(),
+    attempts: z.array(
+      z.object({
+        at: z.string(),
+        statusCode: z.nullable(z.number()),
+        durationMs: z.number(),
+        error: textOrNull(),
+        response: textOrNull(),
+        round: z.number(),
+      }),
+    ),
+  });
+
+export const selection = (): Schema<views.Selection> => z.object({ ...count(), last: z.nullable(delivery()) });
+
+const eventFields = (): Shape<views.EventView> => ({
+  id: z.string(),
+  type: z.string(),
+  status: z.enum(views.EVENT_STATUSES),
+  error: textOrNull(),
+  receivedAt: z.string(),
+  projectedAt: textOrNull(),
+  customerIds: z.array(z.string()),
+  emitted: z.array(z.enum(EVENT_TYPES)),
+});
+
+export const event = (): Schema<views.EventView> => z.object(eventFields());
+
+export const trail = (): Schema<views.EventTrail> =>
+  z.object({
+    ...eventFields(),
+    domainEvents: z.array(
+      z.object({
+        id: z.string(),
+        type: z.enum(EVENT_TYPES),
+        createdAt: z.string(),
+        stripeEventId: textOrNull(),
+        summary: z.string(),
+        data: z.unknown(),
+        deliveries: z.array(delivery()),
+      }),
+    ),
+  });
+
+export const receiver = (): Schema<views.ReceiverView> =>
+  z.object({
+    id: z.string(),
+    kind: z.enum(["http", "function", "bus", "mail"]),
+    url: z.string(),
+    status: z.enum(["active", "paused"]),
+    events: outputs.eventFilter(),
+    description: textOrNull(),
+    declared: z.boolean(),
+    rotating: z.boolean(),
+    createdAt: z.string(),
+    failingSince: textOrNull(),
+    lastError: textOrNull(),
+    open: z.object(count()),
+    due: z.object(count()),
+    failed: z.object(count()),
+  });
+
+export const keyFields = (): Shape<views.KeyView> => ({
+  id: z.string(),
+  kind: z.enum(["server", "client"]),
+  name: z.string(),
+  hint: z.string(),
+  createdAt: z.string(),
+});
+
+const concernFields = (): Shape<views.ConcernView> => ({
+  kind: z.enum(ATTENTION_KINDS),
+  subjectId: z.string(),
+  detail: textOrNull(),
+  remedy: z.string(),
+});
+
+export const attention = (): Schema<views.AttentionView> =>
+  z.object({
+    items: z.array(z.object({ ...concernFields(), customerId: textOrNull(), since: z.string() })),
+    truncated: z.array(z.enum(ATTENTION_KINDS)),
+  });
+
+const entitlement = (): Schema<views.EntitlementView> =>
+  z.object({
+    key: z.string(),
+    type: z.enum(["feature", "limit", "meter"]),
+    value: z.union([z.boolean(), z.number()]),
+    consumed: z.nullable(z.number()),
+    sources: z.array(
+      z.object({
+        kind: z.enum(views.SOURCE_KINDS),
+        productKey: textOrNull(),
+        stripeId: textOrNull(),
+        amount: z.nullable(z.number()),
+      }),
+    ),
+  });
+
+export const customerReport = (): Schema<views.CustomerReport> =>
+  z.object({
+    customer: outputs.customer(),
+    known: z.boolean(),
+    entitlements: z.array(entitlement()),
+    concerns: z.array(z.object(concernFields())),
+    subscriptions: z.array(outputs.subscription()),
+    purchases: z.array(outputs.purchase()),
+    invoices: z.array(outputs.invoice()),
+    truncated: z.array(z.string()),
+  });
+
+const series = (): Schema<views.Series> =>
+  z.object({ counts: z.array(z.number()), accuracy: z.enum(views.ACCURACIES) });
+
+export const traffic = (): Schema<views.Traffic> =>
+  z.object({
+    from: z.string(),
+    bucketMs: z.number(),
+    received: series(),
+    failedEvents: series(),
+    failedDeliveries: series(),
+  });
+
+export const relayedEntry = (): Schema<views.RelayedEntry> =>
+  z.object({ id: z.string(), receivedAt: z.string(), events: z.nullable(z.array(z.unknown())) });
