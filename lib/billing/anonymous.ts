@@ -41,7 +41,7 @@ export function anonymousEvent(identity: Identity, event: DomainEvent): DomainEv
 const KEPT_FIELDS = new Set(
   `id object type created livemode account api_version data previous_attributes deleted status currency mode
   customer customer_account subscription subscription_details parent invoice payment payments payment_intent charge
-  payment_link payment_status client_reference_id items price product lookup_key quantity billing_cycle_anchor
+  payment_link payment_status client_reference_id items has_more price product lookup_key quantity billing_cycle_anchor
   current_period_start current_period_end cancel_at cancel_at_period_end period_start period_end attempt_count
   reason fraud_type evidence_details due_by`.split(/\s+/),
 );

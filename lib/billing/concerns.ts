@@ -10,6 +10,8 @@ export const REMEDIES = {
     "Link the Stripe customer with POST /v1/customers, set customerId in its metadata, or name your own key in identity.metadataKeys.",
   unknown_status:
     "Stripe sent a subscription status that billhook does not know, so it grants nothing. Upgrade billhook.",
+  partial_items:
+    "Stripe listed only some of the subscription's items, and only those grant. Split it into smaller subscriptions.",
   undecided: 'The events of one second allow several answers. Run "billhook reconcile" to ask Stripe.',
   invoice_waiting:
     'Its subscription or customer has not arrived. If it stays, run "billhook reconcile", or "billhook backfill" for an account older than billhook.',

@@ -24,6 +24,8 @@ export interface SubscriptionState {
   cancelAt: number | null;
   cancelAtPeriodEnd: boolean;
   items: LineItem[];
+  /** Stripe left some items out of the event. */
+  hasMoreItems?: true;
   metadata: Metadata;
 }
 

@@ -70,6 +70,20 @@ describe("a subscription's events", () => {
   });
 });
 
+it("says when Stripe lists only some of a subscription's items, or its events cannot decide", async () => {
+  const { billhook, s, cus } = await setUp();
+  const sub = s.subscribe(cus, "price_pro", owned("org"));
+  sub.items.has_more = true;
+  s.take();
+  s.update(sub, { cancel_at_period_end: true });
+  s.update(sub, { cancel_at_period_end: false });
+  await billhook.send();
+  expect(await concerns(billhook)).toEqual([
+    ["partial_items", null],
+    ["undecided", null],
+  ]);
+});
+
 describe("an invoice", () => {
   it("waits for its subscription, then follows it to each new owner", async () => {
     const t = await setUp();

@@ -45,7 +45,7 @@ export const subscription = z.object({
   billing_cycle_anchor: orNull(time),
   cancel_at: orNull(time),
   cancel_at_period_end: orNull(z.boolean()),
-  items: z.object({ data: z.array(lineItem.extend(period)) }),
+  items: z.object({ data: z.array(lineItem.extend(period)), has_more: orNull(z.boolean()) }),
   metadata,
 });
 

@@ -51,6 +51,7 @@ export function subscription(object: z.infer<typeof shapes.subscription>): Subsc
     cancelAt: object.cancel_at,
     cancelAtPeriodEnd: object.cancel_at_period_end ?? false,
     items: object.items.data.map(lineItem).sort((a, b) => compareText(a.price.id, b.price.id)),
+    ...(object.items.has_more && { hasMoreItems: true }),
     metadata: object.metadata,
   };
 }

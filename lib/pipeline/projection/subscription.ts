@@ -95,6 +95,7 @@ export async function refreshSubscription(unit: Unit, id: string, isNews = false
     unknown_price: snapshot.status !== "canceled" && unknownPrices.join(", "),
     no_app_id: grants && placement.basis === "stripe",
     unknown_status: !isKnownStatus(state.status) && state.status,
+    partial_items: grants && state.hasMoreItems === true,
     undecided: !isDecided(history),
   });
 }
