@@ -3,12 +3,13 @@ import { rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildConsole } from "./build-console.mjs";
+import { buildLambdas } from "./build-lambdas.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 
 await build({
-  entryPoints: { cli: "bin/billhook.ts", index: "lib/index.ts" },
+  entryPoints: { cli: "bin/billhook.ts", index: "lib/index.ts", cdk: "lib/stack/index.ts" },
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -19,6 +20,6 @@ await build({
   logLevel: "warning",
 });
 
-await buildConsole();
+await Promise.all([buildLambdas(), buildConsole()]);
 
 writeFileSync("dist/.built", "");

@@ -1,0 +1,12 @@
+import { handleApi } from "../lib/api/handle.ts";
+import { type GatewayEvent, type GatewayResult, requestOf, resultOf } from "../lib/aws/gateway-events.ts";
+import { createContext, reporting, withStripe } from "../lib/aws/runtime.ts";
+
+const refuse = (): Promise<never> => Promise.reject(new Error("The API has no queue: it writes tasks to the table"));
+
+const context = withStripe(createContext(() => ({ send: refuse, schedule: refuse, wake: refuse })));
+
+export const handler = reporting(
+  "api",
+  async (event: GatewayEvent): Promise<GatewayResult> => resultOf(await handleApi(context, requestOf(event))),
+);

@@ -1,0 +1,16 @@
+import type { SQSEvent } from "aws-lambda";
+import { messageOf } from "../lib/aws/format.ts";
+import { reporting } from "../lib/aws/runtime.ts";
+import { workerContext } from "../lib/aws/worker-context.ts";
+import { deliver } from "../lib/pipeline/delivery/deliver.ts";
+import { createHttpTransport } from "../lib/pipeline/delivery/http-transport.ts";
+import type { DeliveryContext, DeliveryMessage } from "../lib/pipeline/ports.ts";
+
+const { settings, clock } = workerContext;
+const http = createHttpTransport({ allowLoopback: settings.allowLoopback, clock });
+const context: DeliveryContext = { ...workerContext, transports: { http: http.send } };
+
+/** A batch is one message, which comes again if this throws. */
+export const handler = reporting("delivery", async ({ Records }: SQSEvent): Promise<void> => {
+  for (const { body } of Records) await deliver(context, messageOf<DeliveryMessage>(body));
+});

@@ -1,0 +1,7 @@
+import { reporting, withStripe } from "../lib/aws/runtime.ts";
+import { workerContext } from "../lib/aws/worker-context.ts";
+import { sweep } from "../lib/pipeline/sweep.ts";
+
+const context = withStripe(workerContext);
+
+export const handler = reporting("sweep", (): Promise<void> => sweep(context));

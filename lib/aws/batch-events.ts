@@ -1,0 +1,36 @@
+// Batches from the table's stream and from the queues, and the answers that say which records must come again.
+import type { DynamoDBRecord, SQSBatchResponse, SQSRecord } from "aws-lambda";
+import type { StripeContext } from "../pipeline/ports.ts";
+import { project, projectIds } from "../pipeline/projection/project.ts";
+import type { Entry } from "../pipeline/table/ledger.ts";
+import { messageOf } from "./format.ts";
+import { type Attributes, itemOf } from "./items.ts";
+import type { WakeMessage } from "./sqs-queue.ts";
+import { ATTRIBUTES } from "./table-layout.ts";
+
+/** A stream's answer has the same shape. */
+export type BatchResult = SQSBatchResponse;
+
+function entryOf({ dynamodb }: DynamoDBRecord): Entry {
+  const image = dynamodb?.NewImage ?? {};
+  const data = { B: Buffer.from(image[ATTRIBUTES.data]?.B ?? "", "base64") };
+  return itemOf({ ...(image as Attributes), [ATTRIBUTES.data]: data }).data as Entry;
+}
+
+const failures = (identifiers: string[]): BatchResult => ({
+  batchItemFailures: identifiers.map((itemIdentifier) => ({ itemIdentifier })),
+});
+
+/** Lambda resumes the stream from the first record that is named. */
+export async function projectStream(context: StripeContext, records: DynamoDBRecord[]): Promise<BatchResult> {
+  const entries = records.map(entryOf);
+  const unfinished = new Set(await project(context, entries));
+  const first = records[entries.findIndex(({ id }) => unfinished.has(id))];
+  return failures(first ? [first.dynamodb?.SequenceNumber as string] : []);
+}
+
+export async function projectWakes(context: StripeContext, records: SQSRecord[]): Promise<BatchResult> {
+  const ids = records.map(({ body }) => messageOf<WakeMessage>(body).entryId);
+  const unfinished = new Set(await projectIds(context, [...new Set(ids)]));
+  return failures(records.filter((_, n) => unfinished.has(ids[n] as string)).map(({ messageId }) => messageId));
+}

@@ -1,0 +1,88 @@
+// How AWS is called. The SDK's own retries are off, since they repeat a write whose outcome is unknown.
+import type { CancellationReason } from "@aws-sdk/client-dynamodb";
+import { ConflictError, UnavailableError } from "../pipeline/errors.ts";
+import type { Clock } from "../pipeline/ports.ts";
+
+export const CLIENT_OPTIONS = {
+  maxAttempts: 1,
+  requestHandler: { connectionTimeout: 2000, requestTimeout: 3000, socketTimeout: 3000, throwOnRequestTimeout: true },
+} as const;
+
+const MAX_TRIES = 10;
+/** No try starts later than this, so that a caller's own retries still fit in a function's time. */
+const PATIENCE_MS = 3500;
+const MAX_PAUSE_MS = 500;
+
+export interface AwsError extends Error {
+  code?: string;
+  $metadata?: { httpStatusCode?: number };
+  CancellationReasons?: CancellationReason[];
+}
+
+/** `busy` and `conflict` had no effect, `unknown` may have had one, and `final` will fail again. */
+type Failure = "conflict" | "busy" | "unknown" | "final";
+
+const BUSY = /Throttl|ThroughputExceeded|RequestLimitExceeded|TooManyRequests|TransactionConflictException/;
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
+
+const reasonsOf = ({ CancellationReasons = [] }: AwsError): string[] => [
+  ...new Set(CancellationReasons.map(({ Code = "None" }) => Code).filter((code) => code !== "None")),
+];
+
+function classify(error: AwsError): Failure {
+  const names = [error.name, ...reasonsOf(error)];
+  if (names.some((name) => /^ConditionalCheckFailed|^TransactionConflict$/.test(name))) return "conflict";
+  if (names.some((name) => BUSY.test(name)) || NEVER_CONNECTED.test(error.code ?? "")) return "busy";
+  const status = error.$metadata?.httpStatusCode ?? 500;
+  return status >= 400 && status < 500 && error.name !== "TransactionInProgressException" ? "final" : "unknown";
+}
+
+export interface Call<Result> {
+  /** Names the call in errors, such as "DynamoDB GetItem". */
+  name: string;
+  /** Whether it may be sent again when it is not known to have had no effect. */
+  repeatable: boolean;
+  send(): Promise<Result>;
+}
+
+export const pause = (clock: Clock, tries: number): Promise<void> =>
+  clock.sleep(Math.random() * Math.min(MAX_PAUSE_MS, 10 * 2 ** tries));
+
+/** Throws `ConflictError` only when nothing was written, and otherwise `UnavailableError`. */
+export async function call<Result>(clock: Clock, { name, repeatable, send }: Call<Result>): Promise<Result> {
+  const deadline = clock.now() + PATIENCE_MS;
+  let isInDoubt = false;
+  for (let tries = 1; ; tries++) {
+    try {
+      return await send();
+    } catch (thrown) {
+      const error = thrown as AwsError;
+      const failure = classify(error);
+      if (failure === "conflict" && !isInDoubt) throw new ConflictError("A condition did not hold");
+      isInDoubt ||= failure === "unknown";
+      const mayRepeat = failure === "busy" || (failure === "unknown" && repeatable);
+      if (!mayRepeat || tries === MAX_TRIES || clock.now() > deadline) {
+        // AWS's own messages can quote keys and values, so neither they nor the error are passed on.
+        throw new UnavailableError(`${name} failed (${[error.code ?? error.name, ...reasonsOf(error)].join(", ")})`);
+      }
+      await pause(clock, tries);
+    }
+  }
+}
+
+/** Works off a batch that AWS may finish only in part. `send` gives what is left. */
+export async function untilDone<Part>(
+  clock: Clock,
+  name: string,
+  parts: Part[],
+  send: (parts: Part[]) => Promise<Part[]>,
+): Promise<void> {
+  let left = await send(parts);
+  for (let stalls = 1; left.length; ) {
+    if (stalls === MAX_TRIES) throw new UnavailableError(`${name} left ${left.length} of its batch undone`);
+    await pause(clock, stalls);
+    const before = left.length;
+    left = await send(left);
+    if (left.length === before) stalls++;
+  }
+}

@@ -1,0 +1,173 @@
+// The storage port on DynamoDB.
+import { randomUUID } from "node:crypto";
+import {
+  BatchGetItemCommand,
+  DeleteItemCommand,
+  type DynamoDBClient,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  type QueryCommandInput,
+  type TransactWriteItem,
+  TransactWriteItemsCommand,
+  UpdateItemCommand,
+} from "@aws-sdk/client-dynamodb";
+import { chunks } from "../billing/records.ts";
+import { concurrently } from "../pipeline/concurrently.ts";
+import { ConflictError, LimitError } from "../pipeline/errors.ts";
+import type { Clock } from "../pipeline/ports.ts";
+import { checkLimits } from "../pipeline/table/limits.ts";
+import { pack } from "../pipeline/table/packing.ts";
+import {
+  type Add,
+  type IndexEntry,
+  type Item,
+  type Key,
+  MAX_PARTITION_KEY_BYTES,
+  MAX_SORT_KEY_BYTES,
+  type Range,
+  type Store,
+  type Write,
+} from "../pipeline/table/store.ts";
+import { call, untilDone } from "./calls.ts";
+import { addAction, checkAction, keyCondition, putAction } from "./expressions.ts";
+import { type Attributes, indexEntryOf, itemOf, keyAttributes, keyOf } from "./items.ts";
+import { ATTRIBUTES as A, INDEX_NAME } from "./table-layout.ts";
+
+const KEYS_PER_BATCH = 100;
+const BATCHES_AT_ONCE = 8;
+
+const fits = (text: string, maxBytes: number): boolean => text !== "" && Buffer.byteLength(text) <= maxBytes;
+
+/** DynamoDB refuses to look for what it could not hold, where the port just finds nothing. */
+const canExist = ({ pk, sk }: Key): boolean => fits(pk, MAX_PARTITION_KEY_BYTES) && fits(sk, MAX_SORT_KEY_BYTES);
+
+const isEmpty = ({ pk, from = "", to }: Range): boolean =>
+  !fits(pk, MAX_PARTITION_KEY_BYTES) ||
+  (to !== undefined && (to === "" || Buffer.compare(Buffer.from(from), Buffer.from(to)) > 0));
+
+const nameOf = (stored: Attributes): string => JSON.stringify(keyOf(stored));
+
+export class DynamoStore implements Store {
+  readonly #client: DynamoDBClient;
+  readonly #table: string;
+  readonly #clock: Clock;
+
+  /** The client must have `CLIENT_OPTIONS`. */
+  constructor(client: DynamoDBClient, table: string, clock: Clock) {
+    this.#client = client;
+    this.#table = table;
+    this.#clock = clock;
+  }
+
+  #repeatably<Result>(operation: string, send: () => Promise<Result>): Promise<Result> {
+    return call(this.#clock, { name: `DynamoDB ${operation}`, repeatable: true, send });
+  }
+
+  #once<Result>(operation: string, send: () => Promise<Result>): Promise<Result> {
+    return call(this.#clock, { name: `DynamoDB ${operation}`, repeatable: false, send });
+  }
+
+  /** Gives the keys that DynamoDB did not get to. */
+  async #fetch(keys: Attributes[], found: Map<string, Item>): Promise<Attributes[]> {
+    if (keys.length === 1) {
+      const command = new GetItemCommand({ TableName: this.#table, Key: keys[0], ConsistentRead: true });
+      const { Item } = await this.#repeatably("GetItem", () => this.#client.send(command));
+      if (Item) found.set(nameOf(Item), itemOf(Item));
+      return [];
+    }
+    const command = new BatchGetItemCommand({ RequestItems: { [this.#table]: { Keys: keys, ConsistentRead: true } } });
+    const { Responses, UnprocessedKeys } = await this.#repeatably("BatchGetItem", () => this.#client.send(command));
+    for (const stored of Responses?.[this.#table] ?? []) found.set(nameOf(stored), itemOf(stored));
+    return UnprocessedKeys?.[this.#table]?.Keys ?? [];
+  }
+
+  async get(keys: readonly Key[]): Promise<(Item | undefined)[]> {
+    const wanted = keys.map(keyAttributes);
+    const distinct = new Map(wanted.filter((key) => canExist(keyOf(key))).map((key) => [nameOf(key), key]));
+    const found = new Map<string, Item>();
+    await concurrently(chunks([...distinct.values()], KEYS_PER_BATCH), BATCHES_AT_ONCE, (batch) =>
+      untilDone(this.#clock, "DynamoDB BatchGetItem", batch, (left) => this.#fetch(left, found)),
+    );
+    return wanted.map((key) => found.get(nameOf(key)));
+  }
+
+  /** A page ends at 1 MB, so a short one does not mean that the range is exhausted. */
+  async #rows(range: Range, names: Key, source: Partial<QueryCommandInput>): Promise<Attributes[]> {
+    if (isEmpty(range)) return [];
+    if ([range.from, range.to].some((bound) => bound && !fits(bound, MAX_SORT_KEY_BYTES))) {
+      throw new LimitError("A key is too long");
+    }
+    const input = { TableName: this.#table, ...source, ...keyCondition(range, names) };
+    const rows: Attributes[] = [];
+    let after: Attributes | undefined;
+    while (rows.length < range.limit) {
+      const page = { ScanIndexForward: !range.descending, Limit: range.limit - rows.length, ExclusiveStartKey: after };
+      const command = new QueryCommand({ ...input, ...page });
+      const { Items = [], LastEvaluatedKey } = await this.#repeatably("Query", () => this.#client.send(command));
+      rows.push(...Items);
+      after = LastEvaluatedKey;
+      if (!after) break;
+    }
+    return rows;
+  }
+
+  async query(range: Range): Promise<Item[]> {
+    return (await this.#rows(range, { pk: A.pk, sk: A.sk }, { ConsistentRead: true })).map(itemOf);
+  }
+
+  async queryIndex(range: Range): Promise<IndexEntry[]> {
+    return (await this.#rows(range, { pk: A.indexPk, sk: A.indexSk }, { IndexName: INDEX_NAME })).map(indexEntryOf);
+  }
+
+  async write(writes: readonly Write[]): Promise<void> {
+    const packed = new Map(
+      writes.flatMap((write) => (write.op === "put" ? [[write.item, pack(write.item.data)]] : [])),
+    );
+    const bytesOf = (item: Item): Uint8Array => packed.get(item) as Uint8Array;
+    checkLimits(writes, (item) => bytesOf(item).length);
+    const [first] = writes;
+    if (!first) return;
+    if (writes.length === 1) return this.#writeAlone(first, bytesOf);
+    const TransactItems = writes.map((write) => this.#actionOf(write, bytesOf));
+    // With its token, a transaction that did land is not applied again.
+    const command = new TransactWriteItemsCommand({ TransactItems, ClientRequestToken: randomUUID() });
+    await this.#repeatably("TransactWriteItems", () => this.#client.send(command));
+  }
+
+  #actionOf(write: Write, bytesOf: (item: Item) => Uint8Array): TransactWriteItem {
+    switch (write.op) {
+      case "put":
+        return { Put: putAction(this.#table, write, bytesOf(write.item)) };
+      case "add":
+        return { Update: addAction(this.#table, write) };
+      case "delete":
+        return { Delete: { TableName: this.#table, Key: keyAttributes(write.key) } };
+      case "check":
+        return { ConditionCheck: checkAction(this.#table, write.key, write.ifVersion) };
+    }
+  }
+
+  /** A transaction costs double, so a lone write does without one. */
+  async #writeAlone(write: Write, bytesOf: (item: Item) => Uint8Array): Promise<void> {
+    if (write.op === "put") {
+      const command = new PutItemCommand(putAction(this.#table, write, bytesOf(write.item)));
+      await this.#once("PutItem", () => this.#client.send(command));
+    } else if (write.op === "delete") {
+      const command = new DeleteItemCommand({ TableName: this.#table, Key: keyAttributes(write.key) });
+      await this.#once("DeleteItem", () => this.#client.send(command));
+    } else if (write.op === "add") {
+      await this.add(write);
+    } else {
+      const [item] = await this.get([write.key]);
+      if ((item?.version ?? 0) !== write.ifVersion) throw new ConflictError("A condition did not hold");
+    }
+  }
+
+  async add(write: Add): Promise<number> {
+    checkLimits([write]);
+    const command = new UpdateItemCommand({ ...addAction(this.#table, write), ReturnValues: "UPDATED_NEW" });
+    const { Attributes } = await this.#once("UpdateItem", () => this.#client.send(command));
+    return Number(Attributes?.[A.count]?.N);
+  }
+}

@@ -1,0 +1,48 @@
+// Items and keys to and from DynamoDB's attributes.
+import type { AttributeValue } from "@aws-sdk/client-dynamodb";
+import { unpack } from "../pipeline/table/packing.ts";
+import { FORMAT_VERSION, type IndexEntry, type Item, type Key } from "../pipeline/table/store.ts";
+import { checkFormat } from "./format.ts";
+import { ATTRIBUTES as A } from "./table-layout.ts";
+
+export type Attributes = Record<string, AttributeValue>;
+
+export const numberValue = (value: number): AttributeValue => ({ N: String(value) });
+
+/** DynamoDB stores UTF-8, which has no lone surrogates, so a key is sent as it will come back. */
+export const textValue = (text: string): AttributeValue => ({ S: Buffer.from(text).toString() });
+
+export const keyAttributes = ({ pk, sk }: Key): Attributes => ({ [A.pk]: textValue(pk), [A.sk]: textValue(sk) });
+
+export function itemAttributes(item: Item, packed: Uint8Array): Attributes {
+  const { version, count, index, expiresAt } = item;
+  return {
+    ...keyAttributes(item),
+    [A.format]: numberValue(FORMAT_VERSION),
+    [A.version]: numberValue(version),
+    [A.data]: { B: packed },
+    ...(count !== undefined && { [A.count]: numberValue(count) }),
+    ...(index && { [A.indexPk]: textValue(index.pk), [A.indexSk]: textValue(index.sk) }),
+    ...(expiresAt !== undefined && { [A.expiresAt]: numberValue(expiresAt) }),
+  };
+}
+
+export const keyOf = (stored: Attributes): Key => ({ pk: stored[A.pk]?.S as string, sk: stored[A.sk]?.S as string });
+
+export const indexEntryOf = (stored: Attributes): IndexEntry => ({
+  key: keyOf(stored),
+  index: { pk: stored[A.indexPk]?.S as string, sk: stored[A.indexSk]?.S as string },
+});
+
+export function itemOf(stored: Attributes): Item {
+  const number = (name: string): number => Number(stored[name]?.N);
+  checkFormat("An item", number(A.format));
+  return {
+    ...keyOf(stored),
+    version: number(A.version),
+    data: unpack(stored[A.data]?.B as Uint8Array),
+    ...(stored[A.count] && { count: number(A.count) }),
+    ...(stored[A.indexPk] && { index: indexEntryOf(stored).index }),
+    ...(stored[A.expiresAt] && { expiresAt: number(A.expiresAt) }),
+  };
+}

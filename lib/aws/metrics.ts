@@ -1,0 +1,40 @@
+// billhook's own CloudWatch metrics. Each is billed for the hours in which it has data, so zeros are not sent.
+import type { Report } from "../pipeline/ports.ts";
+
+export const NAMESPACE = "billhook";
+export const DIMENSION = "Deployment";
+
+export type MetricName =
+  | "WebhooksRejected"
+  | "ProjectionLag"
+  | "EventsFailed"
+  | "Delivered"
+  | "AttemptsFailed"
+  | "DeliveriesFailed"
+  | "Recovered"
+  | "Attention"
+  | "Errors";
+
+export type Measures = Partial<Record<MetricName, number>>;
+
+export function measuresOf(report: Report): Measures {
+  switch (report.what) {
+    case "received":
+      // Lambda counts the ingest function's invocations for nothing.
+      return {};
+    case "rejected":
+      return { WebhooksRejected: 1 };
+    case "projected":
+      return { ProjectionLag: Math.max(0, report.lagMs), ...(report.status === "failed" && { EventsFailed: 1 }) };
+    case "attempted":
+      if (report.error === null) return { Delivered: 1 };
+      return { AttemptsFailed: 1, ...(report.status === "failed" && { DeliveriesFailed: 1 }) };
+    case "swept": {
+      const Recovered = report.entries + report.deliveries;
+      // Attention is sent even when it is zero, as the sweeper's sign of life.
+      return { Attention: report.attention, ...(Recovered > 0 && { Recovered }) };
+    }
+    case "error":
+      return { Errors: 1 };
+  }
+}

@@ -1,0 +1,15 @@
+// The table as DynamoDB sees it. The names are short because they count toward every item's billed size.
+
+export const ATTRIBUTES = {
+  pk: "pk",
+  sk: "sk",
+  indexPk: "xp",
+  indexSk: "xs",
+  format: "f",
+  version: "v",
+  data: "d",
+  count: "n",
+  expiresAt: "t",
+} as const;
+
+export const INDEX_NAME = "lists";

@@ -1,0 +1,39 @@
+// The stack that `cdk deploy` makes from a checkout, set up by context values such as `-c mode=live`.
+import { type App, Stack } from "aws-cdk-lib";
+import { type ITable, Table } from "aws-cdk-lib/aws-dynamodb";
+import { type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
+import { ConfigError } from "../billing/parse-config.ts";
+import type { Mode } from "../pipeline/ports.ts";
+import { Billhook } from "./billhook.ts";
+
+function tableOfStream(stack: Stack, tableStreamArn: string): ITable {
+  const [, tableArn] = /^(arn:.+:table\/[^/]+)\/stream\/.+$/.exec(tableStreamArn) ?? [];
+  if (!tableArn) throw new ConfigError("tableStreamArn must look like arn:aws:dynamodb:…:table/NAME/stream/TIME.");
+  return Table.fromTableAttributes(stack, "AdoptedTable", { tableArn, tableStreamArn });
+}
+
+export function addAppStack(app: App): Stack {
+  const given = (name: string): string | undefined => app.node.tryGetContext(name)?.toString();
+  const [mode = "test", account, region, streamArn] = ["mode", "account", "region", "tableStreamArn"].map(given);
+  if (mode === "live" && !(account && region)) {
+    throw new ConfigError("A live stack must be told where it goes: add -c account=ID -c region=NAME.");
+  }
+  const stack = new Stack(app, given("stack") ?? `billhook-${mode}`, {
+    env: { account, region },
+    description: `billhook (${mode}): Stripe webhooks in, billing state and signed domain events out`,
+    terminationProtection: mode === "live",
+  });
+  const secret = (name: string): ISecret | undefined => {
+    const arn = given(name);
+    return arn ? Secret.fromSecretCompleteArn(stack, name, arn) : undefined;
+  };
+  new Billhook(stack, "Billhook", {
+    mode: mode as Mode,
+    config: given("config"),
+    alarmEmail: given("alarmEmail"),
+    table: streamArn ? tableOfStream(stack, streamArn) : undefined,
+    stripeSecret: secret("stripeSecretArn"),
+    serverKeySecret: secret("serverKeySecretArn"),
+  });
+  return stack;
+}

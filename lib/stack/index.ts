@@ -1,0 +1,2 @@
+export { Billhook } from "./billhook.ts";
+export type { BillhookProps } from "./props.ts";

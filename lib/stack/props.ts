@@ -1,0 +1,48 @@
+import type { ThrottleSettings } from "aws-cdk-lib/aws-apigatewayv2";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
+import type { BillingConfig } from "../billing/config.ts";
+import type { Mode } from "../pipeline/ports.ts";
+
+export interface BillhookProps {
+  /** Which of Stripe's modes this deployment takes events of. Each mode needs a deployment of its own. */
+  readonly mode: Mode;
+  /**
+   * The billing config, or the path of its `.ts` or `.json` file.
+   * @default billing.config.ts or billing.config.json in the working directory
+   */
+  readonly config?: BillingConfig | string;
+  /**
+   * An address to subscribe to the alarms. AWS first mails it a link to confirm.
+   * @default nobody is subscribed
+   */
+  readonly alarmEmail?: string;
+  /**
+   * A table of an earlier deployment, or one restored from its backup. It must be given with its `tableStreamArn`.
+   * @default a new table, which is kept when the stack is deleted
+   */
+  readonly table?: ITable;
+  /**
+   * The secret that holds Stripe's signing secrets and API key.
+   * @default a new secret with no value, which is kept when the stack is deleted
+   */
+  readonly stripeSecret?: ISecret;
+  /**
+   * The secret in which an earlier deployment generated its first server key.
+   * @default a new secret with a new key, which is kept when the stack is deleted
+   */
+  readonly serverKeySecret?: ISecret;
+  /**
+   * Requests a second. Stripe's webhooks and the API each get this much, so neither can crowd the other out.
+   * @default a rate of 500 with bursts of 1,000
+   */
+  readonly throttle?: Required<ThrottleSettings>;
+  /**
+   * The most delivery functions that run at once, from 2 to 1,000. A receiver that hangs can occupy 8.
+   * @default 8 for each receiver
+   */
+  readonly deliveryConcurrency?: number;
+  /** @default RetentionDays.ONE_MONTH */
+  readonly logRetention?: RetentionDays;
+}
