@@ -1,16 +1,49 @@
+import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
+import { PACKAGE_ROOT } from "../package-root.ts";
+import { addAttentionCommands } from "./commands/attention.ts";
+import { remote } from "./commands/common.ts";
+import { addCustomerCommands } from "./commands/customer.ts";
+import { addDeliveryCommands } from "./commands/deliveries.ts";
+import { addEventCommands } from "./commands/events.ts";
+import { addKeyCommands } from "./commands/keys.ts";
+import { addReceiverCommands } from "./commands/receivers.ts";
+import { addReplayCommand } from "./commands/replay.ts";
 import { type DevOptions, withDevOptions } from "./dev-options.ts";
+import type { ListenOptions } from "./listen.ts";
 import { note } from "./output.ts";
 import { addStripeCommands } from "./stripe/commands.ts";
+import { stopSignal } from "./waiting.ts";
 
 export function createProgram(): Command {
   const program = new Command("billhook")
     .description("Stripe webhooks in, billing state and signed domain events out")
+    .version(JSON.parse(readFileSync(new URL("package.json", PACKAGE_ROOT), "utf8")).version)
     .exitOverride();
+  program.commandsGroup("Develop:");
   withDevOptions(program.command("dev"))
     .description("run the whole system on this machine")
     .action(async (options: DevOptions) => (await import("./dev.ts")).dev(options));
+  remote<ListenOptions>(
+    program
+      .command("listen")
+      .description("relay a test deployment's events, signed, to an app on this machine")
+      .requiredOption("--to <url>", "the app's receiver, such as http://localhost:3000/webhooks/billing")
+      .option("--receiver <id>", "send what this receiver takes, with its id and signing secret")
+      .option("--test", "changes nothing: a live deployment is always refused")
+      .option("--dev", "changes nothing: it is accepted for scripts written for guap listen"),
+    async (api, options) => (await import("./listen.ts")).listen(api, options, stopSignal()),
+  );
+  program.commandsGroup("Stripe:");
   addStripeCommands(program);
+  program.commandsGroup("Operate:");
+  addAttentionCommands(program);
+  addCustomerCommands(program);
+  addEventCommands(program);
+  addDeliveryCommands(program);
+  addReplayCommand(program);
+  addReceiverCommands(program);
+  addKeyCommands(program);
   return program;
 }
 

@@ -1,5 +1,6 @@
 // The registry of receivers. It is one item, so that one consistent read shows them all.
 import { randomBytes } from "node:crypto";
+import { receiverUrl } from "../../billing/catalogue.ts";
 import { unionOfFilters } from "../../billing/event-filter.ts";
 import { SECOND_MS } from "../../billing/time.ts";
 import { EVENT_TYPES, type EventFilter, type EventType } from "../../billing/wire.ts";
@@ -130,14 +131,12 @@ function enrol(
 export async function registerReceiver(context: Context, { url, ...wish }: Wish & { url: string }): Promise<Receiver> {
   const problem = addressProblem(url, context.settings.allowLoopback);
   if (problem) throw new RefusedError("invalid", `url ${problem}`);
-  const address = new URL(url);
-  address.hash = "";
   let receiver: Receiver | undefined;
   await updateReceivers(context, (all) => {
     const [next, enrolled] = enrol(
       all,
       "registered",
-      { ...wish, kind: "http", address: address.href },
+      { ...wish, kind: "http", address: receiverUrl(url) },
       context.clock.now(),
     );
     receiver = enrolled;

@@ -89,6 +89,7 @@ export async function reportOn(
   return {
     record: account.customer,
     known: account.customer.mentioned,
+    erased: account.customer.erased,
     entitlements: explainEntitlements(catalogue, account, sessionRecords),
     concerns: [
       ...failedEvents,

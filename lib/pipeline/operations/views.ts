@@ -138,6 +138,7 @@ export interface CustomerReport {
   customer: wire.Customer;
   /** False when neither Stripe nor the app has named this customer. */
   known: boolean;
+  erased: boolean;
   entitlements: EntitlementView[];
   concerns: ConcernView[];
   subscriptions: wire.SubscriptionSnapshot[];
@@ -145,6 +146,11 @@ export interface CustomerReport {
   invoices: wire.InvoiceSnapshot[];
   /** The lists that go on past what is shown. */
   truncated: string[];
+}
+
+export interface ErasureView {
+  finished: boolean;
+  entriesChecked: number;
 }
 
 export interface Series {

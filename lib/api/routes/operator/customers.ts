@@ -1,12 +1,22 @@
 // A customer's id is any text, so it travels in the query or the body.
 import * as z from "zod/mini";
+import { eraseCustomer, erasureProgress } from "../../../pipeline/erasure/erase.ts";
+import { RefusedError } from "../../../pipeline/errors.ts";
 import { findCustomerId, reportOn } from "../../../pipeline/operations/customer-report.ts";
 import { readTimeline } from "../../../pipeline/operations/timeline.ts";
+import type { ErasureView } from "../../../pipeline/operations/views.ts";
+import type { Store } from "../../../pipeline/table/store.ts";
 import { customerId, nextCursor, paging } from "../../inputs.ts";
 import { textOrNull } from "../../outputs.ts";
 import { type Route, route } from "../../route.ts";
 import { customerView } from "../customers.ts";
 import * as schemas from "./schemas.ts";
+
+async function erasureOf(store: Store, id: string): Promise<ErasureView> {
+  const progress = await erasureProgress(store, id);
+  if (progress) return progress;
+  throw new RefusedError("not_found", "No erasure of this customer has been asked for");
+}
 
 export const customerReportRoutes: Route[] = [
   route({
@@ -31,5 +41,23 @@ export const customerReportRoutes: Route[] = [
       const page = await readTimeline(store, customerId, { limit, after: cursor });
       return { events: page.rows, nextCursor: nextCursor(page) };
     },
+  }),
+  route({
+    method: "POST",
+    path: "/v1/customers/erasure",
+    summary: "Erase a customer's personal data for good. Ids, amounts and access stay",
+    status: 202,
+    input: () => z.object({ customerId: customerId() }),
+    output: schemas.erasure,
+    handle: ({ customerId }, context) =>
+      eraseCustomer(context, customerId).then(() => erasureOf(context.store, customerId)),
+  }),
+  route({
+    method: "GET",
+    path: "/v1/customers/erasure",
+    summary: "How far a customer's erasure has come",
+    input: () => z.object({ customerId: customerId() }),
+    output: schemas.erasure,
+    handle: ({ customerId }, { store }) => erasureOf(store, customerId),
   }),
 ];

@@ -132,6 +132,7 @@ export const customerReport = (): Schema<views.CustomerReport> =>
   z.object({
     customer: outputs.customer(),
     known: z.boolean(),
+    erased: z.boolean(),
     entitlements: z.array(entitlement()),
     concerns: z.array(z.object(concernFields())),
     subscriptions: z.array(outputs.subscription()),
@@ -139,6 +140,8 @@ export const customerReport = (): Schema<views.CustomerReport> =>
     invoices: z.array(outputs.invoice()),
     truncated: z.array(z.string()),
   });
+
+export const erasure = (): Schema<views.ErasureView> => z.object({ finished: z.boolean(), entriesChecked: z.number() });
 
 const series = (): Schema<views.Series> =>
   z.object({ counts: z.array(z.number()), accuracy: z.enum(views.ACCURACIES) });

@@ -1,0 +1,36 @@
+import type { Command } from "commander";
+import { groupBy } from "../../billing/records.ts";
+import type { AttentionView } from "../../pipeline/operations/views.ts";
+import { aligned, show } from "../output.ts";
+import { indented, remote, when } from "./common.ts";
+
+/** Items of one kind are listed together, with their remedy once where they share it. */
+function attentionLines({ items, truncated }: AttentionView): string[] {
+  if (!items.length) return ["Nothing needs attention."];
+  const groups = [...groupBy(items, ({ kind }) => kind)].flatMap(([kind, some]) => {
+    const rows = some.map(({ since, subjectId, customerId, detail }) => [when(since), subjectId, customerId, detail]);
+    const remedies = new Set(some.map(({ remedy }) => `→ ${remedy}`));
+    const heading = `${kind} (${some.length}${truncated.includes(kind) ? "+" : ""})`;
+    return ["", heading, ...indented([...aligned(rows), ...remedies])];
+  });
+  return groups.slice(1);
+}
+
+export function addAttentionCommands(program: Command): void {
+  const attention = program.command("attention").description("list what needs a person, or dismiss an item");
+
+  remote<{ limit?: string }>(
+    attention
+      .command("list", { isDefault: true })
+      .description("list what needs a person, each with its remedy (the default)")
+      .option("--limit <number>", "how many of each kind, up to 100 (default: 25)"),
+    async (api, options) =>
+      show(options, await api<AttentionView>("GET", "/v1/attention", { limit: options.limit }), attentionLines),
+  );
+
+  remote<object, [string, string]>(
+    attention.command("dismiss <kind> <id>").description("take an item off the list until it changes"),
+    async (api, options, kind, subjectId) =>
+      show(options, await api("POST", "/v1/attention/dismiss", { kind, subjectId }), () => ["Dismissed."]),
+  );
+}

@@ -1,0 +1,89 @@
+// What the operators' commands share: their flags, paging and times.
+import { type Command, InvalidArgumentError } from "commander";
+import { DAY_MS, isoFromMs, MINUTE_MS } from "../../billing/time.ts";
+import type { Api } from "../api-client.ts";
+import { type ConnectionOptions, connect, withConnectionOptions } from "../connection.ts";
+
+export interface ListOptions {
+  limit: number;
+  cursor?: string;
+}
+
+export interface PeriodOptions {
+  since?: string;
+  until?: string;
+}
+
+export type Listed<Name extends string, Row> = Record<Name, Row[]> & { nextCursor: string | null };
+
+const MAX_LIMIT = 10_000;
+const PAGE = 100;
+/** A search for something rare would otherwise read all that is stored. */
+const MAX_SHORT_PAGES = 10;
+const UNIT_MS = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: DAY_MS };
+
+/** Makes `command` one that talks to a deployment. `run` gets the options, and then the arguments. */
+export function remote<Options, Words extends unknown[] = []>(
+  command: Command,
+  run: (api: Api, options: Options & ConnectionOptions, ...words: Words) => Promise<void>,
+): void {
+  withConnectionOptions(command).action(async () => {
+    const options = command.opts<Options & ConnectionOptions & object>();
+    await run((await connect(options)).api, options, ...(command.processedArgs as Words));
+  });
+}
+
+/** A path with ids in it. */
+export const path = (parts: TemplateStringsArray, ...ids: string[]): string =>
+  String.raw(parts, ...ids.map(encodeURIComponent));
+
+function parseLimit(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_LIMIT) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_LIMIT}.`);
+}
+
+function parseTime(text: string): string {
+  const [, amount, unit] = /^(\d{1,4})([mhd])$/.exec(text) ?? [];
+  if (unit) return isoFromMs(Date.now() - Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
+  const [, day, minute = "T00:00", second = ":00", zone = "Z"] =
+    /^(\d{4}-\d\d-\d\d)(?:(T\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
+  if (day) return day + minute + second + zone;
+  throw new InvalidArgumentError("Give an age such as 30m, 12h or 3d, or a UTC time such as 2026-01-31T09:00.");
+}
+
+export const withListOptions = (command: Command, limit = 25): Command =>
+  command
+    .option("--limit <number>", "how many to list", parseLimit, limit)
+    .option("--cursor <cursor>", "go on where an earlier list ended");
+
+export const withPeriodOptions = (command: Command): Command =>
+  command
+    .option("--since <time>", "only events from then on: an age such as 12h, or a UTC time", parseTime)
+    .option("--until <time>", "only events up to then", parseTime);
+
+/** Follows a list's pages up to the limit. */
+export async function list<Name extends string, Row>(
+  api: Api,
+  [route, name]: [route: string, name: Name],
+  filter: object,
+  { limit, cursor }: ListOptions,
+): Promise<Listed<Name, Row>> {
+  const rows: Row[] = [];
+  let next: string | null | undefined = cursor;
+  for (let shortPages = 0; next !== null && rows.length < limit && shortPages < MAX_SHORT_PAGES; ) {
+    const asked = Math.min(PAGE, limit - rows.length);
+    const page: Listed<Name, Row> = await api("GET", route, { ...filter, limit: asked, cursor: next });
+    rows.push(...page[name]);
+    if (page[name].length < asked) shortPages++;
+    next = page.nextCursor;
+  }
+  return { [name]: rows, nextCursor: next } as Listed<Name, Row>;
+}
+
+export const moreLine = ({ nextCursor }: { nextCursor: string | null }): string[] =>
+  nextCursor ? ["", `The list goes on: add --cursor ${nextCursor}`] : [];
+
+/** To the second, in UTC, as `--since` takes it. */
+export const when = (iso: string | null): string | null => iso && `${iso.slice(0, 19)}Z`;
+
+export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);

@@ -1,0 +1,113 @@
+import type { Command } from "commander";
+import { MINUTE_MS } from "../../billing/time.ts";
+import type { CustomerReport, ErasureView, EventTrail } from "../../pipeline/operations/views.ts";
+import { moneyText, numberText, sourceText, valueText } from "../../pipeline/operations/wording.ts";
+import type { Api } from "../api-client.ts";
+import { aligned, type Cell, confirm, show } from "../output.ts";
+import { waitFor } from "../waiting.ts";
+import { indented, type ListOptions, list, moreLine, remote, when, withListOptions } from "./common.ts";
+import { trailLines } from "./events.ts";
+
+const section = (title: string, lines: string[]): string[] => (lines.length ? ["", title, ...indented(lines)] : []);
+
+function identityLines({ customer, known, erased }: CustomerReport): string[] {
+  const { id, name, email, stripeCustomerId, stripeCustomerDeleted } = customer;
+  const stripe = stripeCustomerId && `Stripe ${stripeCustomerId}${stripeCustomerDeleted ? " (deleted)" : ""}`;
+  const unknown =
+    "Neither Stripe nor the app has named this customer. If they paid, look them up by their Stripe id, which shows who owns the payment.";
+  return [[id, name, email, stripe, erased && "(erased)"].filter(Boolean).join("  "), ...(known ? [] : [unknown])];
+}
+
+function holdingLines({ subscriptions, purchases, invoices, truncated }: CustomerReport): string[] {
+  const listed = (name: string, rows: Cell[][]): string[] =>
+    section(truncated.includes(name.toLowerCase()) ? `${name} (the latest)` : name, aligned(rows));
+  return [
+    ...listed(
+      "Subscriptions",
+      subscriptions.map(({ stripeSubscriptionId, planKey, stripeStatus, cancelsAt, currentPeriodEnd }) => [
+        stripeSubscriptionId,
+        planKey,
+        stripeStatus,
+        cancelsAt ? `cancels ${when(cancelsAt)}` : currentPeriodEnd && `period ends ${when(currentPeriodEnd)}`,
+      ]),
+    ),
+    ...listed(
+      "Purchases",
+      purchases.map(({ stripeCheckoutSessionId, productKey, status, amount, currency }) => [
+        stripeCheckoutSessionId,
+        productKey,
+        status,
+        moneyText(amount, currency),
+      ]),
+    ),
+    ...listed(
+      "Invoices",
+      invoices.map((each) => [each.stripeInvoiceId, each.status, moneyText(each.amountDue, each.currency)]),
+    ),
+  ];
+}
+
+function reportLines(report: CustomerReport): string[] {
+  const concerns = report.concerns.flatMap(({ kind, subjectId, detail, remedy }) => [
+    [kind, subjectId, detail].filter(Boolean).join("  "),
+    `  → ${remedy}`,
+  ]);
+  const entitlements = report.entitlements.map((each) => [
+    each.key,
+    valueText(each),
+    each.sources.map(sourceText).join("; ") || "nothing grants it",
+  ]);
+  return [
+    ...identityLines(report),
+    ...section("Needs attention", concerns),
+    ...section("Entitlements", aligned(entitlements)),
+    ...holdingLines(report),
+  ];
+}
+
+const getReport = (api: Api, customerId: string): Promise<CustomerReport> =>
+  api("GET", "/v1/customers/report", { customerId });
+
+export function addCustomerCommands(program: Command): void {
+  const customer = program
+    .command("customer")
+    .description("show why a customer has the access they have, or erase one");
+
+  remote<ListOptions, [string]>(
+    withListOptions(customer.command("show <id>", { isDefault: true }), 10).description(
+      "show a customer's state, access and timeline, by the app's id or a Stripe id (the default)",
+    ),
+    async (api, options, id) => {
+      const report = await getReport(api, id);
+      const filter = { customerId: report.customer.id };
+      const page = await list<"events", EventTrail>(api, ["/v1/customers/timeline", "events"], filter, options);
+      show(options, { ...report, timeline: page.events, nextCursor: page.nextCursor }, () => [
+        ...reportLines(report),
+        ...section("Timeline, newest first", page.events.flatMap(trailLines)),
+        ...moreLine(page),
+      ]);
+    },
+  );
+
+  remote<{ yes?: boolean }, [string]>(
+    customer
+      .command("erase <id>")
+      .description("remove a customer's personal data for good, keeping ids, amounts and access")
+      .option("--yes", "do not ask"),
+    async (api, options, customerId) => {
+      const { id, name, email } = (await getReport(api, customerId)).customer;
+      if (id !== customerId)
+        throw new Error(`${customerId} belongs to the customer ${id}. To erase them, give that id.`);
+      const who = [id, name, email].filter(Boolean).join(", ");
+      await confirm(options, `Erase the personal data of ${who}? This cannot be undone.`);
+      await api("POST", "/v1/customers/erasure", { customerId });
+      const erasure = await waitFor(async (say) => {
+        const progress = await api<ErasureView>("GET", "/v1/customers/erasure", { customerId });
+        if (progress.finished) return progress;
+        say(`Erasing: ${numberText(progress.entriesChecked)} ledger entries checked`);
+        return undefined;
+      }, 240 * MINUTE_MS);
+      show(options, erasure, () => [`${id} is erased. Stripe, your receivers and backups keep their own copies.`]);
+    },
+  );
+}

@@ -1,0 +1,117 @@
+// `billhook listen`: fetches a test deployment's domain events, and posts them, signed, to an app on this machine.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { canonical, digest } from "../billing/digest.ts";
+import { compareText } from "../billing/records.ts";
+import { isoFromMs, MINUTE_MS, SECOND_MS } from "../billing/time.ts";
+import type { DomainEvent, EventFilter } from "../billing/wire.ts";
+import { addressProblem } from "../pipeline/delivery/address-guard.ts";
+import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
+import { newSigningSecret } from "../pipeline/delivery/receivers.ts";
+import { summaryOf } from "../pipeline/operations/summary.ts";
+import type { RelayedEntry } from "../pipeline/operations/views.ts";
+import type { Attempt, Transport } from "../pipeline/ports.ts";
+import { FORMAT_VERSION } from "../pipeline/table/store.ts";
+import { type Api, ApiError } from "./api-client.ts";
+import { getReceiver, receiverPath, type Secret } from "./commands/receivers.ts";
+import { DEFAULT_DATA } from "./dev-options.ts";
+import { note, print } from "./output.ts";
+
+export interface ListenOptions {
+  to: string;
+  receiver?: string;
+  json?: boolean;
+}
+
+/** An entry can enter the index this long after its time, so each poll looks back as far. */
+const OVERLAP_MS = MINUTE_MS;
+const ATTEMPTS = 5;
+
+interface RelayPage {
+  now: string;
+  entries: RelayedEntry[];
+  nextCursor: string | null;
+}
+
+/** Gives a function that fetches the events that are new since it was last called, oldest first. */
+async function follow(api: Api): Promise<() => Promise<DomainEvent[]>> {
+  const startedAt = Date.parse((await api<RelayPage>("GET", "/v1/relay")).now);
+  let since = startedAt;
+  let seen = new Set<string>();
+  return async () => {
+    const pages: RelayPage[] = [];
+    do {
+      const cursor = pages.at(-1)?.nextCursor;
+      pages.push(await api("GET", "/v1/relay", { since: isoFromMs(since), limit: 100, cursor }));
+    } while (pages.at(-1)?.nextCursor);
+    const entries = pages.flatMap((page) => page.entries);
+    const fresh = entries.flatMap(({ id, events }) => (seen.has(id) ? [] : ((events ?? []) as DomainEvent[])));
+    seen = new Set(entries.filter(({ events }) => events).map(({ id }) => id));
+    const unprojected = entries.filter(({ events }) => !events).map(({ receivedAt }) => Date.parse(receivedAt));
+    since = Math.max(since, Math.min(Date.parse(pages[0]?.now as string) - OVERLAP_MS, unprojected[0] ?? Infinity));
+    return fresh.sort((a, b) => compareText(a.createdAt, b.createdAt));
+  };
+}
+
+/** The same from run to run, so that the app is set up once. */
+function keptSecret(): string {
+  const file = join(DEFAULT_DATA, "listen.json");
+  if (!existsSync(file)) {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(file, JSON.stringify({ format: FORMAT_VERSION, signingSecret: newSigningSecret() }), { mode: 0o600 });
+  }
+  return JSON.parse(readFileSync(file, "utf8")).signingSecret;
+}
+
+async function identity(api: Api, { to, receiver }: ListenOptions): Promise<[Attempt["receiver"], EventFilter]> {
+  if (!receiver) return [{ id: `whe_${digest(to, 24)}`, address: to, signingSecrets: [keptSecret()] }, "*"];
+  const { events } = await getReceiver(api, receiver);
+  const { signingSecret } = await api<Secret>("GET", `${receiverPath(receiver)}/secret`);
+  return [{ id: receiver, address: to, signingSecrets: [signingSecret] }, events];
+}
+
+/** `pauseMs` is the time between polls, and the first wait before a retry. */
+export async function listen(
+  api: Api,
+  options: ListenOptions,
+  signal: AbortSignal,
+  pauseMs = SECOND_MS,
+): Promise<void> {
+  const problem = addressProblem(options.to, true);
+  if (problem) throw new Error(`--to ${problem}.`);
+  const fetchNew = await follow(api);
+  const [receiver, filter] = await identity(api, options);
+  const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
+
+  async function relay(send: Transport, event: DomainEvent): Promise<void> {
+    const { id, type } = event;
+    for (let attempt = 1; !signal.aborted; attempt++) {
+      const { statusCode, error } = await send({ receiver, event, body: canonical(event) });
+      const status = error === null ? "delivered" : attempt < ATTEMPTS ? "retrying" : "failed";
+      const line = `${status.padEnd(9)} ${type} ${id} (${summaryOf(event)}): ${error ?? statusCode}`;
+      print(options.json ? JSON.stringify({ id, type, attempt, status, statusCode, error }) : line);
+      if (status !== "retrying") return;
+      await pause(pauseMs * 2 ** (attempt - 1));
+    }
+  }
+
+  function despiteOutage(error: Error): DomainEvent[] {
+    if (error instanceof ApiError && error.status < 500 && error.status !== 429) throw error;
+    note(`${error.message} Nothing is lost while this keeps trying.`);
+    return [];
+  }
+
+  const transport = createHttpTransport({ allowLoopback: true, clock: Date });
+  note(`Relaying new events to ${options.to}. Ctrl-C stops it.`, `Signing secret: ${receiver.signingSecrets[0]}`);
+  try {
+    while (!signal.aborted) {
+      for (const event of await fetchNew().catch(despiteOutage)) {
+        if (filter === "*" || filter.includes(event.type)) await relay(transport.send, event);
+      }
+      await pause(pauseMs);
+    }
+  } finally {
+    await transport.close();
+  }
+}

@@ -1,0 +1,38 @@
+// Words that the CLI and the console share. It imports only types, so that a browser can load it.
+import type { AttemptView, Count, EntitlementSource, EntitlementView } from "./views.ts";
+
+export const numberText = (value: number): string => value.toLocaleString("en-US");
+
+export const countText = ({ count, capped }: Count): string => `${numberText(count)}${capped ? "+" : ""}`;
+
+export const deliveriesText = (count: Count): string =>
+  `${countText(count)} ${count.count === 1 ? "delivery" : "deliveries"}`;
+
+export const resultText = ({ error, statusCode }: AttemptView): string =>
+  error ?? (statusCode ? `HTTP ${statusCode}` : "Accepted");
+
+export function valueText({ value, consumed }: EntitlementView): string {
+  if (typeof value === "boolean") return value ? "on" : "off";
+  return consumed === null ? numberText(value) : `${numberText(value)} left, ${numberText(consumed)} used`;
+}
+
+export function sourceText({ kind, productKey, stripeId, amount }: EntitlementSource): string {
+  const origin = {
+    subscription: `${productKey} (${stripeId})`,
+    default: `${productKey}, the default product`,
+    purchase: stripeId ? `${productKey} (${stripeId})` : "earlier purchases",
+    opening_credits: "an opening balance",
+    setting: "the app's purchased setting",
+  }[kind];
+  return amount === null ? `from ${origin}` : `${numberText(amount)} from ${origin}`;
+}
+
+/** Stripe's own decimals, which are not always those of the currency. */
+const NO_DECIMALS = "bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf".split(" ");
+const THREE_DECIMALS = "bhd jod kwd omr tnd".split(" ");
+
+export function moneyText(amount: number, currency: string): string {
+  const decimals = NO_DECIMALS.includes(currency) ? 0 : THREE_DECIMALS.includes(currency) ? 3 : 2;
+  const figure = (amount / 10 ** decimals).toLocaleString("en-US", { minimumFractionDigits: decimals });
+  return `${figure} ${currency.toUpperCase()}`;
+}
