@@ -89,7 +89,7 @@ export async function reportOn(
   return {
     record: account.customer,
     known: account.customer.mentioned,
-    erased: account.customer.erased,
+    erased: account.customer.erased ?? false,
     entitlements: explainEntitlements(catalogue, account, sessionRecords),
     concerns: [
       ...failedEvents,
