@@ -5,7 +5,8 @@ import { concurrently } from "./concurrently.ts";
 import { ConflictError, UnavailableError } from "./errors.ts";
 import type { Context } from "./ports.ts";
 import { retrying } from "./retrying.ts";
-import { entryOfEvent, putEntry, type StripeEvent } from "./table/ledger.ts";
+import { entryKey, entryOfEvent, putEntry, type StripeEvent } from "./table/ledger.ts";
+import { getOne } from "./table/reading.ts";
 
 export const MAX_WEBHOOK_BYTES = 4 * 1024 * 1024;
 const MAX_NESTING = 64;
@@ -90,6 +91,8 @@ export async function recordEvent(
 ): Promise<boolean> {
   const isNew = await retrying(clock, async () => {
     const [entry, parts] = entryOfEvent(event, text, clock.now());
+    // Writing a repeat's parts would undo an erasure, and let those of a failed event expire.
+    if (parts.length && (await getOne(store, entryKey(event.id)))) return false;
     await concurrently(parts, 8, (item) => store.write([{ op: "put", item }]));
     try {
       await store.write([putEntry(entry)]);
@@ -120,7 +123,7 @@ export async function ingest(context: IngestContext, body: Uint8Array, signature
   } catch (error) {
     if (error instanceof Rejection) return refuse(context, error.status, error.message);
     if (!(error instanceof UnavailableError)) throw error;
-    context.report({ what: "error", during: "ingest", error: error.message });
+    context.report({ what: "error", during: "ingest", error: String(error) });
     return refuse(context, 503, "Storage or the signing secret cannot be reached. Send the event again");
   }
 }

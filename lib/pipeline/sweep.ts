@@ -7,16 +7,16 @@ import { deliveriesOwed, enqueue } from "./delivery/dispatch.ts";
 import { type Receiver, receivers } from "./delivery/receivers.ts";
 import { scheduleDeliveries } from "./delivery/schedule.ts";
 import { applyDeployment } from "./deployment.ts";
-import { ConflictError, UnavailableError } from "./errors.ts";
+import { ConflictError } from "./errors.ts";
 import type { StripeContext } from "./ports.ts";
 import { projectIds } from "./projection/project.ts";
-import { isTransient } from "./retrying.ts";
 import { scheduleCatchUp } from "./stripe/catch-up.ts";
 import { type Delivery, deliveryKey, openList, putDelivery } from "./table/deliveries.ts";
 import { shardsOf, sortable } from "./table/keys.ts";
 import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "./table/ledger.ts";
 import { getAll, indexedItemPage, indexPage, pages } from "./table/reading.ts";
-import { readSingleton, type Singleton, singleton, updateSingleton } from "./table/singletons.ts";
+import { readSingleton, updateSingleton } from "./table/singletons.ts";
+import { sweepCursors } from "./table/sweep-cursors.ts";
 
 export const SWEEP_INTERVAL_MS = MINUTE_MS;
 /** Longer than any function can run, plus the index's lag: no entry older than this is still to appear. */
@@ -25,9 +25,6 @@ const BUDGET_MS = 40 * SECOND_MS;
 const PAGE = 200;
 /** What is overdue is enqueued again at every sweep, so a receiver's backlog goes in by this much at a time. */
 const OVERDUE_PER_SWEEP = 2000;
-
-/** For each shard of the logs, the last entry that was found finished. */
-const cursors: Singleton<Record<string, string>> = singleton("sweep", {});
 
 interface Tally {
   entries: number;
@@ -49,15 +46,16 @@ async function recordMissing(context: StripeContext, outcomes: Outcome[], tally:
   tally.deliveries += missing.length;
 }
 
-async function finishEntries(context: StripeContext, ids: string[], tally: Tally): Promise<void> {
-  const outcomesOf = (some: string[]): Promise<(Outcome | undefined)[]> =>
-    getAll<Outcome>(context.store, some.map(outcomeKey)).then((items) => items.map((item) => item?.data));
+/** Says whether every one of the entries is now finished. */
+async function finishEntries(context: StripeContext, ids: string[], tally: Tally): Promise<boolean> {
+  const outcomesOf = async (some: string[]): Promise<(Outcome | undefined)[]> =>
+    (await getAll<Outcome>(context.store, some.map(outcomeKey))).map((item) => item?.data);
   const outcomes = await outcomesOf(ids);
   const unprojected = ids.filter((_, n) => !outcomes[n]);
+  let unfinished: string[] = [];
   if (unprojected.length) {
     tally.entries += unprojected.length;
-    if ((await projectIds(context, unprojected)).length)
-      throw new UnavailableError("Some entries are still unfinished");
+    unfinished = await projectIds(context, unprojected);
     outcomes.push(...(await outcomesOf(unprojected)));
   }
   await recordMissing(
@@ -65,6 +63,7 @@ async function finishEntries(context: StripeContext, ids: string[], tally: Tally
     outcomes.filter((outcome) => outcome !== undefined),
     tally,
   );
+  return !unfinished.length;
 }
 
 /** Works through the logs up to `until`, and gives the place reached in each shard. */
@@ -75,19 +74,18 @@ async function sweepLogs(
   tally: Tally,
 ): Promise<Record<string, string>> {
   const { store, clock } = context;
-  const reached = { ...(await readSingleton(store, cursors)) };
+  const reached = { ...(await readSingleton(store, sweepCursors)) };
   await concurrently([EVENT_LOG, TASK_LOG].flatMap(shardsOf), 16, (pk) =>
-    despiteOutages(context, async () => {
+    despiteErrors(context, async () => {
       const range = { pks: [pk], ...(until !== null && { to: sortable(until) }), limit: PAGE };
+      // An entry that will not finish holds the cursor back, but not the work that lies past it.
+      let isHeld = false;
       for await (const rows of pages((after) => indexPage(store, { ...range, after: after ?? reached[pk] }))) {
         const last = rows.at(-1);
         if (!last) return;
-        await finishEntries(
-          context,
-          rows.map(({ key }) => entryIdOf(key)),
-          tally,
-        );
-        reached[pk] = last.index.sk;
+        const ids = rows.map(({ key }) => entryIdOf(key));
+        if (!(await finishEntries(context, ids, tally))) isHeld = true;
+        if (!isHeld) reached[pk] = last.index.sk;
         if (clock.now() > deadline) return;
       }
     }),
@@ -115,17 +113,16 @@ async function sweepOpenDeliveries(
 async function sweepReceivers(context: StripeContext, until: number | null, tally: Tally): Promise<void> {
   const unpaused = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "paused");
   await concurrently(unpaused, 8, (receiver) =>
-    despiteOutages(context, () => sweepOpenDeliveries(context, receiver, until, tally)),
+    despiteErrors(context, () => sweepOpenDeliveries(context, receiver, until, tally)),
   );
 }
 
-/** One part's outage must not keep the others from their turn. */
-async function despiteOutages({ report }: StripeContext, part: () => Promise<void>): Promise<void> {
+/** One part's failure must not keep the others from their turn. */
+async function despiteErrors({ report }: StripeContext, part: () => Promise<void>): Promise<void> {
   try {
     await part();
   } catch (error) {
-    if (!isTransient(error)) throw error;
-    report({ what: "error", during: "sweep", error: (error as Error).message });
+    report({ what: "error", during: "sweep", error: String(error) });
   }
 }
 
@@ -137,11 +134,11 @@ export async function sweep(context: StripeContext): Promise<void> {
   const now = context.clock.now();
   const until = now - GRACE_MS;
   const tally = { entries: 0, deliveries: 0 };
-  await despiteOutages(context, () => applyDeployment(context, until));
-  await despiteOutages(context, () => scheduleCatchUp(context));
+  await despiteErrors(context, () => applyDeployment(context, until));
+  await despiteErrors(context, () => scheduleCatchUp(context));
   await sweepReceivers(context, until, tally);
   const reached = await sweepLogs(context, until, now + BUDGET_MS, tally);
-  await updateSingleton(context, cursors, () => reached);
+  await updateSingleton(context, sweepCursors, () => reached);
   const { items } = await listAttention(context, 20);
   context.report({ what: "swept", ...tally, attention: items.filter((item) => isAlarming(item, until)).length });
 }

@@ -1,10 +1,15 @@
 // Keeps deliveries away from the network that billhook runs in.
 import ipaddr from "ipaddr.js";
 
+/** The only IPv6 block that is handed out for public use. `ipaddr` calls the unassigned rest unicast too. */
+const GLOBAL_IPV6 = ipaddr.IPv6.parseCIDR("2000::/3");
+
 /** Whether an IP address may be dialled. */
 export function isAllowedAddress(address: string, allowLoopback: boolean): boolean {
-  const range = ipaddr.process(address).range();
-  return range === "unicast" || (allowLoopback && range === "loopback");
+  if (!ipaddr.isValid(address)) return false;
+  const parsed = ipaddr.process(address);
+  if (parsed.range() === "loopback") return allowLoopback;
+  return parsed.range() === "unicast" && (parsed.kind() === "ipv4" || parsed.match(GLOBAL_IPV6));
 }
 
 /** Why a URL cannot be a receiver, as far as can be told without resolving it. */

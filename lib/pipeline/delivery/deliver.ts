@@ -19,7 +19,7 @@ import { type Emitted, type Outcome, outcomeKey } from "../table/ledger.ts";
 import { getOne } from "../table/reading.ts";
 import { readRecord, subscriptions } from "../table/records.ts";
 import type { Item } from "../table/store.ts";
-import { afterAttempt, skipped } from "./attempts.ts";
+import { afterAttempt, skipped, unanswered } from "./attempts.ts";
 import { newDelivery } from "./dispatch.ts";
 import { type Health, healthOf, updateHealth } from "./health.ts";
 import { type Receiver, receivers } from "./receivers.ts";
@@ -95,15 +95,15 @@ async function isOutdated(
   return !snapshot || !isInArrears(snapshot.stripeStatus);
 }
 
-function send(
-  { transports }: DeliveryContext,
-  receiver: Receiver,
-  emitted: Emitted,
-): Promise<AttemptResult> | AttemptResult {
+async function send({ transports }: DeliveryContext, receiver: Receiver, emitted: Emitted): Promise<AttemptResult> {
   const transport = transports[receiver.kind];
-  if (!transport)
-    return { statusCode: null, error: `This deployment cannot deliver to a ${receiver.kind}`, response: null };
-  return transport({ receiver, ...emitted, body: canonical(emitted.event) });
+  if (!transport) return unanswered(`This deployment cannot deliver to a ${receiver.kind}`);
+  try {
+    return await transport({ receiver, ...emitted, body: canonical(emitted.event) });
+  } catch (error) {
+    // Uncounted, it would be repeated for ever and hold up its lane. The message may quote the receiver.
+    return unanswered(`The attempt could not be made (${error instanceof Error ? error.name : "unknown error"})`);
+  }
 }
 
 async function attempt(

@@ -1,6 +1,7 @@
 // Turns committed domain events into queue messages.
 import { chunks, groupBy } from "../../billing/records.ts";
 import { customerOf, laneOf } from "../../billing/stamping.ts";
+import { MINUTE_MS } from "../../billing/time.ts";
 import type { Context, DeliveryMessage } from "../ports.ts";
 import type { Delivery } from "../table/deliveries.ts";
 import type { Emitted, Outcome } from "../table/ledger.ts";
@@ -9,18 +10,24 @@ import { FORMAT_VERSION } from "../table/store.ts";
 import { isOwed, type Receiver, receivers } from "./receivers.ts";
 
 const DELIVERIES_PER_MESSAGE = 40;
+/** How long after its `at` an outcome can still commit: longer than any function runs. */
+const COMMIT_LAG_MS = 5 * MINUTE_MS;
 
-export function newDelivery(receiverId: string, { entryId, at }: Outcome, emitted: Emitted): Delivery {
+export function newDelivery(
+  receiverId: string,
+  { entryId, at }: Pick<Outcome, "entryId" | "at">,
+  emitted: Emitted,
+): Delivery {
   const { id: eventId, type } = emitted.event;
   const about = { receiverId, entryId, eventId, type, customerId: customerOf(emitted.event) };
   return { ...about, status: "pending", round: 0, tries: 0, dueAt: at, attempts: [], emitted };
 }
 
-export function deliveriesOwed(all: readonly Receiver[], outcomes: readonly Outcome[]): Delivery[] {
+export function deliveriesOwed(all: readonly Receiver[], outcomes: readonly Outcome[], lagMs = 0): Delivery[] {
   return all.flatMap((receiver) =>
     outcomes.flatMap((outcome) =>
       outcome.emitted
-        .filter(({ event }) => isOwed(receiver, event.type, outcome.at))
+        .filter(({ event }) => isOwed(receiver, event.type, outcome.at + lagMs))
         .map((emitted) => newDelivery(receiver.id, outcome, emitted)),
     ),
   );
@@ -41,8 +48,11 @@ export async function enqueue({ queue, clock }: Context, deliveries: readonly De
   if (deliveries.length) await queue.send(messagesFor(deliveries, clock.now()));
 }
 
-/** The registry is read after the commits, so a receiver whose registration was answered before one is in it. */
+/**
+ * The registry is read after the commits, so a receiver whose registration was answered before one is in it. That
+ * includes one that registered while the commit was in the making, and so could not yet read its state from the API.
+ */
 export async function dispatch(context: Context, outcomes: readonly Outcome[]): Promise<void> {
   if (!outcomes.some(({ emitted }) => emitted.length)) return;
-  await enqueue(context, deliveriesOwed(await readSingleton(context.store, receivers), outcomes));
+  await enqueue(context, deliveriesOwed(await readSingleton(context.store, receivers), outcomes, COMMIT_LAG_MS));
 }

@@ -6,6 +6,7 @@ import { Agent, buildConnector, type Dispatcher } from "undici";
 import { SECOND_MS } from "../../billing/time.ts";
 import { ATTEMPT_TIMEOUT_MS, type Attempt, type AttemptResult, type Clock, type Transport } from "../ports.ts";
 import { addressProblem, isAllowedAddress } from "./address-guard.ts";
+import { unanswered } from "./attempts.ts";
 
 const MAX_RESPONSE_BYTES = 512;
 
@@ -48,11 +49,9 @@ function guardedLookup({
   };
 }
 
-const failure = (error: string): AttemptResult => ({ statusCode: null, error, response: null });
-
 function connectionFailure({ code = "unknown error" }: NodeJS.ErrnoException): AttemptResult {
-  if (code === "PRIVATE_ADDRESS") return failure("The host resolves to a private, loopback or link-local address");
-  return failure(`The connection failed (${code})`);
+  if (code === "PRIVATE_ADDRESS") return unanswered("The host resolves to a private, loopback or link-local address");
+  return unanswered(`The connection failed (${code})`);
 }
 
 function resultOf(statusCode: number, received: Buffer[]): AttemptResult {
@@ -77,7 +76,7 @@ function post(agent: Agent, request: Dispatcher.DispatchOptions, timeoutMs: numb
     };
     const cutOff = (): void => {
       isOver = true;
-      finish(failure(`No answer within ${ATTEMPT_TIMEOUT_MS / SECOND_MS} s`));
+      finish(unanswered(`No answer within ${ATTEMPT_TIMEOUT_MS / SECOND_MS} s`));
       controller?.abort(new Error("cut off"));
     };
     const timer = setTimeout(cutOff, timeoutMs);
@@ -109,7 +108,7 @@ export function createHttpTransport(options: HttpTransportOptions): HttpTranspor
 
   async function send({ receiver, body }: Attempt): Promise<AttemptResult> {
     const problem = addressProblem(receiver.address, allowLoopback);
-    if (problem) return failure(`The receiver's URL ${problem}`);
+    if (problem) return unanswered(`The receiver's URL ${problem}`);
     const { origin, pathname, search } = new URL(receiver.address);
     const deadline = performance.now() + timeoutMs;
     const signedWith = (secrets: readonly string[]): Promise<AttemptResult> => {

@@ -76,9 +76,8 @@ export async function project(context: StripeContext, entries: readonly Entry[])
   const unfinished: string[] = [];
   const outcomes: Outcome[] = [];
   const giveUp = (ids: string[], error: unknown): void => {
-    if (!isTransient(error)) throw error;
     unfinished.push(...ids);
-    report({ what: "error", during: "projection", error: (error as Error).message });
+    report({ what: "error", during: "projection", error: String(error) });
   };
 
   await prepareDeployment(context);
