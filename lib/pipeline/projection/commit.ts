@@ -1,6 +1,7 @@
 // Closes a unit: facts, state, follow-up tasks and domain events go to the store in one transaction.
 
 import { customerOf, emissionOrder, nextTime, stamp } from "../../billing/stamping.ts";
+import { prepareDeployment } from "../deployment.ts";
 import { isAboutErased, scrubEntry } from "../erasure/scrub.ts";
 import type { Context } from "../ports.ts";
 import { retrying } from "../retrying.ts";
@@ -59,7 +60,12 @@ export async function conclude(unit: Unit, entry: Entry, verdict: Verdict): Prom
  * Makes an idempotent change on behalf of an API call. Its entry and outcome commit together, and the projector then
  * finds the entry done and enqueues its events.
  */
-export function commitRequest<Result>(context: Context, change: (unit: Unit) => Promise<Result>): Promise<Result> {
+export async function commitRequest<Result>(
+  context: Context,
+  change: (unit: Unit) => Promise<Result>,
+): Promise<Result> {
+  // The declared receivers are owed this change, even if it is the deployment's first.
+  await prepareDeployment(context);
   return retrying(context.clock, async () => {
     const unit = new Unit(context, { source: { provider: "guapocado" } });
     const result = await change(unit);

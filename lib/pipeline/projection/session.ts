@@ -45,7 +45,7 @@ function settleOrder(unit: Unit, id: string, record: SessionRecord, state: Sessi
   const order = matchOrder(catalogue, state, record.lineItems, record.order);
   if (record.order && isMatched(record.order)) return order;
   const isUnclear = (order.doubtful || !isMatched(order)) && record.lineItems === null;
-  if (isUnclear && state.status !== "failed") {
+  if (isUnclear) {
     if (!record.lookup || (record.lookup.finished && record.lookup.revision !== catalogue.revision)) {
       record.lookup = { revision: catalogue.revision, finished: false };
       unit.spawn({ kind: "fetchLineItems", sessionId: id, tries: 0 });

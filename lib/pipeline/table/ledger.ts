@@ -3,7 +3,6 @@
 import { randomBytes } from "node:crypto";
 import { digest } from "../../billing/digest.ts";
 import type { DomainEvent, EventSource } from "../../billing/wire.ts";
-import { UnavailableError } from "../errors.ts";
 import { expiryFrom, type Ref, shardOf, sortable, startingWith } from "./keys.ts";
 import { getAll } from "./reading.ts";
 import { FEED_SORT_KEY, type Item, type Key, type Put, type Store } from "./store.ts";
@@ -122,7 +121,7 @@ export async function eventOfEntry(store: Store, { id, event, parts }: EventEntr
   if (event || !parts) return event as StripeEvent;
   const keys = Array.from({ length: parts.count }, (_, n) => partKey(id, parts.digest, n));
   const items = await getAll<string>(store, keys);
-  if (items.includes(undefined)) throw new UnavailableError("A part of the event is missing");
+  if (items.includes(undefined)) throw new Error("A part of the event has expired");
   return JSON.parse(items.map((item) => item?.data).join(""));
 }
 
