@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import stringify from "safe-stable-stringify";
 
 /** Compact JSON with sorted keys: equal values give equal bytes. */
-export const canonical = (value: object | null): string => stringify(value) as string;
+export const canonical = (value: unknown): string => stringify(value) as string;
 
 export const digest = (text: string, length: number): string => hash("sha256", text, "hex").slice(0, length);
 
