@@ -3,7 +3,14 @@ import { z } from "zod";
 import type { BillingConfig } from "./config.ts";
 import { EVENT_TYPES } from "./wire.ts";
 
-const text = z.string().min(1).max(200);
+const text = z
+  .string()
+  .max(200)
+  .regex(/^\S(.*\S)?$/, "expected text with no space around it");
+const currency = z
+  .string()
+  .regex(/^[a-z]{3}$/i, "expected a three-letter currency code")
+  .toLowerCase();
 const texts = z.array(text).optional();
 const quantity = z.number().nonnegative().max(Number.MAX_SAFE_INTEGER);
 const frequency = z.enum(["month", "year"]).optional();
@@ -13,10 +20,10 @@ const unitPrice = z.strictObject({
   allowed: z.boolean(),
   unit: z.number().positive(),
   amount: quantity,
-  currency: z.string().regex(/^[a-z]{3}$/i, "expected a three-letter currency code"),
+  currency,
 });
 
-export const allowanceSchema = z.strictObject({
+const allowance = z.strictObject({
   included: quantity,
   overage: unitPrice.optional(),
   expansion: unitPrice.optional(),
@@ -30,7 +37,7 @@ const product = z.strictObject({
       mode: z.enum(["recurring", "one_time", "custom"]).optional(),
       type: z.enum(["flat", "per_seat", "usage"]).optional(),
       amount: quantity.optional(),
-      currency: z.string().optional(),
+      currency: currency.optional(),
       frequency,
       interval: frequency,
       contact: z.string().optional(),
@@ -39,7 +46,7 @@ const product = z.strictObject({
   stripe: z.strictObject({ prices: texts, lookupKeys: texts, products: texts, paymentLinks: texts }).optional(),
   entitlements: z.record(
     text,
-    z.union([z.boolean(), allowanceSchema], { error: "expected true, false or { included: number }" }),
+    z.union([z.boolean(), allowance], { error: "expected true, false or { included: number }" }),
   ),
 });
 

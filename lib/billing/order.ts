@@ -64,7 +64,7 @@ export function statedQuantity({ metadata }: SessionState): number | null {
 
 function addsUp({ pricing }: Product, quantity: number, { subtotal, currency }: SessionState): boolean {
   if (pricing?.amount === undefined) return true;
-  return subtotal === pricing.amount * quantity && (pricing.currency?.toLowerCase() ?? currency) === currency;
+  return subtotal === pricing.amount * quantity && (pricing.currency ?? currency) === currency;
 }
 
 export const isMatched = ({ lines }: Order): boolean => lines.some(({ productKey }) => productKey !== null);

@@ -50,6 +50,17 @@ describe("validation", () => {
     expect(() => parseConfig(input)).toThrow(/The billing config has \d+ problem/);
   });
 
+  it("reads a currency in either case, and refuses stray spaces and misspelt codes", () => {
+    const withPro = (currency, price) => ({
+      entitlements: {},
+      products: [
+        { key: "pro", pricing: { mode: "one_time", currency }, stripe: { prices: [price] }, entitlements: {} },
+      ],
+    });
+    expect(parseConfig(withPro("USD", "price_1"))).toEqual(parseConfig(withPro("usd", "price_1")));
+    expect(() => parseConfig(withPro("usd.", "price_1 "))).toThrow(/pricing.currency: .*\n.*prices\[0\]: .*no space/);
+  });
+
   it("takes a Guapocado config unchanged", () => {
     const catalogue = parseConfig({
       $schema: "https://example.com/schema",
