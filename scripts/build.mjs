@@ -9,7 +9,12 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 
 await build({
-  entryPoints: { cli: "bin/billhook.ts", index: "lib/index.ts", cdk: "lib/stack/index.ts" },
+  entryPoints: {
+    cli: "bin/billhook.ts",
+    index: "lib/index.ts",
+    cdk: "lib/stack/index.ts",
+    testing: "lib/testing/index.ts",
+  },
   outdir: "dist",
   bundle: true,
   splitting: true,

@@ -1,5 +1,5 @@
 // The queues and the retry schedules. None holds the only copy of anything: the sweeper refills them from the table.
-import { ArnFormat, Duration, RemovalPolicy, Stack } from "aws-cdk-lib";
+import { ArnFormat, Duration, Names, RemovalPolicy, Stack } from "aws-cdk-lib";
 import { Grant, type IGrantable, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { CfnScheduleGroup } from "aws-cdk-lib/aws-scheduler";
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
@@ -50,7 +50,7 @@ export class Queues extends Construct {
       deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: MAX_RECEIVES },
     });
 
-    this.#group = new CfnScheduleGroup(this, "Retries");
+    this.#group = new CfnScheduleGroup(this, "Retries", { name: Names.uniqueResourceName(this, { maxLength: 64 }) });
     this.#group.applyRemovalPolicy(RemovalPolicy.DESTROY);
     const source = { "aws:SourceAccount": Stack.of(this).account, "aws:SourceArn": this.#group.attrArn };
     this.#schedulerRole = new Role(this, "SchedulerRole", {
