@@ -15,6 +15,8 @@ import { generateKey } from "../pipeline/api-keys.ts";
 import { registerReceiver } from "../pipeline/delivery/receivers.ts";
 import type { Report } from "../pipeline/ports.ts";
 import { StripeAccount, type StripeEvent, stripeSignature } from "./stripe-account.ts";
+import { type App, type AppEnvironment, answerWith, TestApp } from "./test-app.ts";
+import { TestTransport } from "./test-transport.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
 export interface TestOptions extends Pick<SystemOptions, "destinations" | "transports" | "stripeApiUrl"> {
@@ -63,11 +65,13 @@ export class TestBillhook {
   system!: System;
   readonly #directory = mkdtempSync(join(tmpdir(), "billhook-test-"));
   readonly #servers: Server[] = [];
+  readonly #transport: TestTransport;
   #options: TestOptions;
 
   private constructor(options: TestOptions) {
     this.#options = options;
     this.clock = new VirtualClock(options.now);
+    this.#transport = new TestTransport(this.clock);
     this.stripe = new StripeAccount({ now: Math.floor(this.clock.now() / SECOND_MS) });
   }
 
@@ -75,7 +79,10 @@ export class TestBillhook {
     if (options.stripeApiKey && !options.stripeApiUrl)
       throw new Error("A stripeApiKey needs a stripeApiUrl, so that no test calls Stripe");
     const billhook = new TestBillhook(options);
-    await billhook.#boot();
+    await billhook.#boot().catch((error) => {
+      rmSync(billhook.#directory, { recursive: true, force: true });
+      throw error;
+    });
     billhook.url = await billhook.#serve((request) => billhook.system.handle(request));
     return billhook;
   }
@@ -89,6 +96,7 @@ export class TestBillhook {
       catalogue: parseConfig(config),
       secrets: fixedSecrets({ webhookSecrets: [webhookSecret], serverKey, clientKey, stripeApiKey }),
       timers: this.clock,
+      transports: { http: this.#transport.deliver, ...rest.transports },
       report: (report) => this.reports.push(report),
     });
     await this.settle();
@@ -105,9 +113,10 @@ export class TestBillhook {
     return this.system.idle();
   }
 
-  /** Moves the clock, making the retries and sweeps that fall due on the way. */
-  advance(ms: number): Promise<void> {
-    return this.clock.advance(ms, () => this.settle());
+  /** Moves the clock, making the retries and sweeps that fall due on the way. Stripe's clock keeps up. */
+  async advance(ms: number): Promise<void> {
+    await this.clock.advance(ms, () => this.settle());
+    this.stripe.now = Math.max(this.stripe.now, Math.floor(this.clock.now() / SECOND_MS));
   }
 
   /** Stops and starts on the same data, as a deploy does. */
@@ -165,14 +174,25 @@ export class TestBillhook {
       deliveries.push(delivery);
       return { status: await answer(delivery), headers: {}, body: "" };
     });
+    this.#transport.virtualOrigins.add(url);
     const { id, address, signingSecrets } = await registerReceiver(this.system.context, { url, events });
     const distinct = (): DomainEvent[] => [...new Map(deliveries.map(({ event }) => [event.id, event])).values()];
     const inOrder = (): DomainEvent[] => distinct().sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
     return { id, url: address, signingSecret: signingSecrets[0] as string, deliveries, events: inOrder };
   }
 
+  /** Serves an app on loopback. `start` builds it, and registers its receiver under `appUrl`. */
+  async mount(start: (environment: AppEnvironment) => App | Promise<App>): Promise<TestApp> {
+    let app: App = () => new Response("The app is still starting", { status: 503 });
+    const appUrl: string = await this.#serve((request) => answerWith(app, appUrl, request));
+    const mounted = new TestApp(appUrl, this.#transport);
+    app = await start({ apiUrl: this.url, apiKey: this.serverKey, appUrl, now: this.clock.now });
+    return mounted;
+  }
+
   async close(): Promise<void> {
     await this.system.close();
+    await this.#transport.close();
     await Promise.all(this.#servers.map((server) => server.close()));
     rmSync(this.#directory, { recursive: true, force: true });
   }

@@ -1,0 +1,158 @@
+// The client as an app sees it. Given `typeof config`, it takes only that config's keys.
+import type { BillingConfig } from "../../billing/config.ts";
+import type {
+  Customer,
+  EventFilter,
+  InvoiceSnapshot,
+  LimitBalance,
+  OveragePeriod,
+  Plan,
+  PurchaseSnapshot,
+  SubscriptionSnapshot,
+  UsageBalance,
+} from "../../billing/wire.ts";
+import type { GuapAdapter } from "./adapter.ts";
+import type { ConnectionOptions } from "./request.ts";
+
+// `Required` makes the compiler compare clients by their methods, so that a typed one passes for an untyped one.
+type Entitlements<Config extends BillingConfig> = Required<Config>["entitlements"];
+
+export type EntitlementKey<Config extends BillingConfig = BillingConfig> = keyof Entitlements<Config> & string;
+
+type KeyOfType<Config extends BillingConfig, Type> = {
+  [Key in EntitlementKey<Config>]: Entitlements<Config>[Key] extends { type: infer Declared }
+    ? Type extends Declared
+      ? Key
+      : never
+    : never;
+}[EntitlementKey<Config>];
+
+export type MeterKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "meter">;
+export type LimitKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "limit">;
+export type ProductKey<Config extends BillingConfig = BillingConfig> = Config["products"][number]["key"];
+
+export interface GuapocadoClientOptions extends ConnectionOptions {
+  /** For calls that name none. */
+  customerId?: string;
+  /** Asked before the API. */
+  adapter?: GuapAdapter;
+}
+
+export interface CustomerScopedOptions {
+  customerId?: string;
+}
+
+export interface ConsumeOptions extends CustomerScopedOptions {
+  /** Calls with the same key count once. It also lets the SDK retry when an answer is lost. */
+  idempotencyKey?: string;
+}
+
+export interface CustomerInput {
+  id?: string;
+  name?: string | null;
+  email?: string | null;
+  stripeCustomerId?: string;
+  metadata?: Record<string, unknown>;
+}
+
+export interface UsageSettings {
+  overageEnabled: boolean;
+}
+
+export interface LimitSettings {
+  purchased?: number;
+  autoExpansionEnabled?: boolean;
+}
+
+export interface GuapocadoContextInput<Feature = string, Meter = string, Limit = string> extends CustomerScopedOptions {
+  /** Details to save. */
+  customer?: CustomerInput;
+  features?: readonly Feature[];
+  usage?: readonly Meter[];
+  limits?: readonly Limit[];
+  includePlans?: boolean;
+  includeSubscription?: boolean;
+}
+
+export interface GuapocadoContext<
+  Feature extends string = string,
+  Meter extends string = string,
+  Limit extends string = string,
+> {
+  customerId: string;
+  customer: Customer;
+  features: Record<Feature, boolean>;
+  usage: Record<Meter, UsageBalance>;
+  limits: Record<Limit, LimitBalance>;
+  plans: Plan[];
+  subscription: SubscriptionSnapshot | null;
+}
+
+export type CheckoutInput<Product = string> = CustomerScopedOptions & {
+  successUrl: string;
+  cancelUrl: string;
+  quantity?: number;
+} & ({ productKey: Product; planKey?: Product } | { productKey?: Product; planKey: Product });
+
+export interface WebhookRegistrationInput {
+  url: string;
+  events?: EventFilter;
+  description?: string;
+  integration?: string;
+  registrationKey?: string;
+}
+
+export interface WebhookRegistration {
+  id: string;
+  status: "active";
+  url: string;
+  events: EventFilter;
+  signingSecret: string;
+}
+
+/** What a client key may call. */
+export interface ReadOnlyGuapocadoClient<Config extends BillingConfig = BillingConfig> {
+  /** Whether the customer has a feature, or any of a limit or meter. */
+  has(key: EntitlementKey<Config>, options?: CustomerScopedOptions): Promise<boolean>;
+  limit(key: LimitKey<Config>, options?: CustomerScopedOptions): Promise<LimitBalance>;
+  usage: Pick<UsageClient<Config>, "balance">;
+}
+
+export interface UsageClient<Config extends BillingConfig = BillingConfig> {
+  balance(key: MeterKey<Config>, options?: CustomerScopedOptions): Promise<UsageBalance>;
+  /** Spends all of the amount, or throws `GuapocadoBalanceError` and spends none. */
+  consume(key: MeterKey<Config>, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
+  refund(key: MeterKey<Config>, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
+  configure(key: MeterKey<Config>, settings: UsageSettings, options?: CustomerScopedOptions): Promise<UsageBalance>;
+  /** The closed periods that had overage, for the app to bill. */
+  periods(key: MeterKey<Config>, options?: ListOptions): Promise<OveragePeriod[]>;
+}
+
+export interface ListOptions extends CustomerScopedOptions {
+  /** Stops after this many. The default is all. */
+  limit?: number;
+}
+
+export interface GuapocadoClient<Config extends BillingConfig = BillingConfig> extends ReadOnlyGuapocadoClient<Config> {
+  usage: UsageClient<Config>;
+  limits: {
+    configure(key: LimitKey<Config>, settings: LimitSettings, options?: CustomerScopedOptions): Promise<LimitBalance>;
+  };
+  /** Several answers in one request. */
+  context<
+    Feature extends EntitlementKey<Config> = never,
+    Meter extends MeterKey<Config> = never,
+    Limit extends LimitKey<Config> = never,
+  >(input?: GuapocadoContextInput<Feature, Meter, Limit>): Promise<GuapocadoContext<Feature, Meter, Limit>>;
+  customers: { create(customer?: CustomerInput): Promise<Customer> };
+  plans: { list(): Promise<Plan[]> };
+  subscription: {
+    /** One that grants access, else the newest, else null. */
+    current(options?: CustomerScopedOptions): Promise<SubscriptionSnapshot | null>;
+  };
+  subscriptions: { list(options?: ListOptions): Promise<SubscriptionSnapshot[]> };
+  purchases: { list(options?: ListOptions): Promise<PurchaseSnapshot[]> };
+  invoices: { list(options?: ListOptions): Promise<InvoiceSnapshot[]> };
+  checkout: { create(session: CheckoutInput<ProductKey<Config>>): Promise<{ url: string }> };
+  webhooks: { register(endpoint: WebhookRegistrationInput): Promise<WebhookRegistration> };
+}

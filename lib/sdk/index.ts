@@ -1,0 +1,55 @@
+export { type BillingConfig, defineBilling, type EntitlementDefinition } from "../billing/config.ts";
+export type * from "../billing/wire.ts";
+export {
+  EVENT_TYPES,
+  EVENT_TYPES as GUAPOCADO_DOMAIN_EVENTS,
+  type EventType as GuapocadoDomainEventType,
+  type Grant as GuapPurchaseGrant,
+  type Plan as Product,
+  type Plan as GuapocadoPlan,
+  type PurchaseSnapshot as GuapPurchaseSnapshot,
+  type PurchaseSnapshot as Purchase,
+  type SubscriptionSnapshot as Subscription,
+  type SubscriptionSnapshot as GuapocadoSubscription,
+} from "../billing/wire.ts";
+export type {
+  GuapAdapter,
+  GuapAdapterErrorContext,
+  GuapAdapterOperation,
+  GuapAdapterResult,
+  GuapAdapterTrueUpEvent,
+} from "./client/adapter.ts";
+export { createGuapocadoClient, createReadOnlyGuapocadoClient } from "./client/client.ts";
+export type * from "./client/types.ts";
+export {
+  GuapocadoAuthError,
+  GuapocadoBalanceError,
+  GuapocadoConnectionError,
+  GuapocadoError,
+  GuapocadoRateLimitError,
+  GuapocadoValidationError,
+} from "./errors.ts";
+export type * from "./event-names.ts";
+export type { GuapErrorContext } from "./receiver/handler.ts";
+export type {
+  GuapCancelHookContext,
+  GuapCustomerUpdatedData,
+  GuapHookContext,
+  GuapPlanChangeHookContext,
+  GuapPurchaseHookContext,
+  GuapSubscribeHookContext,
+  GuapWebhookHooks,
+} from "./receiver/hooks.ts";
+export {
+  createGuapLocal,
+  createGuapocadoClientWithLocal,
+  type GuapLocal,
+  type GuapLocalOptions,
+} from "./receiver/local.ts";
+export type { WebhookOptions } from "./receiver/registration.ts";
+export { createDynamoDbGuapStore, type DynamoDbClient, type DynamoDbStoreOptions } from "./stores/dynamodb.ts";
+export { createMemoryGuapStore } from "./stores/memory.ts";
+export { createPostgresGuapStore, type PostgresClient, type PostgresStoreOptions } from "./stores/postgres.ts";
+export type { GuapStore, GuapStoreRecord } from "./stores/store.ts";
+export { type GuapStoreCase, guapStoreSuite } from "./stores/suite.ts";
+export { type VerifyOptions, verifyGuapocadoSignature } from "./verify.ts";
