@@ -31,13 +31,20 @@ const CORS = {
 const router = new LinearRouter<Route>();
 for (const route of routes) router.add(route.method, route.path, route);
 
-type Reply = [status: number, body: unknown];
+type Reply = [status: number, body: unknown, headers?: Record<string, string>];
 
 const failure = (status: number, error: string): Reply => [status, { error }];
 
+function find(method: string, path: string): [Route?, Record<string, string>?] {
+  const [matches] = router.match(method, path);
+  return (matches[0] ?? []) as [Route?, Record<string, string>?];
+}
+
 function unrouted({ path }: ApiRequest): Reply {
   const missing = Object.entries(UNSUPPORTED).find(([prefix]) => path === prefix || path.startsWith(`${prefix}/`));
-  return missing ? failure(501, missing[1]) : failure(404, "There is no such route");
+  if (missing) return failure(501, missing[1]);
+  const allow = ["GET", "POST", "DELETE"].filter((method) => find(method, path).length).join(", ");
+  return allow ? [405, { error: `This route takes ${allow}` }, { allow }] : failure(404, "There is no such route");
 }
 
 async function run(
@@ -55,7 +62,7 @@ async function run(
   const kind = await kindOfKey(context, key);
   if (!kind) return failure(401, "The API key is unknown or revoked");
   if (kind === "client" && !route?.forClients) return failure(403, "This route needs a server key");
-  if (!route) return unrouted(request);
+  if (!route || request.method === "OPTIONS") return unrouted(request);
   return [route.status ?? 200, await route.handle(readInput(route, parameters, request), context)];
 }
 
@@ -70,11 +77,10 @@ function explain({ report }: StripeContext, error: unknown, during: string): Rep
 
 export async function handleApi(context: StripeContext, request: ApiRequest): Promise<ApiResponse> {
   const requestId = randomUUID();
-  const [matches] = router.match(request.method === "OPTIONS" ? "GET" : request.method, request.path);
-  const [route, parameters = {}] = (matches[0] ?? []) as [Route?, Record<string, string>?];
-  const [status, body] = await run(context, request, route, parameters).catch((error) =>
+  const [route, parameters = {}] = find(request.method === "OPTIONS" ? "GET" : request.method, request.path);
+  const [status, body, more] = await run(context, request, route, parameters).catch((error) =>
     explain(context, error, `${request.method} ${route?.path} (request ${requestId})`),
   );
   const headers = { "content-type": "application/json", "cache-control": "no-store", "x-request-id": requestId };
-  return { status, headers: route?.forClients ? { ...headers, ...CORS } : headers, body: JSON.stringify(body) ?? "" };
+  return { status, headers: { ...headers, ...more, ...(route?.forClients && CORS) }, body: JSON.stringify(body) ?? "" };
 }

@@ -22,13 +22,18 @@ export interface Paging {
   cursor: z.ZodMiniOptional<z.ZodMiniType<string, string>>;
 }
 
-export const paging = (): Paging => ({
-  limit: z._default(z.coerce.number().check(z.multipleOf(1), z.minimum(1), z.maximum(MAX_PAGE)), DEFAULT_PAGE),
+const FOREIGN_CURSOR = "expected a nextCursor from an earlier page of this list";
+
+/** `isPlace` tells this list's cursors from those of others. */
+export const paging = (isPlace: (place: string) => boolean = () => true): Paging => ({
+  limit: z._default(z.coerce.number().check(z.int(), z.minimum(1), z.maximum(MAX_PAGE)), DEFAULT_PAGE),
   cursor: z.optional(
-    z.pipe(
-      z.string().check(z.regex(/^c_[\w-]{2,440}$/, "expected a nextCursor from an earlier page")),
-      z.transform((cursor) => Buffer.from(cursor.slice(2), "base64url").toString()),
-    ),
+    z
+      .pipe(
+        z.string().check(z.regex(/^c_[\w-]{2,440}$/, FOREIGN_CURSOR)),
+        z.transform((cursor) => Buffer.from(cursor.slice(2), "base64url").toString()),
+      )
+      .check(z.refine(isPlace, FOREIGN_CURSOR)),
   ),
 });
 

@@ -13,9 +13,9 @@ const messages = { error: en().localeError };
 function parseBody(body: Uint8Array): object {
   let value: unknown;
   try {
-    value = body.length ? JSON.parse(new TextDecoder().decode(body)) : {};
+    value = body.length ? JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(body)) : {};
   } catch {
-    throw new RefusedError("invalid", "The body is not JSON");
+    throw new RefusedError("invalid", "The body is not JSON in UTF-8");
   }
   if (typeof value !== "object" || value === null || Array.isArray(value)) {
     throw new RefusedError("invalid", "The body is not a JSON object");
@@ -25,19 +25,30 @@ function parseBody(body: Uint8Array): object {
   return value;
 }
 
-function decodeParameters(parameters: Record<string, string>): object {
+/** Strictly, because a lenient reading would turn different bytes into the same customer id. */
+function decode(text: string, part: "path" | "query"): string {
   try {
-    return Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, decodeURIComponent(value)]));
+    return decodeURIComponent(text);
   } catch {
-    throw new RefusedError("invalid", "The path is not percent-encoded properly");
+    throw new RefusedError("invalid", `The ${part} is not percent-encoded UTF-8`);
   }
+}
+
+const decodeParameters = (parameters: Record<string, string>): object =>
+  Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, decode(value, "path")]));
+
+function parseQuery(query: string): object {
+  decode(query, "query");
+  const fields = [...new URLSearchParams(query)];
+  const given = Object.fromEntries(fields);
+  if (Object.keys(given).length < fields.length) throw new RefusedError("invalid", "The query repeats a parameter");
+  return given;
 }
 
 export function readInput(route: Route, parameters: Record<string, string>, request: ApiRequest): unknown {
   const schema = schemas.get(route) ?? route.input();
   schemas.set(route, schema);
-  const given =
-    route.method === "POST" ? parseBody(request.body) : Object.fromEntries(new URLSearchParams(request.query));
+  const given = route.method === "POST" ? parseBody(request.body) : parseQuery(request.query);
   const result = schema.safeParse({ ...given, ...decodeParameters(parameters) }, messages);
   if (result.success) return result.data;
   const problems = result.error.issues

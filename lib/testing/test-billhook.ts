@@ -119,6 +119,13 @@ export class TestBillhook {
     this.stripe.now = Math.max(this.stripe.now, Math.floor(this.clock.now() / SECOND_MS));
   }
 
+  /** Moves the clock in one step, and then does what is overdue. Over days it is far quicker than `advance`. */
+  async skip(ms: number): Promise<void> {
+    await this.settle();
+    this.clock.jump(ms);
+    await this.advance(0);
+  }
+
   /** Stops and starts on the same data, as a deploy does. */
   async restart(changes: Partial<TestOptions> = {}): Promise<void> {
     await this.system.close();

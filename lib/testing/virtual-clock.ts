@@ -20,6 +20,11 @@ export class VirtualClock implements Timers {
     return () => this.#timers.delete(timer);
   }
 
+  /** Fires nothing. Timers that it passes are overdue at the next `advance`. */
+  jump(ms: number): void {
+    this.#now += ms;
+  }
+
   /** Fires the timers that fall due, in order, and lets the work of each finish through `settle`. */
   async advance(ms: number, settle: () => Promise<void>): Promise<void> {
     const end = this.#now + ms;

@@ -68,6 +68,7 @@ const MISTAKES = [
   ["local.handler({ onCancel: (context: sdk.GuapCancelHookContext) => context.previous })", "onCancel", "onPurchase"],
   ['event.type === "invoice.updated" && event.data.invoice', "invoice.updated", "usage.updated"],
   ['sdk.createGuapocadoClient(options).usage.consume("anything", 1)', '"anything"', "1"],
+  ["const untyped: sdk.GuapocadoClient = client", "= client", "= local"],
   ["sdk.createPostgresGuapStore({ client: new Pool() })", "Pool", "DynamoDB"],
   ['sdk.createDynamoDbGuapStore({ client: new DynamoDB(), table: "" })', "new DynamoDB", "new Pool"],
 ];

@@ -17,7 +17,7 @@ import * as outputs from "../outputs.ts";
 import { type Route, route } from "../route.ts";
 import { has } from "./access.ts";
 
-const MAX_METADATA_LENGTH = 8192;
+const MAX_METADATA_BYTES = 8192;
 
 const details = (): {
   [Field in keyof CustomerDetails]-?: z.ZodMiniOptional<z.ZodMiniType<CustomerDetails[Field]>>;
@@ -28,7 +28,9 @@ const details = (): {
   metadata: z.optional(
     z
       .record(z.string(), z.unknown())
-      .check(z.refine((value) => JSON.stringify(value).length <= MAX_METADATA_LENGTH, "expected at most 8 KiB")),
+      .check(
+        z.refine((value) => Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES, "expected at most 8 KiB"),
+      ),
   ),
 });
 
@@ -61,7 +63,7 @@ const keys = (): z.ZodMiniDefault<z.ZodMiniArray<z.ZodMiniString<string>>> =>
 const byKey = <Value>(names: string[], read: (key: string) => Value): Record<string, Value> =>
   Object.fromEntries(names.map((key) => [key, read(key)]));
 
-const redirect = (): z.ZodMiniURL => z.url({ protocol: /^https?$/ });
+const redirect = (): z.ZodMiniURL => z.url({ protocol: /^https?$/ }).check(z.maxLength(5000));
 
 export const customerRoutes: Route[] = [
   route({

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { type ListRequest, listInvoices, listPurchases, listSubscriptions } from "../../pipeline/customer-lists.ts";
+import { LISTS } from "../../pipeline/table/pointers.ts";
 import type { Page } from "../../pipeline/table/reading.ts";
 import type { Store } from "../../pipeline/table/store.ts";
 import { customerId, nextCursor, paging } from "../inputs.ts";
@@ -7,16 +8,18 @@ import * as outputs from "../outputs.ts";
 import { type Route, route } from "../route.ts";
 
 function list<Snapshot>(
-  name: string,
+  name: "subscriptions" | "purchases" | "invoices",
   order: string,
   snapshot: () => z.ZodMiniType<Snapshot>,
   read: (store: Store, request: ListRequest) => Promise<Page<Snapshot>>,
 ): Route {
+  const isPlace = (place: string): boolean =>
+    place.startsWith(LISTS[name]) || (name === "subscriptions" && /^\d+$/.test(place));
   return route({
     method: "GET",
     path: `/v1/${name}`,
     summary: `A customer's ${name}, ${order}`,
-    input: () => z.object({ customerId: customerId(), ...paging() }),
+    input: () => z.object({ customerId: customerId(), ...paging(isPlace) }),
     output: (): z.ZodMiniType<object> => z.object({ [name]: z.array(snapshot()), nextCursor: outputs.textOrNull() }),
     async handle({ cursor, ...request }, { store }) {
       const page = await read(store, { ...request, after: cursor });

@@ -6,6 +6,8 @@ import { customerId, entitlement, nextCursor, paging, text } from "../inputs.ts"
 import * as outputs from "../outputs.ts";
 import { type Route, route } from "../route.ts";
 
+const isTime = (place: string): boolean => /^\d{4}-[\dT:.-]+Z$/.test(place);
+
 const spending = (action: "consume" | "refund", summary: string): Route =>
   route({
     method: "POST",
@@ -55,7 +57,7 @@ export const usageRoutes: Route[] = [
     method: "GET",
     path: "/v1/usage/:key/periods",
     summary: "The closed periods that had overage, for the app to bill",
-    input: () => z.object({ key: z.string(), customerId: customerId(), ...paging() }),
+    input: () => z.object({ key: z.string(), customerId: customerId(), ...paging(isTime) }),
     output: () => z.object({ periods: z.array(outputs.overagePeriod()), nextCursor: outputs.textOrNull() }),
     async handle({ key, customerId, limit, cursor }, context) {
       entitlement(context.settings.catalogue, key, "meter");

@@ -14,18 +14,13 @@ import type {
 import type { GuapAdapter } from "./adapter.ts";
 import type { ConnectionOptions } from "./request.ts";
 
-// `Required` makes the compiler compare clients by their methods, so that a typed one passes for an untyped one.
-type Entitlements<Config extends BillingConfig> = Required<Config>["entitlements"];
+export type EntitlementKey<Config extends BillingConfig = BillingConfig> = keyof Config["entitlements"] & string;
 
-export type EntitlementKey<Config extends BillingConfig = BillingConfig> = keyof Entitlements<Config> & string;
-
-type KeyOfType<Config extends BillingConfig, Type> = {
-  [Key in EntitlementKey<Config>]: Entitlements<Config>[Key] extends { type: infer Declared }
-    ? Type extends Declared
-      ? Key
-      : never
-    : never;
-}[EntitlementKey<Config>];
+// In this form, unlike an indexed one, a client typed by a config still passes for an untyped client.
+type KeyOfType<Config extends BillingConfig, Type> = keyof {
+  [Key in keyof Config["entitlements"] as Type extends Config["entitlements"][Key]["type"] ? Key : never]-?: true;
+} &
+  string;
 
 export type MeterKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "meter">;
 export type LimitKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "limit">;
@@ -115,17 +110,17 @@ export interface ReadOnlyGuapocadoClient<Config extends BillingConfig = BillingC
   /** Whether the customer has a feature, or any of a limit or meter. */
   has(key: EntitlementKey<Config>, options?: CustomerScopedOptions): Promise<boolean>;
   limit(key: LimitKey<Config>, options?: CustomerScopedOptions): Promise<LimitBalance>;
-  usage: Pick<UsageClient<Config>, "balance">;
+  usage: Pick<UsageClient<MeterKey<Config>>, "balance">;
 }
 
-export interface UsageClient<Config extends BillingConfig = BillingConfig> {
-  balance(key: MeterKey<Config>, options?: CustomerScopedOptions): Promise<UsageBalance>;
+export interface UsageClient<Key extends string = string> {
+  balance(key: Key, options?: CustomerScopedOptions): Promise<UsageBalance>;
   /** Spends all of the amount, or throws `GuapocadoBalanceError` and spends none. */
-  consume(key: MeterKey<Config>, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
-  refund(key: MeterKey<Config>, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
-  configure(key: MeterKey<Config>, settings: UsageSettings, options?: CustomerScopedOptions): Promise<UsageBalance>;
+  consume(key: Key, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
+  refund(key: Key, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
+  configure(key: Key, settings: UsageSettings, options?: CustomerScopedOptions): Promise<UsageBalance>;
   /** The closed periods that had overage, for the app to bill. */
-  periods(key: MeterKey<Config>, options?: ListOptions): Promise<OveragePeriod[]>;
+  periods(key: Key, options?: ListOptions): Promise<OveragePeriod[]>;
 }
 
 export interface ListOptions extends CustomerScopedOptions {
@@ -134,7 +129,7 @@ export interface ListOptions extends CustomerScopedOptions {
 }
 
 export interface GuapocadoClient<Config extends BillingConfig = BillingConfig> extends ReadOnlyGuapocadoClient<Config> {
-  usage: UsageClient<Config>;
+  usage: UsageClient<MeterKey<Config>>;
   limits: {
     configure(key: LimitKey<Config>, settings: LimitSettings, options?: CustomerScopedOptions): Promise<LimitBalance>;
   };
