@@ -24,7 +24,7 @@ const run = (cwd: string, program: string, ...args: string[]) =>
   execFileSync(program, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", process.stderr] }).trim();
 
 /** An install that was cut short has no marker, and is done again. */
-function installed(packages: string[], install: (folder: string) => void): string {
+export function installed(packages: string[], install: (folder: string) => void): string {
   const folder = join(CACHE, packages.join("_").replace(/[@=]/g, "-"));
   const marker = join(folder, ".installed");
   if (existsSync(marker)) return folder;
