@@ -8,9 +8,11 @@ export const CLIENT_OPTIONS = {
   requestHandler: { connectionTimeout: 2000, requestTimeout: 3000, socketTimeout: 3000, throwOnRequestTimeout: true },
 } as const;
 
-const MAX_TRIES = 10;
+const MAX_STALLS = 10;
 /** No try starts later than this, so that a caller's own retries still fit in a function's time. */
 const PATIENCE_MS = 3500;
+/** DynamoDB settles a stuck transaction only for a try that comes 5 s after the first. */
+const IN_PROGRESS_PATIENCE_MS = 6000;
 const MAX_PAUSE_MS = 500;
 
 export interface AwsError extends Error {
@@ -29,12 +31,14 @@ const reasonsOf = ({ CancellationReasons = [] }: AwsError): string[] => [
   ...new Set(CancellationReasons.map(({ Code = "None" }) => Code).filter((code) => code !== "None")),
 ];
 
+const isInProgress = ({ name }: AwsError): boolean => name === "TransactionInProgressException";
+
 function classify(error: AwsError): Failure {
   const names = [error.name, ...reasonsOf(error)];
   if (names.some((name) => /^ConditionalCheckFailed|^TransactionConflict$/.test(name))) return "conflict";
   if (names.some((name) => BUSY.test(name)) || NEVER_CONNECTED.test(error.code ?? "")) return "busy";
   const status = error.$metadata?.httpStatusCode ?? 500;
-  return status >= 400 && status < 500 && error.name !== "TransactionInProgressException" ? "final" : "unknown";
+  return status >= 400 && status < 500 && !isInProgress(error) ? "final" : "unknown";
 }
 
 export interface Call<Result> {
@@ -45,12 +49,12 @@ export interface Call<Result> {
   send(): Promise<Result>;
 }
 
-export const pause = (clock: Clock, tries: number): Promise<void> =>
+const pause = (clock: Clock, tries: number): Promise<void> =>
   clock.sleep(Math.random() * Math.min(MAX_PAUSE_MS, 10 * 2 ** tries));
 
 /** Throws `ConflictError` only when nothing was written, and otherwise `UnavailableError`. */
 export async function call<Result>(clock: Clock, { name, repeatable, send }: Call<Result>): Promise<Result> {
-  const deadline = clock.now() + PATIENCE_MS;
+  const startedAt = clock.now();
   let isInDoubt = false;
   for (let tries = 1; ; tries++) {
     try {
@@ -61,7 +65,7 @@ export async function call<Result>(clock: Clock, { name, repeatable, send }: Cal
       if (failure === "conflict" && !isInDoubt) throw new ConflictError("A condition did not hold");
       isInDoubt ||= failure === "unknown";
       const mayRepeat = failure === "busy" || (failure === "unknown" && repeatable);
-      if (!mayRepeat || tries === MAX_TRIES || clock.now() > deadline) {
+      if (!mayRepeat || clock.now() - startedAt > (isInProgress(error) ? IN_PROGRESS_PATIENCE_MS : PATIENCE_MS)) {
         // AWS's own messages can quote keys and values, so neither they nor the error are passed on.
         throw new UnavailableError(`${name} failed (${[error.code ?? error.name, ...reasonsOf(error)].join(", ")})`);
       }
@@ -79,7 +83,7 @@ export async function untilDone<Part>(
 ): Promise<void> {
   let left = await send(parts);
   for (let stalls = 1; left.length; ) {
-    if (stalls === MAX_TRIES) throw new UnavailableError(`${name} left ${left.length} of its batch undone`);
+    if (stalls === MAX_STALLS) throw new UnavailableError(`${name} left ${left.length} of its batch undone`);
     await pause(clock, stalls);
     const before = left.length;
     left = await send(left);

@@ -30,7 +30,7 @@ function rows(monitored: Monitored, alarms: Alarm[]): IWidget[][] {
       table(
         "Failed deliveries: which receiver, which error, since when",
         'filter what = "attempted"',
-        "stats count(*) as attempts, fromMillis(min(toMillis(@timestamp))) as firstAt, fromMillis(max(toMillis(@timestamp))) as lastAt by receiverId, error, status",
+        "stats count(*) as attempts, min(@timestamp) as firstAt, max(@timestamp) as lastAt by receiverId, error, status",
         "sort lastAt desc",
       ),
     ],

@@ -28,8 +28,8 @@ export function pollStream(glue: Glue, mapping: Json): StreamPoller {
   const StreamArn = mapping.EventSourceArn.replace(DYNAMODB, LOCAL_DYNAMODB);
   const patterns = mapping.FilterCriteria?.Filters.map(({ Pattern }: Json) => JSON.parse(Pattern)) ?? [{}];
   const ask = (operation: string, input: Json) => endpoint.ask(target.role, rpc("streams", operation, input));
-  /** For each shard, the last record that was read. */
-  const positions = new Map<string, string>();
+  /** For each shard, where to read next. A closed shard that has been read has nothing. */
+  const iterators = new Map<string, string | undefined>();
   let isHeld = false;
 
   async function giveUp(records: Json[]): Promise<void> {
@@ -56,28 +56,33 @@ export function pollStream(glue: Glue, mapping: Json): StreamPoller {
     return retries === mapping.MaximumRetryAttempts ? giveUp(left) : hand(left, retries + 1);
   }
 
-  async function drain(ShardId: string): Promise<void> {
-    const SequenceNumber = positions.get(ShardId);
-    const ShardIteratorType = SequenceNumber ? "AFTER_SEQUENCE_NUMBER" : mapping.StartingPosition;
-    let { ShardIterator } = await ask("GetShardIterator", { StreamArn, ShardId, ShardIteratorType, SequenceNumber });
-    while (ShardIterator && !isHeld) {
-      const { Records, NextShardIterator } = await ask("GetRecords", { ShardIterator, Limit: 1000 });
-      if (!Records.length) return;
-      const wanted = Records.filter((record: Json) => patterns.some((pattern: Json) => matches(pattern, record))).map(
-        (record: Json) => ({ ...record, awsRegion: REGION, eventSourceARN: mapping.EventSourceArn }),
-      );
-      while (wanted.length) await hand(wanted.splice(0, mapping.BatchSize));
-      positions.set(ShardId, Records.at(-1).dynamodb.SequenceNumber);
-      ShardIterator = NextShardIterator;
+  async function openShards(): Promise<void> {
+    const { StreamDescription } = await ask("DescribeStream", { StreamArn });
+    for (const { ShardId } of StreamDescription.Shards) {
+      if (iterators.has(ShardId)) continue;
+      const start = { StreamArn, ShardId, ShardIteratorType: mapping.StartingPosition };
+      iterators.set(ShardId, (await ask("GetShardIterator", start)).ShardIterator);
     }
   }
 
   const poll = background.coalescing(async () => {
-    if (isHeld) return;
-    const { StreamDescription } = await ask("DescribeStream", { StreamArn });
-    for (const { ShardId } of StreamDescription.Shards) await drain(ShardId);
+    const open = () => [...iterators].find(([, iterator]) => iterator);
+    if (!open()) await openShards();
+    const [shard, ShardIterator] = open() ?? [];
+    if (isHeld || !shard) return;
+    const { Records, NextShardIterator } = await ask("GetRecords", { ShardIterator, Limit: 1000 });
+    iterators.set(shard, NextShardIterator);
+    const wanted = Records.filter((record: Json) => patterns.some((pattern: Json) => matches(pattern, record))).map(
+      (record: Json) => ({ ...record, awsRegion: REGION, eventSourceARN: mapping.EventSourceArn }),
+    );
+    while (wanted.length) await hand(wanted.splice(0, mapping.BatchSize));
+    // A page also ends at 1 MB, so only an empty one shows that there is no more.
+    if (Records.length || !NextShardIterator) await poll();
   });
 
+  // An iterator that is not used expires.
+  const keepAlive = () => background.runAfter(60_000, () => poll().then(keepAlive));
+  keepAlive();
   // Polling after each write, rather than four times a second, spares an idle machine and a waiting test.
   recorder.on("call", ({ operation }) => WRITES.test(operation) && poll());
   return {
