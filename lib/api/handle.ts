@@ -22,7 +22,8 @@ export const STATUS_OF_REFUSAL: Record<Refusal, number> = {
 
 const CORS = {
   "access-control-allow-origin": "*",
-  "access-control-allow-headers": `${KEY_HEADER}, content-type`,
+  // Guapocado's clients add headers of their own, such as Guapocado-Version.
+  "access-control-allow-headers": `${KEY_HEADER}, content-type, *`,
   "access-control-allow-methods": "GET",
   "access-control-expose-headers": "x-request-id",
   "access-control-max-age": "86400",

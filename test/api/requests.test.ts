@@ -29,7 +29,7 @@ describe("keys", () => {
     const preflight = await send(billhook, "OPTIONS", HAS, undefined, null);
     expect([preflight.status, preflight.headers.get("access-control-allow-headers")]).toEqual([
       204,
-      "x-guapocado-key, content-type",
+      "x-guapocado-key, content-type, *",
     ]);
     const seen = async (...request) => {
       const { status, headers } = await send(billhook, ...request);

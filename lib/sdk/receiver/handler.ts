@@ -80,7 +80,7 @@ async function post(receiver: Receiver, request: Request): Promise<Response> {
 }
 
 async function status({ registration }: Receiver): Promise<Response> {
-  const found = (await registration.stored()) ?? (await registration.renew());
+  const found = (await registration.renew()) ?? (await registration.stored());
   const details = found && { endpointId: found.id, status: found.status, url: found.url };
   return Response.json({ ok: true, registered: found !== undefined, ...details });
 }
