@@ -5,6 +5,7 @@ import type { Product } from "../billing/config.ts";
 import { trustedContact, trustedStripeCustomer } from "../billing/customer.ts";
 import { RefusedError, UnavailableError } from "./errors.ts";
 import type { StripeContext } from "./ports.ts";
+import { stripeFailure } from "./stripe/failures.ts";
 import { customers, readRecord } from "./table/records.ts";
 
 export interface CheckoutRequest {
@@ -60,17 +61,16 @@ function forSale({ settings: { catalogue } }: StripeContext, request: CheckoutRe
   return product;
 }
 
-function explain(error: unknown): unknown {
-  const { type, statusCode = 500, message } = error as { type?: string; statusCode?: number; message: string };
-  if (!type?.startsWith("Stripe")) return error;
-  if (statusCode === 429 || statusCode >= 500) return new UnavailableError("Stripe cannot be reached");
-  if (statusCode === 401 || statusCode === 403) {
+function explain(error: unknown): Error {
+  const { cause, summary } = stripeFailure(error);
+  if (cause === "busy") return new UnavailableError(summary);
+  if (cause === "bad_key" || cause === "forbidden") {
     return new RefusedError(
       "not_configured",
       "Stripe refused the stored API key. It needs to write Checkout Sessions and read Prices",
     );
   }
-  return new RefusedError("invalid", `Stripe refused the checkout: ${message}`);
+  return new RefusedError("invalid", `Stripe refused the checkout: ${(error as Error).message}`);
 }
 
 export async function openCheckout(context: StripeContext, request: CheckoutRequest): Promise<{ url: string }> {

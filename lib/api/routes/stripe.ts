@@ -1,3 +1,127 @@
-import type { Route } from "../route.ts";
+// What `stripe connect`, `doctor`, `reconcile` and `backfill` ask of a deployment.
+import type Stripe from "stripe";
+import * as z from "zod/mini";
+import { isoFromMs, SECOND_MS } from "../../billing/time.ts";
+import { concurrently } from "../../pipeline/concurrently.ts";
+import { setOpeningCredits } from "../../pipeline/customer-requests.ts";
+import { RefusedError } from "../../pipeline/errors.ts";
+import type { StripeContext } from "../../pipeline/ports.ts";
+import { previewConfig, type Rules } from "../../pipeline/stripe/config-preview.ts";
+import { connectionState, responsibleSince, updateConnection } from "../../pipeline/stripe/connection.ts";
+import { inspectAccount } from "../../pipeline/stripe/inspect.ts";
+import { JOB_NAMES, type Job, listFindings, readJob, startJob } from "../../pipeline/stripe/jobs.ts";
+import { customerId, entitlement, nextCursor, paging, text } from "../inputs.ts";
+import { textOrNull } from "../outputs.ts";
+import { type Route, route } from "../route.ts";
+import * as schemas from "./stripe-schemas.ts";
 
-export const stripeRoutes: Route[] = [];
+async function requireStripe(context: StripeContext): Promise<Stripe> {
+  const stripe = await context.stripe();
+  if (stripe) return stripe;
+  throw new RefusedError("not_configured", 'No Stripe API key is stored. Run "billhook stripe connect"');
+}
+
+function jobView(job: Job): schemas.JobView {
+  const { id, name, status, error, phase, read, found, applied } = job;
+  const times = { startedAt: isoFromMs(job.startedAt), updatedAt: isoFromMs(job.updatedAt) };
+  return { id, name, status, error, phase, since: isoFromMs(job.since * SECOND_MS), ...times, read, found, applied };
+}
+
+export const stripeRoutes: Route[] = [
+  route({
+    method: "GET",
+    path: "/v1/stripe/connection",
+    summary: "Which of Stripe's secrets are stored",
+    input: () => z.object({}),
+    output: schemas.connection,
+    handle: (_, context) => connectionState(context),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/stripe/connection",
+    summary: "Store or remove Stripe's signing secrets and API key",
+    input: () =>
+      z.object({
+        signingSecrets: z.optional(
+          z.array(z.string().check(z.regex(/^whsec_[!-+\--~]{1,200}$/, "expected whsec_…"))).check(z.maxLength(5)),
+        ),
+        endpointId: z.optional(text()),
+        sendingSince: z.optional(z.int().check(z.minimum(0))),
+        apiKey: z.optional(z.nullable(text())),
+      }),
+    output: schemas.connection,
+    handle: (update, context) => updateConnection(context, update),
+  }),
+  route({
+    method: "GET",
+    path: "/v1/stripe/account",
+    summary: "What the stored API key can see in Stripe: the endpoints at a URL, and prices that match no product",
+    input: () => z.object({ webhookUrl: text(2048) }),
+    output: schemas.account,
+    handle: async ({ webhookUrl }, context) => inspectAccount(context, await requireStripe(context), webhookUrl),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/stripe/jobs/:name",
+    summary: "Start a reconcile or a backfill, join the one that is running, or resume the one that stopped",
+    status: 202,
+    input: () =>
+      z.object({
+        name: z.enum(JOB_NAMES.filter((name) => name !== "catch-up")),
+        since: z.optional(z.iso.datetime()),
+        deliver: z._default(z.boolean(), false),
+        restart: z._default(z.boolean(), false),
+      }),
+    output: () => z.object({ job: schemas.job() }),
+    async handle({ since: given, ...request }, context) {
+      await requireStripe(context);
+      const since = given ? Math.max(0, Math.floor(Date.parse(given) / SECOND_MS)) : await responsibleSince(context);
+      return { job: jobView(await startJob(context, { ...request, since })) };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/v1/stripe/jobs/:name",
+    summary: "The latest job of a name",
+    input: () => z.object({ name: z.enum(JOB_NAMES) }),
+    output: () => z.object({ job: z.nullable(schemas.job()) }),
+    async handle({ name }, { store }) {
+      const [job] = await readJob(store, name);
+      return { job: job && jobView(job) };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/v1/stripe/findings",
+    summary: "What a job of the last seven days found",
+    input: () => z.object({ jobId: text(), cursor: paging().cursor }),
+    output: () => z.object({ findings: z.array(schemas.finding()), nextCursor: textOrNull() }),
+    async handle({ jobId, cursor }, { store }) {
+      const page = await listFindings(store, jobId, cursor);
+      return { findings: page.rows, nextCursor: nextCursor(page) };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/v1/opening-balances",
+    summary: "Set the credits that customers carry over from another system",
+    input: () => z.object({ balances: z.array(schemas.openingBalance()).check(z.maxLength(schemas.MAX_BALANCES)) }),
+    output: () => z.object({ set: z.number() }),
+    async handle({ balances }, context) {
+      for (const { key } of balances) entitlement(context.settings.catalogue, key, "meter");
+      await concurrently(balances, 8, (row) => setOpeningCredits(context, row.customerId, row.key, row.credits));
+      return { set: balances.length };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/v1/config/preview",
+    summary: "One page of the customers who would lose access under another catalogue. It changes nothing",
+    input: () => z.object({ catalogue: schemas.rules(), after: z.optional(customerId()) }),
+    output: () => z.object({ losers: z.array(schemas.loser()), checked: z.number(), next: textOrNull() }),
+    async handle({ catalogue, after }, context) {
+      const { rows, checked, next } = await previewConfig(context, catalogue as Rules, after);
+      return { losers: rows, checked, next: next ?? null };
+    },
+  }),
+];

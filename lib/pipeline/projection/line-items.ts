@@ -2,8 +2,10 @@
 import type Stripe from "stripe";
 import type { LineItem } from "../../billing/facts.ts";
 import { readLineItem } from "../../billing/stripe/read.ts";
+import { UnreadableError } from "../../billing/stripe/states.ts";
 import { SECOND_MS } from "../../billing/time.ts";
 import type { StripeContext } from "../ports.ts";
+import { stripeFailure } from "../stripe/failures.ts";
 import { sessions } from "../table/records.ts";
 import type { TaskOf } from "../table/tasks.ts";
 import { refreshSession } from "./session.ts";
@@ -20,8 +22,7 @@ async function askStripe(stripe: Stripe, sessionId: string): Promise<LineItem[] 
       .autoPagingToArray({ limit: 1000 });
     return lines.map(readLineItem);
   } catch (error) {
-    const { statusCode = 500, name } = error as Error & { statusCode?: number };
-    return name !== "UnreadableError" && (statusCode === 429 || statusCode >= 500) ? "later" : null;
+    return !(error instanceof UnreadableError) && stripeFailure(error).cause === "busy" ? "later" : null;
   }
 }
 

@@ -1,1 +1,3 @@
-export const STRIPE_TASK_HANDLERS = {};
+import { runStep } from "./step.ts";
+
+export const STRIPE_TASK_HANDLERS = { stripeJob: runStep };

@@ -1,0 +1,94 @@
+// What `billhook stripe connect` stores, and since when Stripe's events have been billhook's to handle.
+import { digest } from "../../billing/digest.ts";
+import { SECOND_MS } from "../../billing/time.ts";
+import { deployment } from "../deployment.ts";
+import { RefusedError } from "../errors.ts";
+import type { Context, Mode } from "../ports.ts";
+import { readSingleton, type Singleton, singleton, updateSingleton } from "../table/singletons.ts";
+import { modeOfApiKey } from "./requirements.ts";
+
+interface Connection {
+  /** Set when `connect` stores the first signing secret. It never moves, so a later gap is caught up on. */
+  connectedAt: number | null;
+  /** Digests of the signing secrets that `connect` stored. It leaves any others alone. */
+  digests: string[];
+  /** Stripe shows an endpoint's secret only once, so this is how `connect` knows that it has it. */
+  endpoint: { id: string; digest: string } | null;
+}
+
+const connection: Singleton<Connection> = singleton("stripe", { connectedAt: null, digests: [], endpoint: null });
+
+const DIGESTS_KEPT = 50;
+
+const digestOf = (secret: string): string => digest(secret, 32);
+
+export interface ConnectionState {
+  mode: Mode;
+  signingSecrets: number;
+  /** The endpoint that `connect` created, while its secret is stored. */
+  endpointId: string | null;
+  /** The last four characters of the stored API key, as Stripe's Dashboard shows them. */
+  apiKeyEnding: string | null;
+}
+
+export interface ConnectionUpdate {
+  /** They replace those that were stored this way before. */
+  signingSecrets?: string[] | undefined;
+  /** The endpoint of the first signing secret. */
+  endpointId?: string | undefined;
+  /** Stripe's time, in seconds, from which it has been sending events here. */
+  sendingSince?: number | undefined;
+  apiKey?: string | null | undefined;
+}
+
+export async function connectionState({ store, secrets, settings }: Context): Promise<ConnectionState> {
+  const { endpoint } = await readSingleton(store, connection);
+  const stored = await secrets.stripeWebhookSecrets({ fresh: true });
+  return {
+    mode: settings.mode,
+    signingSecrets: stored.length,
+    endpointId: endpoint && stored.map(digestOf).includes(endpoint.digest) ? endpoint.id : null,
+    apiKeyEnding: (await secrets.stripeApiKey())?.slice(-4) ?? null,
+  };
+}
+
+/** The table is written first, so that a secret is never stored without being known as one to replace. */
+async function replacedSecrets(context: Context, given: string[], update: ConnectionUpdate): Promise<string[]> {
+  const current = await context.secrets.stripeWebhookSecrets({ fresh: true });
+  const now = context.clock.now();
+  const startedAt = Math.min(now, (update.sendingSince ?? now) * SECOND_MS);
+  const [first] = given;
+  const { digests } = await updateSingleton(context, connection, (known) => ({
+    connectedAt: known.connectedAt ?? (first && !current.length && !known.digests.length ? startedAt : null),
+    digests: [...new Set([...given.map(digestOf), ...known.digests])].slice(0, DIGESTS_KEPT),
+    endpoint: first && update.endpointId ? { id: update.endpointId, digest: digestOf(first) } : known.endpoint,
+  }));
+  return [...current.filter((secret) => !digests.includes(digestOf(secret))), ...new Set(given)];
+}
+
+export async function updateConnection(context: Context, update: ConnectionUpdate): Promise<ConnectionState> {
+  const { signingSecrets, apiKey } = update;
+  const { mode } = context.settings;
+  if (typeof apiKey === "string" && modeOfApiKey(apiKey) !== mode) {
+    throw new RefusedError("invalid", `apiKey: this deployment is in ${mode} mode, and needs a key like rk_${mode}_…`);
+  }
+  await context.secrets.storeStripeSecrets({
+    ...(signingSecrets && { webhookSecrets: await replacedSecrets(context, signingSecrets, update) }),
+    ...(apiKey !== undefined && { apiKey }),
+  });
+  return connectionState(context);
+}
+
+/**
+ * In seconds. What Stripe did before was another system's to act on: to treat it as missed would welcome people twice
+ * and grant old credit packs. Until Stripe is connected, that is everything so far.
+ */
+export async function responsibleSince({ store, secrets, clock }: Context): Promise<number> {
+  const [installed, { connectedAt, digests }] = await Promise.all([
+    readSingleton(store, deployment),
+    readSingleton(store, connection),
+  ]);
+  const wasConnected = digests.length > 0 || (await secrets.stripeWebhookSecrets()).length > 0;
+  const since = installed && wasConnected ? Math.max(installed.installedAt, connectedAt ?? 0) : clock.now();
+  return Math.floor(since / SECOND_MS);
+}
