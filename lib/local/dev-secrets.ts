@@ -1,16 +1,20 @@
 // The secrets of `billhook dev`: those in the environment, else ones that are generated and kept in the data directory.
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { generateKey } from "../pipeline/api-keys.ts";
 import type { Secrets } from "../pipeline/ports.ts";
 import { FORMAT_VERSION } from "../pipeline/table/store.ts";
+
+type StripeUpdate = Parameters<Secrets["storeStripeSecrets"]>[0];
 
 export interface SecretValues {
   webhookSecrets: string[];
   serverKey: string;
   clientKey?: string | undefined;
   stripeApiKey?: string | undefined;
+  /** Makes what `stripe connect` stores outlast the process. */
+  keep?(update: StripeUpdate): void;
 }
 
 export interface KeptSecrets {
@@ -18,12 +22,13 @@ export interface KeptSecrets {
   serverKey: string;
 }
 
-export function fixedSecrets({ webhookSecrets, serverKey, clientKey, stripeApiKey }: SecretValues): Secrets {
+export function fixedSecrets({ webhookSecrets, serverKey, clientKey, stripeApiKey, keep }: SecretValues): Secrets {
   let stripe = { webhookSecrets: webhookSecrets as readonly string[], apiKey: stripeApiKey ?? null };
   return {
     stripeWebhookSecrets: async () => stripe.webhookSecrets,
     stripeApiKey: async () => stripe.apiKey,
     async storeStripeSecrets(update): Promise<void> {
+      keep?.(update);
       stripe = { ...stripe, ...update };
     },
     initialKeys: async () => (clientKey ? [serverKey, clientKey] : [serverKey]),
@@ -32,16 +37,26 @@ export function fixedSecrets({ webhookSecrets, serverKey, clientKey, stripeApiKe
 
 export const secretsFile = (directory: string): string => join(directory, "secrets.json");
 
+const connectionFile = (directory: string): string => join(directory, "stripe.json");
+
+const readKept = <Kept>(file: string): Kept | undefined =>
+  existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
+
+function writeKept(file: string, secrets: object): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.new`, JSON.stringify({ format: FORMAT_VERSION, ...secrets }), { mode: 0o600, flush: true });
+  renameSync(`${file}.new`, file);
+}
+
 function keptSecrets(directory: string): KeptSecrets {
   const file = secretsFile(directory);
-  if (existsSync(file)) return JSON.parse(readFileSync(file, "utf8"));
+  const kept = readKept<KeptSecrets>(file);
+  if (kept) return kept;
   const secrets = {
     webhookSecret: `whsec_${randomBytes(24).toString("hex")}`,
     serverKey: generateKey("server", "test"),
   };
-  mkdirSync(directory, { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.new`, JSON.stringify({ format: FORMAT_VERSION, ...secrets }), { mode: 0o600, flush: true });
-  renameSync(`${file}.new`, file);
+  writeKept(file, secrets);
   return secrets;
 }
 
@@ -66,16 +81,21 @@ export function devSecrets(
     ...(kept && !webhookSecrets.length && { webhookSecret: kept.webhookSecret }),
     ...(kept && !serverKey && { serverKey: kept.serverKey }),
   };
+  const given = generated.webhookSecret ? [generated.webhookSecret] : webhookSecrets;
+  const file = connectionFile(directory);
+  const connected = readKept<StripeUpdate>(file);
   return {
-    webhookSecrets: generated.webhookSecret ? [generated.webhookSecret] : webhookSecrets,
+    webhookSecrets: [...new Set([...given, ...(connected?.webhookSecrets ?? [])])],
     serverKey: (serverKey ?? generated.serverKey) as string,
     clientKey: keyFrom(environment, "BILLHOOK_CLIENT_KEY", /^ck_/, "a client key, which starts with ck_"),
-    stripeApiKey: keyFrom(
-      environment,
-      "STRIPE_API_KEY",
-      /^(?![sr]k_live_)/,
-      "a test key, since billhook dev runs in test mode",
-    ),
+    stripeApiKey:
+      keyFrom(environment, "STRIPE_API_KEY", /^(?![sr]k_live_)/, "a test key, since billhook dev runs in test mode") ??
+      connected?.apiKey ??
+      undefined,
+    keep({ webhookSecrets: all, ...update }): void {
+      const added = all && { webhookSecrets: all.filter((secret) => !given.includes(secret)) };
+      writeKept(file, { ...readKept<StripeUpdate>(file), ...update, ...added });
+    },
     generated,
   };
 }

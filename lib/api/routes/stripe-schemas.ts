@@ -34,6 +34,7 @@ export const connection = (): Schema<ConnectionState> =>
     signingSecrets: z.number(),
     endpointId: textOrNull(),
     apiKeyEnding: textOrNull(),
+    now: z.string(),
   });
 
 export const account = (): Schema<AccountReport> =>

@@ -49,8 +49,10 @@ export const stripeRoutes: Route[] = [
         sendingSince: z.optional(z.int().check(z.minimum(0))),
         apiKey: z.optional(z.nullable(text())),
       }),
-    output: schemas.connection,
-    handle: (update, context) => updateConnection(context, update),
+    output: () => z.object({ changed: z.boolean(), connection: schemas.connection() }),
+    async handle(update, context) {
+      return { changed: await updateConnection(context, update), connection: await connectionState(context) };
+    },
   }),
   route({
     method: "GET",
@@ -68,7 +70,12 @@ export const stripeRoutes: Route[] = [
     input: () =>
       z.object({
         name: z.enum(JOB_NAMES.filter((name) => name !== "catch-up")),
-        since: z.optional(z.iso.datetime()),
+        since: z.optional(
+          z.union(
+            [z.iso.date(), z.iso.datetime({ offset: true })],
+            "expected a date such as 2026-01-31, or a time such as 2026-01-31T09:00:00Z",
+          ),
+        ),
         deliver: z._default(z.boolean(), false),
         restart: z._default(z.boolean(), false),
       }),

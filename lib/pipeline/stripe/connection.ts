@@ -1,6 +1,7 @@
 // What `billhook stripe connect` stores, and since when Stripe's events have been billhook's to handle.
+import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../billing/digest.ts";
-import { SECOND_MS } from "../../billing/time.ts";
+import { isoFromMs, SECOND_MS } from "../../billing/time.ts";
 import { deployment } from "../deployment.ts";
 import { RefusedError } from "../errors.ts";
 import type { Context, Mode } from "../ports.ts";
@@ -29,6 +30,8 @@ export interface ConnectionState {
   endpointId: string | null;
   /** The last four characters of the stored API key, as Stripe's Dashboard shows them. */
   apiKeyEnding: string | null;
+  /** The deployment's time. */
+  now: string;
 }
 
 export interface ConnectionUpdate {
@@ -41,7 +44,7 @@ export interface ConnectionUpdate {
   apiKey?: string | null | undefined;
 }
 
-export async function connectionState({ store, secrets, settings }: Context): Promise<ConnectionState> {
+export async function connectionState({ store, secrets, settings, clock }: Context): Promise<ConnectionState> {
   const { endpoint } = await readSingleton(store, connection);
   const stored = await secrets.stripeWebhookSecrets({ fresh: true });
   return {
@@ -49,12 +52,17 @@ export async function connectionState({ store, secrets, settings }: Context): Pr
     signingSecrets: stored.length,
     endpointId: endpoint && stored.map(digestOf).includes(endpoint.digest) ? endpoint.id : null,
     apiKeyEnding: (await secrets.stripeApiKey())?.slice(-4) ?? null,
+    now: isoFromMs(clock.now()),
   };
 }
 
 /** The table is written first, so that a secret is never stored without being known as one to replace. */
-async function replacedSecrets(context: Context, given: string[], update: ConnectionUpdate): Promise<string[]> {
-  const current = await context.secrets.stripeWebhookSecrets({ fresh: true });
+async function replacedSecrets(
+  context: Context,
+  current: readonly string[],
+  update: ConnectionUpdate,
+): Promise<string[]> {
+  const given = update.signingSecrets ?? [];
   const now = context.clock.now();
   const startedAt = Math.min(now, (update.sendingSince ?? now) * SECOND_MS);
   const [first] = given;
@@ -66,17 +74,25 @@ async function replacedSecrets(context: Context, given: string[], update: Connec
   return [...current.filter((secret) => !digests.includes(digestOf(secret))), ...new Set(given)];
 }
 
-export async function updateConnection(context: Context, update: ConnectionUpdate): Promise<ConnectionState> {
+/** Says whether anything had to change. */
+export async function updateConnection(context: Context, update: ConnectionUpdate): Promise<boolean> {
   const { signingSecrets, apiKey } = update;
-  const { mode } = context.settings;
+  const {
+    secrets,
+    settings: { mode },
+  } = context;
   if (typeof apiKey === "string" && modeOfApiKey(apiKey) !== mode) {
     throw new RefusedError("invalid", `apiKey: this deployment is in ${mode} mode, and needs a key like rk_${mode}_…`);
   }
-  await context.secrets.storeStripeSecrets({
-    ...(signingSecrets && { webhookSecrets: await replacedSecrets(context, signingSecrets, update) }),
-    ...(apiKey !== undefined && { apiKey }),
-  });
-  return connectionState(context);
+  const current = await secrets.stripeWebhookSecrets({ fresh: true });
+  const webhookSecrets = signingSecrets ? await replacedSecrets(context, current, update) : current;
+  const changes = {
+    ...(!isDeepStrictEqual(webhookSecrets, current) && { webhookSecrets }),
+    ...(apiKey !== undefined && apiKey !== (await secrets.stripeApiKey()) && { apiKey }),
+  };
+  if (!Object.keys(changes).length) return false;
+  await secrets.storeStripeSecrets(changes);
+  return true;
 }
 
 /**

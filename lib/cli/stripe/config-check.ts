@@ -1,0 +1,61 @@
+// `doctor --config`: who would lose access if a config were deployed.
+import type { Catalogue } from "../../billing/catalogue.ts";
+import type { Loser, Loss } from "../../pipeline/stripe/config-preview.ts";
+import type { Api } from "../api-client.ts";
+import { startProgress } from "../output.ts";
+import { type Check, check } from "./check.ts";
+
+const LOSERS_SHOWN = 50;
+
+interface PreviewPage {
+  losers: Loser[];
+  checked: number;
+  next: string | null;
+}
+
+export async function findLosers(api: Api, candidate: Catalogue): Promise<Loser[]> {
+  const { revision, entitlements, products, defaultProduct, identity } = candidate;
+  const catalogue = { revision, entitlements, products, defaultProduct, identity };
+  const progress = startProgress();
+  const losers: Loser[] = [];
+  let checked = 0;
+  let after: string | undefined;
+  try {
+    do {
+      const page = await api<PreviewPage>("POST", "/v1/config/preview", { catalogue, after });
+      losers.push(...page.losers);
+      checked += page.checked;
+      after = page.next ?? undefined;
+      progress.update(`customers checked against the config: ${checked}`);
+    } while (after);
+    return losers;
+  } finally {
+    progress.stop();
+  }
+}
+
+const describeLoss = ({ key, before, after }: Loss): string =>
+  before === true || after === null ? key : `${key} ${before} to ${after}`;
+
+function describe(losers: Loser[]): string[] {
+  const lines = losers
+    .slice(0, LOSERS_SHOWN)
+    .map(({ customerId, losses }) => `${customerId ?? "(default product)"}: ${losses.map(describeLoss).join(", ")}`);
+  return losers.length > LOSERS_SHOWN ? [...lines, `and ${losers.length - LOSERS_SHOWN} more, in --json`] : lines;
+}
+
+export function checkConfig(all: Loser[]): Check {
+  const is = check("config");
+  const losers = all.filter(({ isStandIn }) => !isStandIn);
+  if (losers.length) {
+    const named = losers.filter(({ customerId }) => customerId !== null).length;
+    const summary = `Customers who would lose access: ${named}${named < losers.length ? ", and all on the default product" : ""}`;
+    return is.failed(summary, "Deploy it only if that is what you mean.", describe(losers));
+  }
+  if (!all.length) return is.ok("No one would lose access");
+  return is.warning(
+    `Access would move from a Stripe id to an app id: ${all.length}`,
+    "Nothing is lost, unless your app asks by these Stripe ids.",
+    describe(all),
+  );
+}

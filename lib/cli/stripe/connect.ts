@@ -1,0 +1,156 @@
+// `billhook stripe connect`. Stripe shows an endpoint's secret only once, so a run that is cut short between creating
+// the endpoint and storing its secret leaves one that is of no use. The next run replaces it.
+import Stripe from "stripe";
+import type { ConnectionState, ConnectionUpdate } from "../../pipeline/stripe/connection.ts";
+import { type Endpoint, endpointsAt, MANAGED_BY, missingPermissions } from "../../pipeline/stripe/inspect.ts";
+import { ENDPOINT_EVENT_TYPES, missingEventTypes, PERMISSIONS } from "../../pipeline/stripe/requirements.ts";
+import type { Api } from "../api-client.ts";
+import { type ConnectionOptions, connect } from "../connection.ts";
+import { aligned, note, show } from "../output.ts";
+import { ask, clientFor, explained, fromEnvironment, setupClient, webhookUrlOf } from "./credentials.ts";
+
+export interface ConnectOptions extends ConnectionOptions {
+  webhookUrl?: string;
+  manual?: boolean;
+}
+
+type EventTypes = Stripe.WebhookEndpointCreateParams["enabled_events"];
+
+interface Run {
+  api: Api;
+  state: ConnectionState;
+  webhookUrl: string;
+  /** What this run has changed, as sentences. */
+  changes: string[];
+}
+
+export interface Updated {
+  changed: boolean;
+  connection: ConnectionState;
+}
+
+export const CONNECTION_PATH = "/v1/stripe/connection";
+
+async function store(run: Run, update: ConnectionUpdate, change: string): Promise<void> {
+  const { changed, connection } = await run.api<Updated>("POST", CONNECTION_PATH, update);
+  run.state = connection;
+  if (changed) run.changes.push(change);
+}
+
+/** Event types that someone added are kept. */
+async function repair(stripe: Stripe, { webhookUrl: url, changes }: Run, endpoint: Endpoint): Promise<void> {
+  const missing = missingEventTypes(endpoint.eventTypes);
+  if (!missing.length && endpoint.isEnabled && endpoint.url === url) return;
+  const enabled_events = [...endpoint.eventTypes, ...missing] as EventTypes;
+  await stripe.webhookEndpoints.update(endpoint.id, { url, enabled_events, disabled: false });
+  changes.push(`Brought the endpoint ${endpoint.id} up to date. Run "billhook reconcile" for what it did not send.`);
+}
+
+async function create(stripe: Stripe, run: Run, leftovers: Endpoint[]): Promise<string> {
+  const { id, secret, created } = await stripe.webhookEndpoints.create({
+    url: run.webhookUrl,
+    enabled_events: [...ENDPOINT_EVENT_TYPES] as EventTypes,
+    api_version: Stripe.API_VERSION,
+    description: "billhook",
+    metadata: MANAGED_BY,
+  });
+  const sendingSince = Math.min(created, ...leftovers.map((endpoint) => endpoint.created));
+  const update = { signingSecrets: [secret as string], endpointId: id, sendingSince };
+  await store(run, update, `Created the endpoint ${id}, and stored its signing secret.`);
+  return id;
+}
+
+async function ensureEndpoint(stripe: Stripe, run: Run, mayMove: boolean): Promise<string> {
+  const { state, changes } = run;
+  const endpoints = await endpointsAt(stripe, run.webhookUrl, state.endpointId);
+  const current = endpoints.find(({ id }) => id === state.endpointId);
+  const leftovers = endpoints.filter((endpoint) => endpoint.isManaged && endpoint !== current);
+  const kept = current ?? endpoints.find(({ isManaged }) => !isManaged);
+  if (kept && !state.signingSecrets) {
+    throw new Error(
+      `The endpoint ${kept.id} already sends here, and only Stripe's Dashboard shows its secret.\nStore that with "billhook stripe connect --manual", or delete the endpoint and run this again.`,
+    );
+  }
+  if (kept && !mayMove) run.webhookUrl = kept.url;
+  if (kept) await repair(stripe, run, kept);
+  const id = kept?.id ?? (await create(stripe, run, leftovers));
+  for (const leftover of leftovers) {
+    await stripe.webhookEndpoints.del(leftover.id);
+    changes.push(`Deleted the endpoint ${leftover.id}, whose signing secret was not stored.`);
+  }
+  return id;
+}
+
+async function storeDashboardSecret(run: Run): Promise<void> {
+  let given = fromEnvironment("STRIPE_WEBHOOK_SECRET");
+  if (!given) {
+    note(
+      `In Stripe's Dashboard, add a webhook endpoint for your own account, with snapshot payloads, at ${run.webhookUrl}`,
+      "Select these events:",
+      ...ENDPOINT_EVENT_TYPES.map((type) => `  ${type}`),
+    );
+    given = await ask(`Its signing secret${run.state.signingSecrets ? " (Enter keeps the stored one)" : ""}`);
+  }
+  // For an endpoint that `connect` created, a new secret is that endpoint's own after a roll.
+  const endpointId = run.state.endpointId ?? undefined;
+  const signingSecrets = given?.match(/[^\s,]+/g);
+  if (signingSecrets) return store(run, { signingSecrets, endpointId }, "Stored the signing secret.");
+  if (!run.state.signingSecrets)
+    throw new Error("Set STRIPE_WEBHOOK_SECRET to its signing secret, and run this again.");
+}
+
+const permissionLines = (): string[] =>
+  aligned(Object.entries(PERMISSIONS).map(([name, { level, neededFor }]) => ["", name, level, neededFor]));
+
+async function offeredKey({ state }: Run): Promise<string | undefined> {
+  const given = fromEnvironment("STRIPE_RESTRICTED_KEY");
+  if (given || state.apiKeyEnding) return given;
+  note(
+    "With a restricted API key, billhook catches up on missed events every hour, and can reconcile, backfill and open",
+    "checkouts. Create one in Stripe's Dashboard with these permissions, and give it here or as STRIPE_RESTRICTED_KEY:",
+    ...permissionLines(),
+  );
+  return ask("The restricted key (Enter goes without)");
+}
+
+async function storeRestrictedKey(run: Run, apiKey: string, endpointId: string | null): Promise<void> {
+  const stripe = clientFor(apiKey, "The restricted key", run.state.mode);
+  if (!apiKey.startsWith("rk_")) {
+    throw new Error("That is a secret key, which can move money, so it was not stored. Give a restricted key (rk_…).");
+  }
+  const missing = await missingPermissions(stripe).catch(explained("the restricted key"));
+  if (missing.length) note(`The restricted key may not read ${missing.join(", ")}. What needs these will not work.`);
+  if (endpointId && !missing.includes("Webhook Endpoints")) {
+    const seen = await endpointsAt(stripe, run.webhookUrl, endpointId).catch(explained("the restricted key"));
+    if (!seen.some(({ id }) => id === endpointId)) {
+      throw new Error("The restricted key is of another Stripe account than the endpoint, so it was not stored.");
+    }
+  }
+  await store(run, { apiKey }, `Stored the restricted key that ends in ${apiKey.slice(-4)}.`);
+}
+
+export async function connectStripe(options: ConnectOptions): Promise<void> {
+  const deployment = await connect(options);
+  const { api } = deployment;
+  const state = await api<ConnectionState>("GET", CONNECTION_PATH);
+  const run: Run = { api, state, webhookUrl: webhookUrlOf(deployment, options), changes: [] };
+  let endpointId: string | null = null;
+  try {
+    if (options.manual) {
+      await storeDashboardSecret(run);
+    } else {
+      const stripe = await setupClient(state.mode);
+      endpointId = await ensureEndpoint(stripe, run, options.webhookUrl !== undefined).catch(explained("the API key"));
+    }
+    const apiKey = await offeredKey(run);
+    if (apiKey) await storeRestrictedKey(run, apiKey, endpointId);
+  } catch (error) {
+    note(...run.changes);
+    throw error;
+  }
+  const { webhookUrl, changes } = run;
+  show(options, { ...run.state, webhookUrl, changes }, () => [
+    ...(changes.length ? changes : ["Nothing had to change."]),
+    `Stripe's ${state.mode} events go to ${webhookUrl}. "billhook doctor" checks the whole chain.`,
+  ]);
+}

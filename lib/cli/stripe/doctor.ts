@@ -1,0 +1,74 @@
+// `billhook doctor`: checks each link from Stripe to the app, and names the remedy for any that is broken.
+import type { JobView } from "../../api/routes/stripe-schemas.ts";
+import { loadConfig } from "../../local/load-config.ts";
+import type { AttentionView, EventView, ReceiverView } from "../../pipeline/operations/views.ts";
+import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
+import type { AccountReport } from "../../pipeline/stripe/inspect.ts";
+import { list } from "../commands/common.ts";
+import { type ConnectionOptions, connect } from "../connection.ts";
+import { aligned, show } from "../output.ts";
+import type { Check } from "./check.ts";
+import { checkConfig, findLosers } from "./config-check.ts";
+import { CONNECTION_PATH } from "./connect.ts";
+import { webhookUrlOf } from "./credentials.ts";
+import {
+  checkAlarms,
+  checkBacklog,
+  checkMode,
+  checkOtherConcerns,
+  checkPrices,
+  checkReceivers,
+} from "./deployment-checks.ts";
+import { checkApiKey, checkCatchUp, checkEndpoint, checkSecret } from "./stripe-checks.ts";
+
+interface DoctorOptions extends ConnectionOptions {
+  config?: string;
+  webhookUrl?: string;
+}
+
+const PAGE = { limit: 100 };
+const BACKLOG = { limit: 1000 };
+
+function describe(checks: Check[]): string[] {
+  const rows = checks.flatMap(({ status, name, summary, details, remedy }) => [
+    [status === "failed" ? "FAILED" : status, name, summary],
+    ...details.map((detail) => ["", "", `  ${detail}`]),
+    ...(remedy ? [["", "", `→ ${remedy}`]] : []),
+  ]);
+  const count = (wanted: Check["status"]): number => checks.filter(({ status }) => status === wanted).length;
+  const totals = `${count("ok")} ok, ${count("failed")} failed, ${count("warning")} to look at, ${count("skipped")} skipped.`;
+  return [...aligned(rows), "", totals];
+}
+
+export async function doctor(options: DoctorOptions): Promise<void> {
+  const candidate = options.config === undefined ? null : loadConfig(options.config);
+  const deployment = await connect(options);
+  const { api, outputs } = deployment;
+  const webhookUrl = webhookUrlOf(deployment, options);
+  const state = await api<ConnectionState>("GET", CONNECTION_PATH);
+  const [account, { job: catchUp }, attention, { endpoints: receivers }, waiting, alarms] = await Promise.all([
+    state.apiKeyEnding ? api<AccountReport>("GET", "/v1/stripe/account", { webhookUrl }) : null,
+    api<{ job: JobView | null }>("GET", "/v1/stripe/jobs/catch-up"),
+    api<AttentionView>("GET", "/v1/attention", PAGE),
+    api<{ endpoints: ReceiverView[] }>("GET", "/v1/webhook-endpoints"),
+    list<"events", EventView>(api, ["/v1/events", "events"], { status: "received" }, BACKLOG),
+    checkAlarms(state.mode, outputs),
+  ]);
+  const losers = candidate && (await findLosers(api, candidate));
+  const checks = [
+    checkSecret(state),
+    ...(await checkEndpoint(state, account, webhookUrl)),
+    checkMode(state.mode, attention),
+    checkApiKey(state, account),
+    ...(account ? [checkCatchUp(catchUp)] : []),
+    checkPrices(attention, account?.unlistedPrices ?? []),
+    ...checkOtherConcerns(attention),
+    checkReceivers(receivers),
+    checkBacklog(waiting.events, receivers, Date.parse(state.now)),
+    alarms,
+    ...(losers ? [checkConfig(losers)] : []),
+  ];
+  const ok = checks.every(({ status }) => status !== "failed");
+  show(options, { ok, checks, ...(losers && { losers }) }, () => describe(checks));
+  if (!ok) process.exitCode = 1;
+}

@@ -1,0 +1,87 @@
+// `doctor`'s checks of Stripe's end of the chain.
+import type { JobView } from "../../api/routes/stripe-schemas.ts";
+import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
+import { type AccountReport, type Endpoint, endpointsAt } from "../../pipeline/stripe/inspect.ts";
+import { missingEventTypes, RISKY_EVENT_TYPE } from "../../pipeline/stripe/requirements.ts";
+import { type Check, check } from "./check.ts";
+import { clientFor, explained, fromEnvironment } from "./credentials.ts";
+
+const CONNECT = 'Run "billhook stripe connect".';
+const CONNECT_AND_RECONCILE = 'Run "billhook stripe connect", then "billhook reconcile" for what was not sent.';
+
+export function checkSecret({ signingSecrets }: ConnectionState): Check {
+  const is = check("signing secret");
+  return signingSecrets
+    ? is.ok(`${signingSecrets} stored`)
+    : is.failed("None is stored, so no event is taken", CONNECT);
+}
+
+export function checkApiKey({ apiKeyEnding }: ConnectionState, account: AccountReport | null): Check {
+  const is = check("API key");
+  if (!account) return is.warning("None is stored, so missed events are not caught up on", CONNECT);
+  if (account.error) return is.failed(account.error, `If it lasts, store another key. ${CONNECT}`);
+  if (!account.missingPermissions.length) return is.ok(`Ends in ${apiKeyEnding}, and may read all that billhook does`);
+  return is.warning(`It may not read ${account.missingPermissions.join(", ")}`, "Allow these in Stripe's Dashboard.");
+}
+
+function checkEventTypes(endpoints: Endpoint[]): Check {
+  const is = check("event types");
+  const enabled = endpoints.flatMap(({ eventTypes }) => eventTypes);
+  const missing = missingEventTypes(enabled);
+  if (missing.length) return is.failed("The endpoint does not send these", CONNECT_AND_RECONCILE, missing);
+  if (!enabled.includes("*") && !enabled.includes(RISKY_EVENT_TYPE)) return is.ok("All that billhook needs are sent");
+  return is.warning(
+    `It sends ${RISKY_EVENT_TYPE}, so an outage here would delay the account's invoices by up to 72 hours`,
+    "Take it off the endpoint in Stripe's Dashboard, unless you need draft invoices.",
+  );
+}
+
+/** With the stored key if it may, and else with one in the environment. */
+async function findEndpoints(
+  { mode, endpointId }: ConnectionState,
+  account: AccountReport | null,
+  webhookUrl: string,
+): Promise<Endpoint[]> {
+  if (account?.endpoints) return account.endpoints;
+  const apiKey = fromEnvironment("STRIPE_API_KEY");
+  if (!apiKey) throw new Error("There is no key that may read Webhook Endpoints. Store one, or set STRIPE_API_KEY.");
+  const stripe = clientFor(apiKey, "STRIPE_API_KEY", mode);
+  return endpointsAt(stripe, webhookUrl, endpointId).catch(explained("STRIPE_API_KEY"));
+}
+
+export async function checkEndpoint(
+  state: ConnectionState,
+  account: AccountReport | null,
+  webhookUrl: string,
+): Promise<Check[]> {
+  const is = check("endpoint");
+  const endpoints = await findEndpoints(state, account, webhookUrl).catch((error: Error) => error);
+  if (endpoints instanceof Error) return [is.skipped("Not checked, nor its event types", endpoints.message)];
+  if (!endpoints.length && webhookUrl.startsWith("http://") && !state.endpointId) {
+    return [is.skipped("None. Events reach a local billhook through stripe listen")];
+  }
+  if (!endpoints.length) return [is.failed(`Stripe has none at ${webhookUrl}`, CONNECT_AND_RECONCILE)];
+  const enabled = endpoints.filter(({ isEnabled }) => isEnabled);
+  if (!enabled.length) return [is.failed(`${endpoints[0]?.id} is disabled`, CONNECT_AND_RECONCILE)];
+  const orphan = enabled.find(({ id, isManaged }) => isManaged && id !== state.endpointId);
+  const described = enabled.map(({ id, url, apiVersion }) => `${id} at ${url} (${apiVersion ?? "default version"})`);
+  return [
+    orphan ? is.failed(`The signing secret of ${orphan.id} is not stored`, CONNECT) : is.ok(described.join(", ")),
+    checkEventTypes(enabled),
+  ];
+}
+
+export function checkCatchUp(job: JobView | null): Check {
+  const is = check("catch-up");
+  if (!job) return is.skipped("It has not run yet");
+  const { status, error, startedAt, found } = job;
+  if (status === "stopped") return is.failed(`The run of ${startedAt} stopped`, `${error}.`);
+  if (status === "failed") {
+    return is.failed(`The run of ${startedAt} could not apply ${found.failed}`, 'Run "billhook reconcile" to see why.');
+  }
+  if (!found.missed) return is.ok(status === "running" ? "Running now" : `The run of ${startedAt} found none missed`);
+  return is.warning(
+    `The run of ${startedAt} fetched events that had not arrived: ${found.missed}`,
+    "Look at the endpoint's deliveries in Stripe's Dashboard. A 400 there means that the signing secret is wrong.",
+  );
+}
