@@ -13,6 +13,7 @@ await build({
     cli: "bin/billhook.ts",
     index: "lib/index.ts",
     cdk: "lib/stack/index.ts",
+    sdk: "lib/sdk/index.ts",
     testing: "lib/testing/index.ts",
   },
   outdir: "dist",

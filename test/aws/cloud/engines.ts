@@ -38,7 +38,7 @@ export function owning(child: ChildProcess): () => Promise<void> {
   };
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address() as AddressInfo;
@@ -70,7 +70,7 @@ async function launch(name: string, program: string, argumentsFor: (port: number
 }
 
 /** Without a directory, the tables are kept in memory. */
-export function startDynamoDb({ dynamoDbLocal }: Tools, directory?: string): Promise<Engine> {
+export function startDynamoDb({ dynamoDbLocal }: Pick<Tools, "dynamoDbLocal">, directory?: string): Promise<Engine> {
   if (directory) mkdirSync(directory, { recursive: true, mode: 0o700 });
   return launch("DynamoDB Local", "java", (port) => [
     // A run is too short for the optimizing compiler to repay its time.

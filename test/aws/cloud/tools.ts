@@ -53,11 +53,16 @@ function createCondaEnvironment(folder: string): void {
   run(CACHE, client, "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", ...CONDA_PACKAGES);
 }
 
-export function findTools(): Tools {
+export function findDynamoDbLocal(): string {
   if (!isOnPath("java")) throw new Error("DynamoDB Local needs Java 17 or later, and there is no java on the PATH.");
+  return installed([DYNAMODB_PACKAGE], unpackDynamoDbLocal);
+}
+
+export function findTools(): Tools {
+  const dynamoDbLocal = findDynamoDbLocal();
   const conda = installed(CONDA_PACKAGES, createCondaEnvironment);
   return {
-    dynamoDbLocal: installed([DYNAMODB_PACKAGE], unpackDynamoDbLocal),
+    dynamoDbLocal,
     python: join(conda, "bin/python"),
     node24: join(conda, "bin/node"),
   };
