@@ -1,5 +1,6 @@
 // Calls a deployment's API for a command.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ApiRequest, ApiResponse } from "../api/route.ts";
 import { SECOND_MS } from "../billing/time.ts";
 
 /** `input` is the JSON body of a POST, and the query of any other method. Fields that are undefined are left out. */
@@ -26,43 +27,58 @@ const mayRepeat = (method: string, status: number): boolean =>
   status === 429 || (method === "GET" && [502, 503, 504].includes(status));
 
 function queryOf(input: object): string {
-  const given = Object.entries(input).filter(([, value]) => value !== undefined);
-  return given.length ? `?${new URLSearchParams(given)}` : "";
+  return String(new URLSearchParams(Object.entries(input).filter(([, value]) => value !== undefined)));
 }
 
-async function answerOf<Output>(url: string, response: Response): Promise<Output> {
-  const { ok, status, headers } = response;
-  const body = await response.json().catch(() => undefined);
-  if (ok && body !== undefined) return body;
+function outputOf<Output>(url: string, { status, headers, body: text }: ApiResponse): Output {
+  const body = headers["content-type"]?.startsWith("application/json") && text ? JSON.parse(text) : undefined;
+  if (status < 300 && body !== undefined) return body;
   if (typeof body?.error !== "string") {
     const hint = status === 429 || status >= 500 ? "Try again shortly." : "Check that it is billhook's API.";
-    throw new ApiError(ok ? 502 : status, `${url} answered ${status}, and not as billhook does. ${hint}`);
+    throw new ApiError(status, `${url} answered ${status}, and not as billhook does. ${hint}`);
   }
   if (status === 401 || status === 403) throw new ApiError(status, `${body.error}. ${KEY_REMEDY}`);
-  throw new ApiError(status, status === 500 ? `${body.error}: ${headers.get("x-request-id")}` : body.error);
+  throw new ApiError(status, status === 500 ? `${body.error}: ${headers["x-request-id"]}` : body.error);
 }
 
-export function createApi(url: string, key: string): Api {
-  return async <Output>(method: string, path: string, input: object = {}): Promise<Output> => {
-    const send = (): Promise<Response> =>
-      fetch(url + path + (method === "POST" ? "" : queryOf(input)), {
-        method,
-        headers: { "x-guapocado-key": key, "content-type": "application/json" },
-        body: method === "POST" ? JSON.stringify(input) : null,
-        // A redirect would take the key elsewhere.
-        redirect: "manual",
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      }).catch((cause) => {
-        const reason = cause.cause?.code ?? cause.message;
-        throw new Error(`${url} cannot be reached (${reason}). Check the address, and that it is running.`, { cause });
-      });
-    let response = await send();
+async function send(url: string, key: string, { method, path, query, body }: ApiRequest): Promise<ApiResponse> {
+  try {
+    const response = await fetch(url + path + (query && `?${query}`), {
+      method,
+      headers: { "x-guapocado-key": key, "content-type": "application/json" },
+      body: method === "POST" ? Buffer.from(body) : null,
+      // A redirect would take the key elsewhere.
+      redirect: "manual",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    return { status: response.status, headers: Object.fromEntries(response.headers), body: await response.text() };
+  } catch (cause) {
+    const { message, cause: inner } = cause as Error & { cause?: NodeJS.ErrnoException };
+    const remedy = "Check the address, and that it is running.";
+    throw new Error(`${url} cannot be reached (${inner?.code ?? message}). ${remedy}`, { cause });
+  }
+}
+
+export interface ApiClient {
+  api: Api;
+  /** Sends a request as it is, but for its headers, and gives whatever is answered. */
+  forward(request: ApiRequest): Promise<ApiResponse>;
+}
+
+export function createClient(url: string, key: string): ApiClient {
+  async function forward(request: ApiRequest): Promise<ApiResponse> {
     for (const pause of RETRY_PAUSES_MS) {
-      if (!mayRepeat(method, response.status)) break;
-      await response.body?.cancel();
+      const response = await send(url, key, request);
+      if (!mayRepeat(request.method, response.status)) return response;
       await sleep(pause);
-      response = await send();
     }
-    return answerOf(url, response);
-  };
+    return send(url, key, request);
+  }
+
+  async function api<Output>(method: string, path: string, input: object = {}): Promise<Output> {
+    const [query, body] = method === "POST" ? ["", JSON.stringify(input)] : [queryOf(input), ""];
+    return outputOf(url, await forward({ method, path, query, headers: {}, body: Buffer.from(body) }));
+  }
+
+  return { api, forward };
 }

@@ -1,7 +1,7 @@
 // Finds the deployment that a command is about: by its stack, by URL and key, or else a `billhook dev` running here.
 import type { Command } from "commander";
 import type { OutputName } from "../aws/stack-outputs.ts";
-import { type Api, createApi } from "./api-client.ts";
+import { type ApiClient, createClient } from "./api-client.ts";
 import { findDev } from "./running-dev.ts";
 
 export interface ConnectionOptions {
@@ -13,10 +13,9 @@ export interface ConnectionOptions {
   json?: boolean;
 }
 
-export interface Connection {
+export interface Connection extends ApiClient {
   /** The API's address, with no slash at the end. */
   url: string;
-  api: Api;
   /** Null unless the deployment was found by `--stack`. */
   outputs: Partial<Record<OutputName, string>> | null;
 }
@@ -46,7 +45,7 @@ function connection(address: string, key: string | undefined, outputs: Connectio
   if (!key) throw new Error(`There is no server key for ${url}. Set BILLHOOK_SERVER_KEY, or give --key.`);
   // Left to `fetch`, the error would print the key.
   if (!/^[!-~]+$/.test(key)) throw new Error("The server key has characters that no key has. Copy it again.");
-  return { url, api: createApi(url, key), outputs };
+  return { url, ...createClient(url, key), outputs };
 }
 
 export async function connect(options: ConnectionOptions, environment = process.env): Promise<Connection> {

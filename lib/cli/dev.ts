@@ -1,23 +1,47 @@
 // `billhook dev`: the whole system on this machine.
 import { once } from "node:events";
+import { KEY_HEADER } from "../api/handle.ts";
+import { digest } from "../billing/digest.ts";
+import { consoleLink, createConsole, isForConsole } from "../console/server.ts";
 import { devSecrets, fixedSecrets, type KeptSecrets } from "../local/dev-secrets.ts";
 import { loadConfig } from "../local/load-config.ts";
-import { serve } from "../local/server.ts";
-import { startSystem, WEBHOOK_PATH } from "../local/system.ts";
+import type { Handler } from "../local/server.ts";
+import { type System, startSystem, WEBHOOK_PATH } from "../local/system.ts";
+import { receivers } from "../pipeline/delivery/receivers.ts";
+import { readSingleton } from "../pipeline/table/singletons.ts";
 import { createDemo } from "./demo.ts";
 import { printReport } from "./dev-log.ts";
 import { DEFAULT_DATA, DEFAULT_PORT, DEMO_DATA, type DevOptions } from "./dev-options.ts";
+import { aligned, print } from "./output.ts";
 import { announceDev } from "./running-dev.ts";
+import { serveOnPort } from "./serving.ts";
+import { stopSignal } from "./waiting.ts";
 
-function banner(url: string, directory: string, { webhookSecret, serverKey }: Partial<KeptSecrets>): string {
+/** An app that the config declares never registers, so this is where its developer learns the signing secret. */
+async function declaredRows({ context }: System): Promise<string[][]> {
+  return (await readSingleton(context.store, receivers))
+    .filter(({ declared, kind }) => declared && kind === "http")
+    .flatMap(({ id, address, signingSecrets }) => [
+      ["Receiver", `${address} is ${id}`],
+      ["", `signed with ${signingSecrets[0]}`],
+    ]);
+}
+
+function accessRows(url: string, token: string, { webhookSecret, serverKey }: Partial<KeptSecrets>): string[][] {
+  const hint = "(for stripe listen, set STRIPE_WEBHOOK_SECRET to the one it prints)";
   return [
-    `billhook is running in test mode, with its data in ${directory}`,
-    `  API             ${url}`,
-    `  Stripe          stripe listen --forward-to ${url}${WEBHOOK_PATH}`,
-    `  Signing secret  ${webhookSecret ? `${webhookSecret} (for stripe listen, set STRIPE_WEBHOOK_SECRET to the one it prints)` : "from STRIPE_WEBHOOK_SECRET"}`,
-    `  Server key      ${serverKey ?? "from BILLHOOK_SERVER_KEY"}`,
-    "",
-  ].join("\n");
+    ["API", url],
+    ["Console", consoleLink(url, token)],
+    ["Stripe", `stripe listen --forward-to ${url}${WEBHOOK_PATH}`],
+    ["Signing secret", webhookSecret ? `${webhookSecret} ${hint}` : "from STRIPE_WEBHOOK_SECRET"],
+    ["Server key", serverKey ?? "from BILLHOOK_SERVER_KEY"],
+  ];
+}
+
+function withConsole(handle: Handler, serverKey: string, token: string): Handler {
+  const forward: Handler = (request) => handle({ ...request, headers: { [KEY_HEADER]: serverKey } });
+  const page = createConsole({ forward, token, about: { deployment: "billhook dev", mode: "test" } });
+  return (request) => (isForConsole(request) ? page : handle)(request);
 }
 
 export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void> {
@@ -35,14 +59,14 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
   });
   try {
     const demo = playsDemo ? createDemo(system, secrets) : undefined;
-    const server = await serve(demo?.handle ?? system.handle, port).catch((cause) => {
-      throw cause.code === "EADDRINUSE"
-        ? new Error(`Port ${port} is in use. Choose another with --port.`, { cause })
-        : cause;
-    });
-    const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+    // Derived, so that an open console outlives a restart.
+    const token = digest(`console ${secrets.serverKey}`, 32);
+    const declared = await declaredRows(system);
+    const server = await serveOnPort(withConsole(demo?.handle ?? system.handle, secrets.serverKey, token), port);
+    const stopped = once(stopSignal(), "abort");
     const withdraw = announceDev(directory, { url: server.url, serverKey: secrets.generated.serverKey });
-    console.log(banner(server.url, directory, secrets.generated));
+    const rows = aligned([...accessRows(server.url, token, secrets.generated), ...declared]);
+    print(`billhook is running in test mode, with its data in ${directory}`, ...rows.map((row) => `  ${row}`), "");
     await demo?.play(server.url);
     await stopped;
     withdraw();

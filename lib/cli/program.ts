@@ -9,11 +9,16 @@ import { addEventCommands } from "./commands/events.ts";
 import { addKeyCommands } from "./commands/keys.ts";
 import { addReceiverCommands } from "./commands/receivers.ts";
 import { addReplayCommand } from "./commands/replay.ts";
-import { type DevOptions, withDevOptions } from "./dev-options.ts";
+import { withConnectionOptions } from "./connection.ts";
+import type { ConsoleCommandOptions } from "./console.ts";
+import { type DevOptions, parsePort, withDevOptions } from "./dev-options.ts";
+import { init } from "./init.ts";
 import type { ListenOptions } from "./listen.ts";
 import { note } from "./output.ts";
 import { addStripeCommands } from "./stripe/commands.ts";
 import { stopSignal } from "./waiting.ts";
+
+const CONSOLE_PORT = 4243;
 
 export function createProgram(): Command {
   const program = new Command("billhook")
@@ -21,6 +26,11 @@ export function createProgram(): Command {
     .version(JSON.parse(readFileSync(new URL("package.json", PACKAGE_ROOT), "utf8")).version)
     .exitOverride();
   program.commandsGroup("Develop:");
+  program
+    .command("init [directory]")
+    .description("write a billing config and a CDK app, overwriting nothing")
+    .option("--json", "print JSON")
+    .action((directory: string | undefined, options: { json?: boolean }) => init(directory ?? ".", options));
   withDevOptions(program.command("dev"))
     .description("run the whole system on this machine")
     .action(async (options: DevOptions) => (await import("./dev.ts")).dev(options));
@@ -37,6 +47,10 @@ export function createProgram(): Command {
   program.commandsGroup("Stripe:");
   addStripeCommands(program);
   program.commandsGroup("Operate:");
+  withConnectionOptions(program.command("console"))
+    .description("serve the console on this machine")
+    .option("--port <number>", "port on 127.0.0.1", parsePort, CONSOLE_PORT)
+    .action(async (options: ConsoleCommandOptions) => (await import("./console.ts")).runConsole(options));
   addAttentionCommands(program);
   addCustomerCommands(program);
   addEventCommands(program);

@@ -37,14 +37,25 @@ export const firstAttempt = (api: Api, id: string): Promise<DeliveryView> =>
     return undefined;
   }, 10 * MINUTE_MS);
 
-export function deliveryLines({ status, url, endpointId, id, attempts, nextAttemptAt }: DeliveryView): string[] {
+export function deliveryLines({
+  status,
+  url,
+  endpointId,
+  id,
+  attempts,
+  paused,
+  nextAttemptAt,
+}: DeliveryView): string[] {
   const rows = attempts.map((attempt) => [
     when(attempt.at),
     `${attempt.durationMs} ms`,
     [resultText(attempt), attempt.response].filter(Boolean).join(": "),
   ]);
   const next = status === "retrying" ? [`${when(nextAttemptAt)}  is the next attempt`] : [];
-  return [`${status}  ${url ?? endpointId}  ${id}`, ...indented([...aligned(rows), ...next])];
+  return [
+    `${status}  ${url ?? endpointId}  ${id}`,
+    ...indented([...aligned(rows), ...(paused ? ["The receiver is paused."] : next)]),
+  ];
 }
 
 const deliveryTable = (deliveries: DeliveryView[]): string[] =>

@@ -41,10 +41,12 @@ export const eventIdRange = ({ since, until }: Period): { from?: string; to?: st
 
 export function viewOfDelivery(delivery: Delivery, all: readonly Receiver[]): DeliveryView {
   const { receiverId, eventId, type, customerId, status, round, dueAt, attempts } = delivery;
+  const receiver = all.find(({ id }) => id === receiverId);
   return {
     id: deliveryId(receiverId, eventId),
     endpointId: receiverId,
-    url: all.find(({ id }) => id === receiverId)?.address ?? null,
+    url: receiver?.address ?? null,
+    paused: isOpen(delivery) && receiver?.status === "paused",
     eventId,
     type,
     customerId,

@@ -6,7 +6,7 @@ export function summaryOf({ type, data }: DomainEvent): string {
     case "customer.updated":
       return data.customer.stripeCustomerId ? `linked to ${data.customer.stripeCustomerId}` : "no Stripe customer";
     case "subscription.updated":
-      return `${data.subscription.planKey} is ${data.subscription.status}`;
+      return `${data.subscription.status}, on plan ${data.subscription.planKey}`;
     case "invoice.updated":
       return data.invoice.status;
     case "purchase.completed":

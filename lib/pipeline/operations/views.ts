@@ -28,6 +28,8 @@ export interface DeliveryView {
   id: string;
   endpointId: string;
   url: string | null;
+  /** It waits because its receiver is paused. */
+  paused: boolean;
   eventId: string;
   type: wire.EventType;
   customerId: string | null;

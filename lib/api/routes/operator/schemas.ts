@@ -23,6 +23,7 @@ export const delivery = (): Schema<views.DeliveryView> =>
     id: z.string(),
     endpointId: z.string(),
     url: textOrNull(),
+    paused: z.boolean(),
     eventId: z.string(),
     type: z.enum(EVENT_TYPES),
     customerId: textOrNull(),

@@ -1,0 +1,81 @@
+// `billhook init`: a config and a CDK app to start from.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { DEFAULT_DATA } from "./dev-options.ts";
+import { aligned, show } from "./output.ts";
+
+const APP_FILE = "billhook.app.mjs";
+
+const CONFIG = `import { defineBilling } from "billhook";
+
+export default defineBilling({
+  entitlements: {
+    sso: { type: "feature" },
+    "api-calls": { type: "meter", reset: "monthly" },
+  },
+  defaultProduct: "free",
+  products: [
+    { key: "free", entitlements: { "api-calls": { included: 100 } } },
+    {
+      // A Stripe price matches by the lookup key "pro", or by its id in \`stripe: { prices: ["price_…"] }\`.
+      key: "pro",
+      pricing: { mode: "recurring", type: "flat", amount: 2900, currency: "usd", frequency: "month" },
+      entitlements: { sso: true, "api-calls": { included: 10_000 } },
+    },
+  ],
+  webhooks: {
+    // Lets \`billhook listen\` relay the events of a test deployment. A live one always refuses.
+    devTunnel: true,
+    // forwarding: [{ key: "app", url: "https://app.example.com/webhooks/billing", events: "*" }],
+  },
+  // Once a receiver works again, it is sent what failed while it was down.
+  delivery: { autoReplay: true },
+});
+`;
+
+const APP = `// npx cdk deploy
+// npx cdk deploy -c mode=live -c account=ID -c region=NAME -c alarmEmail=ADDRESS
+import { App, Stack } from "aws-cdk-lib";
+import { Billhook } from "billhook/cdk";
+
+const app = new App();
+const given = (name) => app.node.tryGetContext(name);
+const mode = given("mode") ?? "test";
+const env = { account: given("account"), region: given("region") };
+if (mode === "live" && !(env.account && env.region)) {
+  throw new Error("A live stack must be told where it goes: add -c account=ID -c region=NAME.");
+}
+
+const stack = new Stack(app, \`billhook-\${mode}\`, { env, terminationProtection: mode === "live" });
+new Billhook(stack, "Billhook", { mode, alarmEmail: given("alarmEmail") });
+`;
+
+export function init(directory: string, options: { json?: boolean }): void {
+  // A new .ts config would take the place of a .json one.
+  const config = existsSync(join(directory, "billing.config.json")) ? "billing.config.json" : "billing.config.ts";
+  const files = {
+    [config]: CONFIG,
+    [APP_FILE]: APP,
+    "cdk.json": `${JSON.stringify({ app: `node ${APP_FILE}` }, null, 2)}\n`,
+    // What `billhook dev` keeps there includes its secrets.
+    [join(DEFAULT_DATA, ".gitignore")]: "*\n",
+  };
+  const kept = Object.keys(files).filter((name) => existsSync(join(directory, name)));
+  const written = Object.keys(files).filter((name) => !kept.includes(name));
+  for (const name of written) {
+    mkdirSync(dirname(join(directory, name)), { recursive: true });
+    writeFileSync(join(directory, name), files[name] as string, { flag: "wx" });
+  }
+  const deploy = kept.includes("cdk.json") ? `npx cdk deploy --app "node ${APP_FILE}"` : "npx cdk deploy";
+  show(options, { written, kept }, () => [
+    ...written.map((name) => `Wrote ${name}`),
+    ...kept.map((name) => `Kept  ${name}, which was there`),
+    "",
+    ...aligned([
+      ["Run it here:", "npx billhook dev"],
+      ["Add the CDK:", "npm install --save-dev aws-cdk aws-cdk-lib constructs"],
+      ["Deploy:", deploy],
+      ["Connect Stripe:", "npx billhook stripe connect --stack billhook-test"],
+    ]),
+  ]);
+}

@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { type Browser, chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { connect } from "../../lib/cli/connection.ts";
+import { startConsole } from "../../lib/cli/console.ts";
+
+function findChromium() {
+  const candidates = (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
+  const found = process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
+  if (!found) throw new Error("These tests need Chromium. Install it, or set CHROMIUM to its path.");
+  return found;
+}
+
+let browser: Browser;
+
+beforeAll(async () => {
+  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+  browser = await chromium.launch({ executablePath: findChromium(), args });
+});
+afterAll(() => browser?.close());
+
+/** The console of a test system, opened by its link. An uncaught error or a breach of its CSP fails the test. */
+export async function openConsole(billhook, options = {}) {
+  const server = await startConsole(await connect({ url: billhook.url, key: billhook.serverKey }), {
+    port: 0,
+    stack: "billhook-test",
+  });
+  const context = await browser.newContext({ viewport: { width: 1360, height: 800 }, timezoneId: "UTC", ...options });
+  context.setDefaultTimeout(30_000);
+  const page = await context.newPage();
+  const problems: string[] = [];
+  const traffic: Promise<string>[] = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && problems.push(message.text()));
+  page.on("response", (response) => {
+    const parts = [response.request().allHeaders(), response.allHeaders(), response.text().catch(() => "")];
+    traffic.push(Promise.all(parts).then(JSON.stringify, () => ""));
+  });
+  onTestFinished(async () => {
+    await context.close();
+    await server.close();
+    expect(problems).toEqual([]);
+  });
+  await page.clock.setFixedTime(billhook.clock.now());
+  await page.goto(server.link);
+  await page.getByRole("heading", { name: "Traffic" }).waitFor();
+  return { page, server, traffic: () => Promise.all(traffic).then((all) => all.join("\n")) };
+}
+
+export async function findCustomer(page, id: string) {
+  await page.getByRole("searchbox").fill(id);
+  await page.keyboard.press("Enter");
+  await page.getByRole("heading", { name: "Timeline" }).waitFor();
+}
