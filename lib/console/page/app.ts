@@ -26,7 +26,7 @@ const VIEWS: View[] = [
   { name: "delivery", draw: deliveryView },
 ];
 
-const REFRESH_MS = 30_000;
+const REFRESH_MS = 60_000;
 
 let latestDraw = 0;
 
