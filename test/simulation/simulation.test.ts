@@ -1,0 +1,121 @@
+import { describe, expect, test } from "vitest";
+import { project } from "../../lib/pipeline/projection/project.ts";
+import { outcomeKey } from "../../lib/pipeline/table/ledger.ts";
+import { ONCE, REACHES, SAME_STATE } from "./oracle/guarantees.ts";
+import { hasSweeper, type Options, simulate, withoutSweeping } from "./simulate.ts";
+import { Dice } from "./world/dice.ts";
+import { FAULTS, Faults } from "./world/faults.ts";
+import { Loop } from "./world/loop.ts";
+import { Worker } from "./world/worker.ts";
+
+const SEEDS = Array.from({ length: 200 }, (_, n) => n + 1);
+
+test("the guarantees hold on 200 seeds, which between them meet every fault, event and kind of receiver", async () => {
+  const met = new Set<string>();
+  for (const seed of SEEDS) {
+    const { violations, injected, events, items } = await simulate(seed);
+    expect(violations, `npm run simulate -- --from ${seed} --seeds 1 --trace`).toEqual([]);
+    for (const fault of Object.keys(injected)) met.add(fault);
+    for (const { type, data } of events) met.add(type).add(data.notice?.kind);
+    for (const { pk, data } of items) {
+      if (pk === "setting#receivers") for (const { kind } of data) met.add(kind);
+      else if (pk.startsWith("delivery#")) met.add(data.status).add(data.autoReplayed && "autoReplayed");
+      else met.add(data.task?.kind);
+    }
+  }
+  const expected = [
+    ...FAULTS,
+    ...["customer", "subscription", "purchase", "invoice", "entitlements", "usage", "dispute"].map(
+      (of) => `${of}.updated`,
+    ),
+    ...["purchase.completed", "dunning", "cancellation", "receipt"],
+    ...["http", "function", "bus", "mail", "delivered", "skipped", "autoReplayed"],
+    ...["refreshList", "applyCatalogue", "fetchLineItems", "replay", "replayDeliveries", "resumeDeliveries"],
+  ];
+  expect(expected.filter((one) => !met.has(one))).toEqual([]);
+});
+
+test.each([3, 4, 5])("seed %i replays exactly, call for call and byte for byte", async (seed) => {
+  const play = async () => {
+    const calls: string[] = [];
+    const { items } = await simulate(seed, { trace: (line) => calls.push(line) });
+    return { calls, items };
+  };
+  const first = await play();
+  expect(first.calls.length).toBeGreaterThan(100);
+  expect(await play()).toEqual(first);
+  expect(first.items).toEqual((await simulate(seed)).items);
+});
+
+test.each([
+  ["crash before", []],
+  ["crash after", ["first"]],
+])("after a %s, a worker does nothing more", async (fault, expected) => {
+  const [loop, dice] = [new Loop(0), new Dice(1)];
+  const worker = new Worker("worker", { loop, dice, faults: new Faults(dice, { [fault]: 1 }) });
+  const done: string[] = [];
+  const { ending } = worker.start(() =>
+    Promise.all([
+      worker.call("first", () => done.push("first")).finally(() => done.push("cleanup")),
+      worker.sleep(1000).then(() => done.push("later")),
+    ]),
+  );
+  await loop.run(10_000);
+  expect(await ending).toEqual({ crashed: true });
+  expect(done).toEqual(expected);
+});
+
+describe("it catches the removal of", () => {
+  async function breaks(rule: string, parts: Options["parts"], seeds = SEEDS) {
+    for (const seed of seeds) {
+      if ((await simulate(seed, { parts })).violations.some((violation) => violation.rule === rule)) return true;
+    }
+    return false;
+  }
+
+  const unconditional = (isAffected: (item) => boolean) => ({
+    store: (store) => ({
+      ...store,
+      write: (writes) =>
+        store.write(
+          writes.flatMap((write) => {
+            if (!isAffected(write.item ?? write.key)) return write;
+            return write.op === "check" ? [] : { ...write, ifVersion: undefined };
+          }),
+        ),
+    }),
+  });
+
+  test("the version check on records", async () => {
+    const parts = unconditional(({ pk, sk }) => sk === "record" && !/^(setting|spend)#/.test(pk));
+    expect(await breaks(SAME_STATE, parts)).toBe(true);
+  });
+
+  test("the version check on outcomes", async () => {
+    const parts = unconditional(({ sk }) => sk === "outcome");
+    expect(await breaks("an outcome's events never change", parts)).toBe(true);
+  });
+
+  test("the version check on idempotency keys", async () => {
+    const parts = unconditional(({ pk }) => pk.startsWith("spend#"));
+    expect(await breaks(ONCE, parts)).toBe(true);
+  });
+
+  test("the re-enqueue after a crash", async () => {
+    async function skippingWhatIsProjected(context, entries) {
+      const outcomes = await context.store.get(entries.map(({ id }) => outcomeKey(id)));
+      // Tasks are left as they are, since a change made through the API always has its outcome already.
+      return project(
+        context,
+        entries.filter((entry, n) => entry.task || !outcomes[n]),
+      );
+    }
+    const seeds = SEEDS.filter((seed) => !hasSweeper(seed));
+    expect(await breaks(REACHES, { project: skippingWhatIsProjected }, seeds)).toBe(true);
+  });
+
+  test("the sweeper", async () => {
+    expect(await breaks(ONCE, { sweep: withoutSweeping })).toBe(true);
+    expect(await breaks(REACHES, { sweep: withoutSweeping })).toBe(true);
+  });
+});

@@ -1,0 +1,174 @@
+// A deployment: the real pipeline functions, each run by workers whose ports are simulated.
+import { handleApi, KEY_HEADER } from "../../../lib/api/handle.ts";
+import { MINUTE_MS } from "../../../lib/billing/time.ts";
+import { fixedSecrets } from "../../../lib/local/dev-secrets.ts";
+import { deliver } from "../../../lib/pipeline/delivery/deliver.ts";
+import { ingest } from "../../../lib/pipeline/ingest.ts";
+import type { DeliveryContext, Settings, StripeContext } from "../../../lib/pipeline/ports.ts";
+import { project, projectIds } from "../../../lib/pipeline/projection/project.ts";
+import { isTransient } from "../../../lib/pipeline/retrying.ts";
+import { SWEEP_INTERVAL_MS, sweep } from "../../../lib/pipeline/sweep.ts";
+import type { Entry } from "../../../lib/pipeline/table/ledger.ts";
+import { FEED_SORT_KEY, type Item, type Store } from "../../../lib/pipeline/table/store.ts";
+import { stripeSignature } from "../../../lib/testing/stripe-account.ts";
+import { MemoryStore } from "./memory-store.ts";
+import { Messaging } from "./messaging.ts";
+import { storeThrough, Worker, type World } from "./worker.ts";
+
+const SERVER_KEY = "sk_guap_test_simulation";
+const WEBHOOK_SECRET = "whsec_simulation";
+const LONGEST_INDEX_LAG_MS = 2 * MINUTE_MS;
+/** The longest retry delay, then the sweeper's grace, then some slack. */
+const SWEEP_ON_FOR_MS = 16 * MINUTE_MS;
+const FUNCTIONS = ["ingest", "api", "projector", "delivery", "sweeper"] as const;
+
+type FunctionName = (typeof FUNCTIONS)[number];
+export type FullContext = StripeContext & DeliveryContext;
+
+/** What a test may replace, to show that the simulation notices. */
+export interface Parts {
+  project: typeof project;
+  sweep: typeof sweep;
+  store(store: MemoryStore): Store;
+}
+
+export interface CloudOptions {
+  settings: Settings;
+  parts?: Partial<Parts> | undefined;
+  transports(worker: Worker): DeliveryContext["transports"];
+  stripe(worker: Worker): unknown;
+  onChange?(item: Item, before: Item | undefined): void;
+  violate(rule: string, detail: string): void;
+}
+
+export class Cloud {
+  readonly store = new MemoryStore();
+  readonly #world: World;
+  readonly #options: CloudOptions;
+  readonly #parts: Parts;
+  readonly #messaging: Messaging;
+  readonly #secrets = fixedSecrets({ webhookSecrets: [WEBHOOK_SECRET], serverKey: SERVER_KEY });
+  readonly #functions = new Map<FunctionName, { settings: Settings; warm: [Worker, FullContext][] }>();
+  /** It has the newest settings that any function has. */
+  #observer!: FullContext;
+  #workers = 0;
+  #lastActive = 0;
+  #isSweeping = false;
+
+  constructor(world: World, options: CloudOptions) {
+    const { loop, dice, faults } = world;
+    this.#world = world;
+    this.#options = options;
+    this.#parts = { project, sweep, store: (store) => store, ...options.parts };
+    for (const name of FUNCTIONS) this.#replace(name, options.settings);
+    this.#messaging = new Messaging(world, {
+      project: (entries) => this.invoke("projector", (context) => this.#parts.project(context, entries)),
+      projectIds: (ids) => this.invoke("projector", (context) => projectIds(context, ids)),
+      deliver: (message) => this.invoke("delivery", (context) => deliver(context, message)),
+    });
+    this.store.updateIndex = (update) =>
+      faults.strikes("stale index") ? loop.after(dice.between(1, LONGEST_INDEX_LAG_MS), update) : update();
+    this.store.onChange = (item, before) => {
+      if (!before && item.sk === FEED_SORT_KEY) this.#messaging.publish(item.data as Entry);
+      options.onChange?.(item, before);
+    };
+  }
+
+  /** Functions are replaced one by one, and what is running finishes with the old settings. */
+  deploy(settings: Settings) {
+    const { loop, dice } = this.#world;
+    for (const name of FUNCTIONS) loop.after(dice.between(0, MINUTE_MS), () => this.#replace(name, settings));
+  }
+
+  #replace(name: FunctionName, settings: Settings) {
+    this.#functions.set(name, { settings, warm: [] });
+    const clock = { now: () => this.#world.loop.now, sleep: async () => {} };
+    this.#observer = { settings, store: this.store, secrets: this.#secrets, clock, report: () => {} } as FullContext;
+    if (this.#workers) this.#keepSweeping();
+  }
+
+  #coldStart(name: FunctionName, settings: Settings): [Worker, FullContext] {
+    const worker = new Worker(`${name} ${++this.#workers}`, this.#world);
+    const secrets = this.#secrets;
+    const context = {
+      settings,
+      store: storeThrough(worker, this.#parts.store(this.store)),
+      queue: this.#messaging.queueThrough(worker),
+      secrets: { ...secrets, stripeWebhookSecrets: () => worker.call("secrets", secrets.stripeWebhookSecrets) },
+      clock: { now: () => this.#world.loop.now, sleep: worker.sleep },
+      report: ({ what, error }) => {
+        if (what !== "error" || /^(Unavailable|Conflict)Error/.test(error)) return;
+        this.#options.violate("no unexpected error", `${worker.name}: ${error}`);
+      },
+      stripe: async () => this.#options.stripe(worker),
+      transports: this.#options.transports(worker),
+    };
+    return [worker, context as FullContext];
+  }
+
+  invoke(name: FunctionName, work: (context: FullContext) => Promise<unknown>) {
+    const { settings, warm } = this.#functions.get(name);
+    const [worker, context] = warm.pop() ?? this.#coldStart(name, settings);
+    if (name !== "sweeper") this.#keepSweeping();
+    const invocation = worker.start(() => work(context));
+    invocation.ending.then(({ error }) => {
+      if (error && !isTransient(error)) this.#options.violate("no unexpected error", `${worker.name}: ${error.stack}`);
+      if (invocation.finished) warm.push([worker, context]);
+    });
+    return invocation;
+  }
+
+  /** Sweeps stop a while after all else has, so that a run can end. Many are skipped, which also saves time. */
+  async #keepSweeping() {
+    const { loop, dice, faults } = this.#world;
+    this.#lastActive = loop.now;
+    if (this.#isSweeping) return;
+    this.#isSweeping = true;
+    const sweepOnce = () => this.invoke("sweeper", this.#parts.sweep);
+    for (let isDone = false; !isDone; ) {
+      await loop.sleep(SWEEP_INTERVAL_MS * dice.pick([1, 3, 5, 8]));
+      const startedAt = loop.now;
+      const isCalm = !Object.keys(faults.rates).length;
+      await Promise.all([sweepOnce().ending, faults.strikes("two workers") && sweepOnce().ending]);
+      // Whatever the sweep has found gets the time to start.
+      await loop.sleep(SWEEP_INTERVAL_MS / 10);
+      isDone = isCalm && startedAt > this.#lastActive + SWEEP_ON_FOR_MS;
+    }
+    this.#isSweeping = false;
+  }
+
+  /** Gives the status, or undefined if the function crashed. */
+  async postWebhook(body: Buffer): Promise<number | undefined> {
+    const signature = stripeSignature(body, WEBHOOK_SECRET, Math.floor(this.#world.loop.now / 1000));
+    return (await this.invoke("ingest", (context) => ingest(context, body, signature)).ending).result?.status;
+  }
+
+  async postApi(path: string, body: object): Promise<{ status?: number; body?: unknown }> {
+    const { result } = await this.invoke("api", (context) => askApi(context, "POST", path, body)).ending;
+    return result ?? {};
+  }
+
+  /** Asks the API with no fault and in no time, as only an oracle can. */
+  async observe(path: string, body?: object) {
+    const answer = await askApi(this.#observer, body ? "POST" : "GET", path, body);
+    if (answer.status !== 200) throw new Error(`${path} answered ${answer.status}: ${answer.body.error}`);
+    return answer.body;
+  }
+
+  get observer() {
+    return this.#observer;
+  }
+}
+
+async function askApi(context: FullContext, method: string, target: string, body?: object) {
+  const [path, query = ""] = target.split("?");
+  const headers = { [KEY_HEADER]: SERVER_KEY };
+  const response = await handleApi(context, {
+    method,
+    path,
+    query,
+    headers,
+    body: Buffer.from(JSON.stringify(body) ?? ""),
+  });
+  return { status: response.status, body: JSON.parse(response.body) };
+}
