@@ -17,6 +17,7 @@ import { storeThrough, Worker, type World } from "./worker.ts";
 
 const SERVER_KEY = "sk_guap_test_simulation";
 const WEBHOOK_SECRET = "whsec_simulation";
+const LONGEST_DEPLOY_MS = 6 * MINUTE_MS;
 const LONGEST_INDEX_LAG_MS = 2 * MINUTE_MS;
 /** The longest retry delay, then the sweeper's grace, then some slack. */
 const SWEEP_ON_FOR_MS = 16 * MINUTE_MS;
@@ -77,7 +78,7 @@ export class Cloud {
   /** Functions are replaced one by one, and what is running finishes with the old settings. */
   deploy(settings: Settings) {
     const { loop, dice } = this.#world;
-    for (const name of FUNCTIONS) loop.after(dice.between(0, MINUTE_MS), () => this.#replace(name, settings));
+    for (const name of FUNCTIONS) loop.after(dice.between(0, LONGEST_DEPLOY_MS), () => this.#replace(name, settings));
   }
 
   #replace(name: FunctionName, settings: Settings) {

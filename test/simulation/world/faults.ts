@@ -30,7 +30,7 @@ export type Fault = (typeof FAULTS)[number];
 export type Rates = Partial<Record<Fault, number>>;
 
 /** These can strike every call, so at the others' rates no batch would ever finish. */
-const EVERY_CALL: readonly Fault[] = ["crash before", "crash after", "throttling", "stall"];
+const EVERY_CALL: readonly Fault[] = ["crash before", "crash after", "throttling"];
 
 /** Each run leaves some faults out, because a rare path often shows only while another fault is absent. */
 export function chooseRates(dice: Dice, { withLosses }: { withLosses: boolean }): Rates {

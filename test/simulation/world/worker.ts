@@ -71,7 +71,9 @@ export class Worker {
   call<Result>(what: string, effect: () => Result | Promise<Result>, { changes = false } = {}): Promise<Result> {
     const { loop, dice, faults, trace } = this.world;
     if (this.isDead) return new Promise(() => {});
-    const latency = dice.between(1, faults.strikes("stall") ? LONGEST_STALL_MS : 20);
+    // Most races need a write that is slow to follow its reads.
+    const isStalled = (changes || dice.chance(0.1)) && faults.strikes("stall");
+    const latency = dice.between(1, isStalled ? LONGEST_STALL_MS : 20);
     return new Promise((resolve, reject) => {
       const fail = (error: unknown) => this.#isAlive() && reject(error);
       const unanswered = () => fail(new UnavailableError(`${what} timed out`));
