@@ -1,5 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { deliver } from "../../lib/pipeline/delivery/deliver.ts";
+import { healthOf, updateHealth } from "../../lib/pipeline/delivery/health.ts";
+import { readSingleton } from "../../lib/pipeline/table/singletons.ts";
 import { DAY, labels, MINUTE, owned, read, SECOND } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 import { HOOK, setUpDelivery } from "../support/delivery.ts";
@@ -104,6 +106,14 @@ describe("replays", () => {
     }
     await billhook.advance(20 * MINUTE);
     expect(attempts.filter(({ event }) => event.id === refusedId)).toHaveLength(10);
+  });
+
+  test("a failure still awaits its replay when the one before ran during its last attempt", async () => {
+    const { context, register } = await setUpDelivery({ delivery: { autoReplay: true } });
+    const { id } = await register();
+    const seenAtStart = { failingSince: 1, lastError: "HTTP 500", awaitsReplay: true };
+    await updateHealth(context, id, seenAtStart, { attempts: [{ at: 2, error: "HTTP 500" }], foundReplayable: true });
+    expect(await readSingleton(context.store, healthOf(id))).toMatchObject({ awaitsReplay: true });
   });
 
   test.each([

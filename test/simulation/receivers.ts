@@ -1,6 +1,13 @@
 // The far ends of delivery, and the transports that reach them.
 import type { EventFilter } from "../../lib/billing/wire.ts";
-import { ATTEMPT_TIMEOUT_MS, type DeliveryContext, type ReceiverKind } from "../../lib/pipeline/ports.ts";
+import { unanswered } from "../../lib/pipeline/delivery/attempts.ts";
+import {
+  ATTEMPT_TIMEOUT_MS,
+  type Attempt,
+  type Context,
+  type DeliveryContext,
+  type ReceiverKind,
+} from "../../lib/pipeline/ports.ts";
 import type { Witness } from "./oracle/witness.ts";
 import type { Worker } from "./world/worker.ts";
 
@@ -20,42 +27,48 @@ export interface Endpoint {
 }
 
 /**
- * Hands a body to the endpoint at an address, as one call of the worker, and says whether it was taken. It throws
- * when the answer is lost. A fake AWS client is this and a translation, so the real transports can be put over it.
+ * Reaches the attempt's endpoint, as one call of the worker, and says whether it took the event. It throws when the
+ * answer is lost. Mail has no body to give, since it does not carry the event.
  */
-export type Wire = (address: string, body: string) => Promise<boolean>;
+export type Wire = (body?: string) => Promise<boolean>;
 
-export type Transports = (wire: Wire, worker: Worker) => DeliveryContext["transports"];
+/** Called for each attempt. A real transport fits here, over a fake AWS client that calls the wire. */
+export type Transports = (wire: Wire, context: Context) => DeliveryContext["transports"];
 
 export const plainTransports: Transports = (wire) => {
-  const send = ({ receiver, body }) =>
-    wire(receiver.address, body).then(
+  const answer = (reply: Promise<boolean>) =>
+    reply.then(
       (isTaken) => ({ statusCode: isTaken ? 200 : 500, error: isTaken ? null : "Refused", response: null }),
-      () => ({ statusCode: null, error: "No answer", response: null }),
+      () => unanswered("No answer"),
     );
-  return { http: send, function: send, bus: send, mail: send };
+  const post = ({ body }) => answer(wire(body));
+  return { http: post, function: post, bus: post, mail: () => answer(wire()) };
 };
 
-/** The first endpoint is the app, which keeps a cache of access. */
-export function connect(worker: Worker, endpoints: Endpoint[], witness: Witness, transports: Transports) {
-  const { loop } = worker.world;
-  async function receive(endpoint: Endpoint, body: string) {
+/** Gives each worker its transports. The first endpoint is the app, which keeps a cache of access. */
+export function connect(endpoints: Endpoint[], witness: Witness, transports: Transports) {
+  async function receive(endpoint: Endpoint, body: string, now: number) {
     await witness.onArrival(body);
-    if (loop.now < endpoint.downUntil) return false;
+    if (now < endpoint.downUntil) return false;
     const { id, type, data } = JSON.parse(body);
     witness.accepted.add(`${endpoint.address} ${id}`);
     if (endpoint === endpoints[0] && type === "entitlements.updated") await witness.refreshCache(data.customerId);
     return true;
   }
-  const wire: Wire = async (address, body) => {
-    const endpoint = endpoints.find((each) => each.address === address);
-    const isTaken = await worker.call(`post ${address}`, () => receive(endpoint, body), { changes: true });
-    if (!isTaken && endpoint.hangs) await worker.sleep(ATTEMPT_TIMEOUT_MS);
-    return isTaken;
+
+  return (worker: Worker, context: Context) => {
+    const { loop } = worker.world;
+    function send(attempt: Attempt) {
+      const endpoint = endpoints.find(({ address }) => address === attempt.receiver.address);
+      const wire: Wire = async (body = attempt.body) => {
+        const arrive = () => receive(endpoint, body, loop.now);
+        const isTaken = await worker.call(`post ${attempt.event.id} to ${endpoint.address}`, arrive, { changes: true });
+        if (!isTaken && endpoint.hangs) await worker.sleep(ATTEMPT_TIMEOUT_MS);
+        return isTaken;
+      };
+      witness.onAttempt(attempt, worker.invocation, loop.now);
+      return transports(wire, context)[endpoint.kind](attempt);
+    }
+    return { http: send, function: send, bus: send, mail: send };
   };
-  const witnessed = (transport) => (attempt) => {
-    witness.onAttempt(attempt, worker.invocation, loop.now);
-    return transport(attempt);
-  };
-  return Object.fromEntries(Object.entries(transports(wire, worker)).map(([kind, send]) => [kind, witnessed(send)]));
 }

@@ -61,7 +61,7 @@ class Run {
     this.cloud = new Cloud(this.world, {
       settings: settings(changesCatalogue ? EARLIER_CATALOGUE : CATALOGUE),
       parts: { ...(!this.#isSwept && { sweep: withoutSweeping }), ...parts },
-      transports: (worker) => connect(worker, this.#endpoints, witness, transports),
+      transports: connect(this.#endpoints, witness, transports),
       stripe: stripeApi(this.#history),
       onChange: witness.onChange,
       violate: witness.violate,

@@ -42,7 +42,8 @@ export async function updateHealth(
   known: Health,
   findings: Findings,
 ): Promise<void> {
-  if (isDeepStrictEqual(nextHealth(known, findings), known)) return;
+  // `known` is from before the attempts, and the replay that it awaited may have run since.
+  if (!findings.foundReplayable && isDeepStrictEqual(nextHealth(known, findings), known)) return;
   const { settings, clock } = context;
   await updateSingleton(context, healthOf(receiverId), (health, also) => {
     const next = nextHealth(health, findings);

@@ -36,7 +36,7 @@ export interface Parts {
 export interface CloudOptions {
   settings: Settings;
   parts?: Partial<Parts> | undefined;
-  transports(worker: Worker): DeliveryContext["transports"];
+  transports(worker: Worker, context: StripeContext): DeliveryContext["transports"];
   stripe(worker: Worker): unknown;
   onChange?(item: Item, before: Item | undefined): void;
   violate(rule: string, detail: string): void;
@@ -102,9 +102,8 @@ export class Cloud {
         this.#options.violate("no unexpected error", `${worker.name}: ${error}`);
       },
       stripe: async () => this.#options.stripe(worker),
-      transports: this.#options.transports(worker),
     };
-    return [worker, context as FullContext];
+    return [worker, { ...context, transports: this.#options.transports(worker, context) }];
   }
 
   invoke(name: FunctionName, work: (context: FullContext) => Promise<unknown>) {
