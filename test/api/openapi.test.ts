@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fromJSONSchema } from "zod";
 import { openApiDocument } from "../../lib/api/openapi.ts";
-import { credits, DAY, owned, setUp } from "../support/billhook.ts";
+import { setUpStripe } from "../stripe/support.ts";
+import { credits, DAY, owned } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 
 const text = readFileSync(new URL("../../docs/openapi.json", import.meta.url), "utf8");
@@ -36,13 +37,15 @@ test("operations have ids of their own, and declare their paths' parameters", ()
 });
 
 test("real requests and answers match the document", async () => {
-  const { billhook, app, s, cus } = await setUp({ config: { ...config, webhooks: { devTunnel: true } } });
+  const { billhook, app, s, stripe } = await setUpStripe({ config: { ...config, webhooks: { devTunnel: true } } });
+  stripe.price("price_pro");
+  const cus = s.customer();
   const subscription = s.subscribe(cus, "price_pro", owned("acme"));
   s.finalize(s.invoice(cus, subscription));
   s.checkout(cus, credits("acme"));
   s.subscribe(s.customer(), "price_unknown");
   const [{ id: eventId }] = s.events;
-  await billhook.send();
+  await billhook.send(s.take());
 
   const customerId = "acme";
   const bodies = {
@@ -52,6 +55,7 @@ test("real requests and answers match the document", async () => {
     "/v1/usage/{key}/refund": { customerId, amount: 1 },
     "/v1/customers": { id: customerId, name: null, metadata: { a: [1] } },
     "/v1/context": { customer: { id: customerId }, features: ["sso"], usage: ["api-calls"], limits: ["seats"] },
+    "/v1/checkout": { customerId, productKey: "pro", successUrl: app.url, cancelUrl: app.url },
     "/v1/keys": { kind: "client", name: "web" },
     "/v1/customers/erasure": { customerId },
     "/v1/deliveries/replay": { endpointId: app.id },
@@ -64,10 +68,12 @@ test("real requests and answers match the document", async () => {
     events: eventId,
     customers: customerId,
     deliveries: deliveries[0].id,
+    stripe: "reconcile",
   };
+  const query = { customerId, webhookUrl: app.url, jobId: "none" };
 
   async function call({ method, path, requestBody, responses }, body?: object) {
-    const url = `${path.replace(/{\w+}/, ids[path.split("/")[2]] ?? app.id)}?customerId=${customerId}`;
+    const url = `${path.replace(/{\w+}/, ids[path.split("/")[2]] ?? app.id)}?${new URLSearchParams(query)}`;
     if (body) expect(problemsOf(requestBody, body), path).toBeUndefined();
     const answer = await billhook.api(method, url, body);
     expect(problemsOf(responses[answer.status] ?? responses.default, answer.body), path).toBeUndefined();
@@ -78,8 +84,7 @@ test("real requests and answers match the document", async () => {
   for (const [path, body] of Object.entries(bodies)) expect(await call(posting(path), body), path).toBeLessThan(300);
   await billhook.skip(32 * DAY);
   for (const operation of operations.filter(({ method }) => method === "GET")) {
-    // Routes that call Stripe refuse here, for want of a key.
-    expect(operation.path.includes("stripe") ? [200, 501] : [200], operation.path).toContain(await call(operation));
+    expect(await call(operation), operation.path).toBe(200);
   }
   expect(await call(posting("/v1/checkout"))).toBe(400);
 });
