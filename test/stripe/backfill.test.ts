@@ -54,6 +54,18 @@ describe("backfill", () => {
     expect(labels(app.events())).toEqual(expect.arrayContaining(["purchase.completed", "subscription.updated"]));
   });
 
+  it("takes full pages of purchases with their line items, and asks apart for those that have too many", async () => {
+    const { billhook, stripe, s, cli, longAgo } = await setUpStripe();
+    const line = lineOf("price_x", 1, { lookup_key: "lifetime" });
+    longAgo(() => {
+      for (let n = 0; n < 100; n++)
+        stripe.lineItems.set(s.checkout(null, owned("ada")).id, Array(n ? 1 : 11).fill(line));
+    });
+    expect((await cli("reconcile")).code).toBe(0);
+    expect((await accessOf(billhook, "ada")).seats).toBe(1 + 110 * 5);
+    expect(stripe.requests.filter(({ path }) => path.endsWith("/line_items"))).toHaveLength(1);
+  });
+
   it("sets opening balances, and gives back nothing that was spent when run again", async () => {
     const { billhook, cli, app } = await withPast();
     const rows = Array.from({ length: 90 }, (_, n) => ({

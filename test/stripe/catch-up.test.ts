@@ -65,8 +65,16 @@ describe("the hourly catch-up", () => {
     setEnvironment({ STRIPE_API_KEY: SECRET_KEY, STRIPE_RESTRICTED_KEY: RESTRICTED_KEY });
     await cli("stripe", "connect");
     s.checkout(s.customer(), credits("late"));
-    await pass(2 * MINUTE);
+    await pass(HOUR + 2 * MINUTE);
     expect([(await accessOf(billhook, "early")).calls, (await accessOf(billhook, "late")).calls]).toEqual([100, 1100]);
+  });
+
+  it("does not count as missed an event that may still be on its way", async () => {
+    const { billhook, s, pass } = await setUpStripe();
+    await pass(50_000);
+    s.customer({}, "customer.created");
+    await pass(MINUTE);
+    expect((await read(billhook, "/v1/stripe/jobs/catch-up")).job).toMatchObject({ status: "succeeded", applied: 0 });
   });
 
   it("does not run without a key", async () => {

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { stripeSignature } from "billhook/testing";
 import Stripe from "stripe";
@@ -6,6 +6,7 @@ import { describe, expect, it } from "vitest";
 import { OBJECT_OF_EVENT_TYPE } from "../../lib/billing/stripe/event-types.ts";
 import { devSecrets, fixedSecrets } from "../../lib/local/dev-secrets.ts";
 import { UnavailableError } from "../../lib/pipeline/errors.ts";
+import { ENDPOINT_EVENT_TYPES } from "../../lib/pipeline/stripe/requirements.ts";
 import { RESTRICTED_KEY, SECRET_KEY, signingSecretOf } from "../support/stripe-stand-in.ts";
 import { setEnvironment, setUpStripe, temporaryDirectory } from "./support.ts";
 
@@ -181,4 +182,12 @@ describe("stripe disconnect", () => {
     await cli("stripe", "disconnect", "--yes", "--manual");
     expect(await secrets.stripeWebhookSecrets()).toEqual([]);
   });
+});
+
+it("docs/stripe.md lists the very event types that connect subscribes to", () => {
+  const rows = readFileSync(new URL("../../docs/stripe.md", import.meta.url), "utf8").matchAll(
+    /^\| `([\w.]+\.)` \|(.*)/gm,
+  );
+  const listed = [...rows].flatMap(([, prefix, names]) => names.match(/[\w.]+/g).map((name) => prefix + name));
+  expect(listed.sort()).toEqual([...ENDPOINT_EVENT_TYPES].sort());
 });

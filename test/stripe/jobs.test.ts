@@ -127,7 +127,11 @@ describe("a job", () => {
   });
 
   it.each([
-    ["lacks a permission", (keys) => keys.set(RESTRICTED_KEY, ["Disputes"]), "allow it to read Disputes"],
+    [
+      "lacks a permission",
+      (keys) => keys.set(RESTRICTED_KEY, ["Disputes"]),
+      "(rak_dispute_read). In its Dashboard, allow",
+    ],
     ["has been revoked", (keys) => keys.delete(RESTRICTED_KEY), "does not accept the stored API key"],
   ])("stops at once when the key %s, and never shows the key", async (_, change, expected) => {
     const { billhook, stripe, cli } = await setUpStripe();

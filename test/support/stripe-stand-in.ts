@@ -143,7 +143,7 @@ export class StripeStandIn {
     const root = Object.keys(RESOURCES).find((list) => path === list || path.startsWith(`${list}/`));
     if (!root) throw new Refusal(404, "Unrecognized request URL");
     const [kind, permission, filters] = RESOURCES[root];
-    if (lacking.includes(permission)) throw new Refusal(403, `The provided key '${key}' lacks a permission`);
+    if (lacking.includes(permission)) throw new Refusal(403, `The provided key '${key}' lacks 'rak_${kind}_read'`);
     const [, id, part] = path.slice(root.length).split("/");
     if (!id) return method === "POST" ? this.#create(kind, params) : this.#list(kind, filters.split(" "), params);
     const object = this.account.objects.get(id);
@@ -167,7 +167,7 @@ export class StripeStandIn {
         hasStatus(object) &&
         !object.test_clock &&
         (!types || types.includes(object.type)) &&
-        (!created || object.created >= Number(created.gte)) &&
+        !(object.created < Number(created?.gte) || object.created > Number(created?.lte)) &&
         (!lookup_keys || lookup_keys.includes(object.lookup_key)) &&
         Object.entries(exact).every(([field, value]) => String(object[field]) === value),
     );

@@ -7,7 +7,7 @@ import { ENDPOINT_EVENT_TYPES, missingEventTypes, PERMISSIONS } from "../../pipe
 import type { Api } from "../api-client.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { aligned, note, show } from "../output.ts";
-import { ask, clientFor, explained, fromEnvironment, setupClient, webhookUrlOf } from "./credentials.ts";
+import { ask, clientFor, explained, fromEnvironment, needsEndpoint, setupClient, webhookUrlOf } from "./credentials.ts";
 
 export interface ConnectOptions extends ConnectionOptions {
   webhookUrl?: string;
@@ -46,7 +46,7 @@ async function repair(stripe: Stripe, { webhookUrl: url, changes }: Run, endpoin
   changes.push(`Brought the endpoint ${endpoint.id} up to date. Run "billhook reconcile" for what it did not send.`);
 }
 
-async function create(stripe: Stripe, run: Run, leftovers: Endpoint[]): Promise<string> {
+async function create(stripe: Stripe, run: Run, leftovers: Endpoint[]): Promise<void> {
   const { id, secret, created } = await stripe.webhookEndpoints.create({
     url: run.webhookUrl,
     enabled_events: [...ENDPOINT_EVENT_TYPES] as EventTypes,
@@ -57,10 +57,9 @@ async function create(stripe: Stripe, run: Run, leftovers: Endpoint[]): Promise<
   const sendingSince = Math.min(created, ...leftovers.map((endpoint) => endpoint.created));
   const update = { signingSecrets: [secret as string], endpointId: id, sendingSince };
   await store(run, update, `Created the endpoint ${id}, and stored its signing secret.`);
-  return id;
 }
 
-async function ensureEndpoint(stripe: Stripe, run: Run, mayMove: boolean): Promise<string> {
+async function ensureEndpoint(stripe: Stripe, run: Run, mayMove: boolean): Promise<void> {
   const { state, changes } = run;
   const endpoints = await endpointsAt(stripe, run.webhookUrl, state.endpointId);
   const current = endpoints.find(({ id }) => id === state.endpointId);
@@ -73,12 +72,11 @@ async function ensureEndpoint(stripe: Stripe, run: Run, mayMove: boolean): Promi
   }
   if (kept && !mayMove) run.webhookUrl = kept.url;
   if (kept) await repair(stripe, run, kept);
-  const id = kept?.id ?? (await create(stripe, run, leftovers));
+  else await create(stripe, run, leftovers);
   for (const leftover of leftovers) {
     await stripe.webhookEndpoints.del(leftover.id);
     changes.push(`Deleted the endpoint ${leftover.id}, whose signing secret was not stored.`);
   }
-  return id;
 }
 
 async function storeDashboardSecret(run: Run): Promise<void> {
@@ -113,17 +111,21 @@ async function offeredKey({ state }: Run): Promise<string | undefined> {
   return ask("The restricted key (Enter goes without)");
 }
 
-async function storeRestrictedKey(run: Run, apiKey: string, endpointId: string | null): Promise<void> {
-  const stripe = clientFor(apiKey, "The restricted key", run.state.mode);
+async function storeRestrictedKey(run: Run, apiKey: string): Promise<void> {
+  const { webhookUrl, state } = run;
+  const stripe = clientFor(apiKey, "The restricted key", state.mode);
   if (!apiKey.startsWith("rk_")) {
     throw new Error("That is a secret key, which can move money, so it was not stored. Give a restricted key (rk_…).");
   }
   const missing = await missingPermissions(stripe).catch(explained("the restricted key"));
   if (missing.length) note(`The restricted key may not read ${missing.join(", ")}. What needs these will not work.`);
-  if (endpointId && !missing.includes("Webhook Endpoints")) {
-    const seen = await endpointsAt(stripe, run.webhookUrl, endpointId).catch(explained("the restricted key"));
-    if (!seen.some(({ id }) => id === endpointId)) {
-      throw new Error("The restricted key is of another Stripe account than the endpoint, so it was not stored.");
+  // A key of another account would have the catch-up bring in that account's events.
+  if (needsEndpoint(state, webhookUrl) && !missing.includes("Webhook Endpoints")) {
+    const seen = await endpointsAt(stripe, webhookUrl, state.endpointId).catch(explained("the restricted key"));
+    if (!seen.length) {
+      throw new Error(
+        `The restricted key sees no endpoint at ${webhookUrl}, so it was not stored.\nIt may be of another Stripe account. If the endpoint has another URL, give that with --webhook-url.`,
+      );
     }
   }
   await store(run, { apiKey }, `Stored the restricted key that ends in ${apiKey.slice(-4)}.`);
@@ -134,16 +136,15 @@ export async function connectStripe(options: ConnectOptions): Promise<void> {
   const { api } = deployment;
   const state = await api<ConnectionState>("GET", CONNECTION_PATH);
   const run: Run = { api, state, webhookUrl: webhookUrlOf(deployment, options), changes: [] };
-  let endpointId: string | null = null;
   try {
     if (options.manual) {
       await storeDashboardSecret(run);
     } else {
       const stripe = await setupClient(state.mode);
-      endpointId = await ensureEndpoint(stripe, run, options.webhookUrl !== undefined).catch(explained("the API key"));
+      await ensureEndpoint(stripe, run, options.webhookUrl !== undefined).catch(explained("the API key"));
     }
     const apiKey = await offeredKey(run);
-    if (apiKey) await storeRestrictedKey(run, apiKey, endpointId);
+    if (apiKey) await storeRestrictedKey(run, apiKey);
   } catch (error) {
     note(...run.changes);
     throw error;

@@ -3,6 +3,7 @@ import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
 import type Stripe from "stripe";
 import type { Mode } from "../../pipeline/ports.ts";
+import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
 import { stripeFailure } from "../../pipeline/stripe/failures.ts";
 import { modeOfApiKey } from "../../pipeline/stripe/requirements.ts";
 import { createStripeClient } from "../../pipeline/stripe-client.ts";
@@ -55,3 +56,7 @@ export const explained =
 
 export const webhookUrlOf = ({ url, outputs }: Connection, options: { webhookUrl?: string }): string =>
   options.webhookUrl ?? outputs?.WebhookUrl ?? `${url}/webhooks/stripe`;
+
+/** A billhook on this machine gets its events from `stripe listen`, which makes no endpoint. */
+export const needsEndpoint = ({ endpointId }: ConnectionState, webhookUrl: string): boolean =>
+  endpointId !== null || !webhookUrl.startsWith("http://");

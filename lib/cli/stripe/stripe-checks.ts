@@ -4,7 +4,7 @@ import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
 import { type AccountReport, type Endpoint, endpointsAt } from "../../pipeline/stripe/inspect.ts";
 import { missingEventTypes, RISKY_EVENT_TYPE } from "../../pipeline/stripe/requirements.ts";
 import { type Check, check } from "./check.ts";
-import { clientFor, explained, fromEnvironment } from "./credentials.ts";
+import { clientFor, explained, fromEnvironment, needsEndpoint } from "./credentials.ts";
 
 const CONNECT = 'Run "billhook stripe connect".';
 const CONNECT_AND_RECONCILE = 'Run "billhook stripe connect", then "billhook reconcile" for what was not sent.';
@@ -57,7 +57,7 @@ export async function checkEndpoint(
   const is = check("endpoint");
   const endpoints = await findEndpoints(state, account, webhookUrl).catch((error: Error) => error);
   if (endpoints instanceof Error) return [is.skipped("Not checked, nor its event types", endpoints.message)];
-  if (!endpoints.length && webhookUrl.startsWith("http://") && !state.endpointId) {
+  if (!endpoints.length && !needsEndpoint(state, webhookUrl)) {
     return [is.skipped("None. Events reach a local billhook through stripe listen")];
   }
   if (!endpoints.length) return [is.failed(`Stripe has none at ${webhookUrl}`, CONNECT_AND_RECONCILE)];

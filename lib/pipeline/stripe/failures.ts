@@ -11,12 +11,14 @@ const CAUSES: Record<number, StripeFailure["cause"]> = { 401: "bad_key", 403: "f
 
 /** Throws any error that is not the client's. */
 export function stripeFailure(error: unknown): StripeFailure {
-  const { type, statusCode, code } = error as { type?: string; statusCode?: number; code?: string };
+  const { type, statusCode, code, message } = error as Error & { type?: string; statusCode?: number; code?: string };
   if (!type?.startsWith("Stripe")) throw error;
   if (statusCode === undefined) return { cause: "busy", summary: "Stripe cannot be reached" };
   const otherwise = statusCode >= 500 ? "busy" : code === "resource_missing" ? "missing" : "invalid";
+  // A 403 names the permission that the key lacks.
+  const reason = /\brak_\w+/.exec(message)?.[0] ?? code;
   return {
     cause: CAUSES[statusCode] ?? otherwise,
-    summary: `Stripe answered ${statusCode}${code ? ` (${code})` : ""}`,
+    summary: `Stripe answered ${statusCode}${reason ? ` (${reason})` : ""}`,
   };
 }

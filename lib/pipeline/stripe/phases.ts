@@ -7,6 +7,7 @@ import type { StripeObjectType } from "../../billing/stripe/event-types.ts";
 import { readLineItem, readObject } from "../../billing/stripe/read.ts";
 import { UnreadableError } from "../../billing/stripe/states.ts";
 import { hasEnded } from "../../billing/subscription.ts";
+import { SECOND_MS } from "../../billing/time.ts";
 import { concurrently } from "../concurrently.ts";
 import { recordEvent } from "../ingest.ts";
 import type { StripeContext } from "../ports.ts";
@@ -49,6 +50,8 @@ export interface Reading {
 
 const AT_ONCE = 16;
 const EVENTS_PER_PAGE = 100;
+/** A younger event may be on its way. The catch-up leaves it to its next run, so that what it finds was truly missed. */
+const IN_FLIGHT_MS = 30 * SECOND_MS;
 /** The Events API filters by at most 20 types at a time. */
 const TYPE_GROUPS = chunks(ENDPOINT_EVENT_TYPES, 20);
 
@@ -77,38 +80,57 @@ async function needsLineItems({ store, catalogue }: Unit, { fact, lineItems }: R
 const isOver = (fact: Fact | null): boolean =>
   fact?.kind === "invoice" || (fact?.kind === "subscription" && hasEnded(fact.observation.state.status));
 
+/** What an import of one object would do. */
+interface Assessment extends Reading {
+  /** It is from before billhook's time. */
+  isHistory: boolean;
+  takesLines: boolean;
+  difference: Finding | null;
+}
+
+async function assess({ context, unit, job }: Step, reading: Reading): Promise<Assessment> {
+  const { object, fact } = reading;
+  const isHistory = isBackfill(job) || object.created < job.since;
+  const takesLines = await needsLineItems(unit, reading);
+  const forLines: Finding | null = takesLines ? { problem: "differs", id: object.id, detail: "lineItems" } : null;
+  return {
+    ...reading,
+    isHistory,
+    takesLines,
+    difference: (fact && (await compare(context, fact, isHistory))) ?? forLines,
+  };
+}
+
+const isQuiet = (job: Job, { fact, isHistory, difference }: Assessment): boolean =>
+  isBackfill(job) ? !job.deliver || isOver(fact) : isHistory && difference?.problem === "missing";
+
 async function importWhatDiffers(
-  { context, unit, job }: Step,
+  step: Step,
   objectType: StripeObjectType,
   objects: StripeObject[],
   readAt: number,
 ): Promise<Omit<Stride, "next">> {
-  const readings = objects.map((object) => readingOf(objectType, object, readAt));
-  const findings: Finding[] = [];
-  const added: Stride["added"] = [];
-  await concurrently(readings, AT_ONCE, async (reading) => {
-    const { object, fact, lineItems, error } = reading;
-    const { id } = object;
-    const isHistory = isBackfill(job) || object.created < job.since;
-    const takesLines = await needsLineItems(unit, reading);
-    const difference =
-      (fact && (await compare(context, fact, isHistory))) ??
-      (takesLines ? { problem: "differs" as const, id, detail: "lineItems" } : null);
-    if (difference) findings.push(difference);
-    if (isDryRun(job)) {
-      if (error) findings.push({ problem: "failed", id, detail: error });
-      return;
-    }
-    // An object that cannot be read is imported too, so that it fails alone and is kept like any failed event.
-    if (!difference && !error) return;
-    if (takesLines) (await unit.open(sessions, id)).lineItems = lineItems;
-    const quiet = isBackfill(job) ? !job.deliver || isOver(fact) : isHistory && difference?.problem === "missing";
-    const entryId = newTaskId();
-    const task = { kind: "import", objectType, object, readAt, isBackfill: isHistory } as const;
-    unit.write(putEntry({ id: entryId, receivedAt: unit.now, task, cause: { ...unit.cause, quiet } }));
-    added.push([entryId, id]);
+  const { unit, job } = step;
+  const assessments: Assessment[] = [];
+  await concurrently(objects.entries(), AT_ONCE, async ([n, object]) => {
+    assessments[n] = await assess(step, readingOf(objectType, object, readAt));
   });
-  if (job.name === "backfill-dry-run") await takeNotes(unit, job, readings);
+  const findings = assessments.flatMap(({ difference }) => difference ?? []);
+  const added: Stride["added"] = [];
+  if (job.name === "backfill-dry-run") await takeNotes(unit, job, assessments);
+  // An object that cannot be read is imported too, so that it fails alone and is kept like any failed event.
+  for (const assessment of assessments.filter(({ difference, error }) => difference || error)) {
+    const { object, error, isHistory, takesLines, lineItems } = assessment;
+    if (isDryRun(job)) {
+      if (error) findings.push({ problem: "failed", id: object.id, detail: error });
+      continue;
+    }
+    if (takesLines) (await unit.open(sessions, object.id)).lineItems = lineItems;
+    const id = newTaskId();
+    const task = { kind: "import", objectType, object, readAt, isBackfill: isHistory } as const;
+    unit.write(putEntry({ id, receivedAt: unit.now, task, cause: { ...unit.cause, quiet: isQuiet(job, assessment) } }));
+    added.push([id, object.id]);
+  }
   return { read: objects.length, findings, added };
 }
 
@@ -122,7 +144,8 @@ async function readObjects(step: Step, name: ListName): Promise<Stride> {
 
 async function readEvents({ context, job, stripe }: Step): Promise<Stride> {
   const { group = 0, after } = job.cursor;
-  const filter = { types: TYPE_GROUPS[group] as string[], created: { gte: job.since } };
+  const until = job.name === "catch-up" && { lte: Math.floor((job.startedAt - IN_FLIGHT_MS) / SECOND_MS) };
+  const filter = { types: TYPE_GROUPS[group] as string[], created: { gte: job.since, ...until } };
   const { data, has_more } = await stripe.events.list({ ...filter, ...pagingFrom(after, EVENTS_PER_PAGE) });
   const entries = await getAll<Entry>(
     context.store,

@@ -60,10 +60,7 @@ function afterFailure(job: Job, phase: Phase, { cause, summary }: StripeFailure)
   if (cause === "busy") return refused(job, summary);
   if (cause === "bad_key") return stopped(job, `Stripe does not accept the stored API key. ${RECONNECT}`);
   if (cause === "forbidden") {
-    return stopped(
-      job,
-      `The stored API key may not read ${phase}. In Stripe, allow it to read ${permissionFor(phase)}`,
-    );
+    return stopped(job, `${summary}. In its Dashboard, allow the stored API key to read ${permissionFor(phase)}`);
   }
   // The object that the page was to start after has been deleted. Reading the list again imports nothing twice.
   if (cause === "missing" && job.cursor.after) {
