@@ -1,5 +1,7 @@
 import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
+import { receivers } from "../../lib/pipeline/delivery/receivers.ts";
+import { readSingleton } from "../../lib/pipeline/table/singletons.ts";
 import { MINUTE, read } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 import { ALL_RETRIES, all, names, setUpOutage } from "./support.ts";
@@ -88,6 +90,16 @@ test("a declared receiver is removed through the config, which resolves its deli
   expect(new Set(await statuses())).toEqual(new Set(["failed"]));
   await billhook.restart({ config });
   expect(new Set(await statuses())).toEqual(new Set(["skipped"]));
+});
+
+test("receivers that come and go, as preview deployments do, do not pile up", async () => {
+  const { billhook, flaky } = await setUpOutage();
+  for (const name of names(40)) {
+    const { body } = await billhook.api("POST", "/v1/webhook-endpoints/register", { url: flaky.url + name });
+    await billhook.api("DELETE", `/v1/webhook-endpoints/${body.id}`);
+  }
+  const stored = await readSingleton(billhook.system.context.store, receivers);
+  expect(stored.map(({ status }) => status)).toEqual(["active", "active", ...Array(11).fill("removed")]);
 });
 
 test("a test event goes to that receiver alone, and the exit code is its answer", async () => {

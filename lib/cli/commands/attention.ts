@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { groupBy } from "../../billing/records.ts";
 import type { AttentionView } from "../../pipeline/operations/views.ts";
 import { aligned, show } from "../output.ts";
-import { indented, remote, when } from "./common.ts";
+import { defaultCommand, indented, remote, when } from "./common.ts";
 
 /** Items of one kind are listed together, with their remedy once where they share it. */
 function attentionLines({ items, truncated }: AttentionView): string[] {
@@ -20,8 +20,7 @@ export function addAttentionCommands(program: Command): void {
   const attention = program.command("attention").description("list what needs a person, or dismiss an item");
 
   remote<{ limit?: string }>(
-    attention
-      .command("list", { isDefault: true })
+    defaultCommand(attention, "list")
       .description("list what needs a person, each with its remedy (the default)")
       .option("--limit <number>", "how many of each kind, up to 100 (default: 25)"),
     async (api, options) =>

@@ -33,6 +33,13 @@ export function remote<Options, Words extends unknown[] = []>(
   });
 }
 
+/** The subcommand that runs when none is named. Its flags show in its parent's help, where people look for them. */
+export function defaultCommand(parent: Command, nameAndArguments: string): Command {
+  const command = parent.command(nameAndArguments, { isDefault: true });
+  parent.addHelpText("after", () => `\n${command.helpInformation()}`);
+  return command.showHelpAfterError(`"billhook ${parent.name()} --help" lists its commands and flags.`);
+}
+
 /** A path with ids in it. */
 export const path = (parts: TemplateStringsArray, ...ids: string[]): string =>
   String.raw(parts, ...ids.map(encodeURIComponent));

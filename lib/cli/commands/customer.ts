@@ -5,7 +5,7 @@ import { moneyText, numberText, sourceText, valueText } from "../../pipeline/ope
 import type { Api } from "../api-client.ts";
 import { aligned, type Cell, confirm, show } from "../output.ts";
 import { waitFor } from "../waiting.ts";
-import { indented, type ListOptions, list, moreLine, remote, when, withListOptions } from "./common.ts";
+import { defaultCommand, indented, type ListOptions, list, moreLine, remote, when, withListOptions } from "./common.ts";
 import { trailLines } from "./events.ts";
 
 const section = (title: string, lines: string[]): string[] => (lines.length ? ["", title, ...indented(lines)] : []);
@@ -74,7 +74,7 @@ export function addCustomerCommands(program: Command): void {
     .description("show why a customer has the access they have, or erase one");
 
   remote<ListOptions, [string]>(
-    withListOptions(customer.command("show <id>", { isDefault: true }), 10).description(
+    withListOptions(defaultCommand(customer, "show <id>"), 10).description(
       "show a customer's state, access and timeline, by the app's id or a Stripe id (the default)",
     ),
     async (api, options, id) => {

@@ -6,6 +6,7 @@ import type { Api } from "../api-client.ts";
 import { aligned, confirm, show, table } from "../output.ts";
 import { waitFor } from "../waiting.ts";
 import {
+  defaultCommand,
   indented,
   type Listed,
   type ListOptions,
@@ -84,7 +85,7 @@ export function addDeliveryCommands(program: Command): void {
   const deliveries = program.command("deliveries").description("list deliveries, show one's attempts, or discard some");
 
   remote<ListOptions & PeriodOptions & { status?: string; receiver?: string }, [string | undefined]>(
-    withListOptions(withPeriodOptions(deliveries.command("list [id]", { isDefault: true })))
+    withListOptions(withPeriodOptions(defaultCommand(deliveries, "list [id]")))
       .description("list deliveries, or show one's attempts (the default)")
       .addOption(new Option("--status <status>", "only these").choices(DELIVERY_STATUSES))
       .option("--receiver <id>", "only this receiver's"),

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { KeyView } from "../../pipeline/operations/views.ts";
 import { confirm, note, show, table } from "../output.ts";
-import { path, remote, when } from "./common.ts";
+import { defaultCommand, path, remote, when } from "./common.ts";
 
 export function addKeyCommands(program: Command): void {
   const keys = program.command("keys").description("list, create and revoke API keys");
 
-  remote(keys.command("list", { isDefault: true }).description("list API keys (the default)"), async (api, options) =>
+  remote(defaultCommand(keys, "list").description("list API keys (the default)"), async (api, options) =>
     show(options, await api<{ keys: KeyView[] }>("GET", "/v1/keys"), (found) =>
       table(found.keys, {
         id: ({ id }) => id,

@@ -3,7 +3,7 @@ import type { DeliveryView, ReceiverView } from "../../pipeline/operations/views
 import { countText, deliveriesText } from "../../pipeline/operations/wording.ts";
 import type { Api } from "../api-client.ts";
 import { confirm, note, show, table } from "../output.ts";
-import { path, remote, when } from "./common.ts";
+import { defaultCommand, path, remote, when } from "./common.ts";
 import { deliveryLines, firstAttempt } from "./deliveries.ts";
 
 export interface Secret {
@@ -96,7 +96,7 @@ export function addReceiverCommands(program: Command): void {
   const receivers = program.command("receivers").description("list, add, pause, test and remove receivers");
 
   remote(
-    receivers.command("list", { isDefault: true }).description("list receivers and their health (the default)"),
+    defaultCommand(receivers, "list").description("list receivers and their health (the default)"),
     async (api, options) => {
       const found = await api<{ endpoints: ReceiverView[] }>("GET", "/v1/webhook-endpoints");
       show(options, found, ({ endpoints }) => receiverTable(endpoints));

@@ -12,6 +12,7 @@ import { type Singleton, singleton, updateSingleton } from "../table/singletons.
 import { addressProblem } from "./address-guard.ts";
 
 const MAX_RECEIVERS = 50;
+const REMOVED_KEPT = 10;
 /** By then a worker that saw the pause has put its deliveries aside, and the index shows them. */
 const RESUME_AGAIN_MS = 30 * SECOND_MS;
 
@@ -86,6 +87,15 @@ function withWishes(receiver: Receiver, changes: Partial<Receiver>, now: number)
   return next.registered || next.declared ? { ...next, since } : { ...next, status: "removed", updatedAt: now };
 }
 
+/** A removed receiver stays to name its deliveries. Only a few do, because every delivery reads the registry. */
+function withoutForgotten(all: Receiver[], now: number): Receiver[] {
+  const remembered = all
+    .filter(({ status, updatedAt }) => status === "removed" && updatedAt > now - RETENTION_MS)
+    .sort((a, b) => a.updatedAt - b.updatedAt)
+    .slice(-REMOVED_KEPT);
+  return all.filter((receiver) => receiver.status !== "removed" || remembered.includes(receiver));
+}
+
 const hostOf = ({ kind, address }: Pick<Receiver, "kind" | "address">): string =>
   kind === "http" ? new URL(address).host : kind;
 
@@ -124,8 +134,7 @@ function enrol(
     updatedAt: now,
   };
   const added = withWishes(blank, { [party]: wish }, now);
-  const kept = all.filter(({ status, updatedAt }) => status !== "removed" || updatedAt > now - RETENTION_MS);
-  return [[...kept, added], added];
+  return [[...withoutForgotten(all, now), added], added];
 }
 
 export async function registerReceiver(context: Context, { url, ...wish }: Wish & { url: string }): Promise<Receiver> {

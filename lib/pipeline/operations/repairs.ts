@@ -7,7 +7,7 @@ import { RefusedError } from "../errors.ts";
 import type { Context } from "../ports.ts";
 import { retrying } from "../retrying.ts";
 import { type Delivery, failedList, putDelivery } from "../table/deliveries.ts";
-import { newTaskId, type Outcome, putTask } from "../table/ledger.ts";
+import { newTaskId, putTask } from "../table/ledger.ts";
 import { readSingleton } from "../table/singletons.ts";
 import type { Write } from "../table/store.ts";
 import { countIndexed } from "./bounded.ts";
@@ -73,7 +73,7 @@ export async function sendTestEvent({ store, clock }: Context, receiverId: strin
   const origin = { entryId: newTaskId(), at: clock.now() };
   const data = { customerId: TEST_CUSTOMER_ID, reason: "access.changed" } as const;
   const event = stamp({ type: "entitlements.updated", data }, origin.at, { provider: "guapocado" }, origin.entryId);
-  const delivery = newDelivery(receiverId, origin as Outcome, { event });
+  const delivery = newDelivery(receiverId, origin, { event });
   await store.write(putAndEnqueue(delivery, 0));
   return viewOfDelivery(delivery, all);
 }
