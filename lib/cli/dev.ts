@@ -1,5 +1,7 @@
 // `billhook dev`: the whole system on this machine.
 import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { KEY_HEADER } from "../api/handle.ts";
 import { digest } from "../billing/digest.ts";
 import { consoleLink, createConsole, isForConsole } from "../console/server.ts";
@@ -12,6 +14,7 @@ import { readSingleton } from "../pipeline/table/singletons.ts";
 import { createDemo } from "./demo.ts";
 import { printReport } from "./dev-log.ts";
 import { DEFAULT_DATA, DEFAULT_PORT, DEMO_DATA, type DevOptions } from "./dev-options.ts";
+import { configIn, STARTER_CONFIG } from "./init.ts";
 import { aligned, print } from "./output.ts";
 import { announceDev } from "./running-dev.ts";
 import { serveOnPort } from "./serving.ts";
@@ -38,6 +41,14 @@ function accessRows(url: string, token: string, { webhookSecret, serverKey }: Pa
   ];
 }
 
+/** So that `dev` runs in an empty folder. */
+function writeStarterConfig(directory: string): string {
+  const file = join(directory, "starter.config.ts");
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  writeFileSync(file, STARTER_CONFIG);
+  return file;
+}
+
 function withConsole(handle: Handler, serverKey: string, token: string): Handler {
   const forward: Handler = (request) => handle({ ...request, headers: { [KEY_HEADER]: serverKey } });
   const page = createConsole({ forward, token, about: { deployment: "billhook dev", mode: "test" } });
@@ -47,7 +58,8 @@ function withConsole(handle: Handler, serverKey: string, token: string): Handler
 export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void> {
   const { port = DEFAULT_PORT, timeScale = 1, demo: playsDemo = demoIfBare && !Object.keys(options).length } = options;
   const directory = options.data ?? (playsDemo ? DEMO_DATA : DEFAULT_DATA);
-  const catalogue = loadConfig(options.config);
+  const config = options.config ?? configIn(".");
+  const catalogue = loadConfig(config ?? writeStarterConfig(directory));
   const secrets = devSecrets(directory, process.env);
   const system = await startSystem({
     directory,
@@ -65,7 +77,11 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
     const server = await serveOnPort(withConsole(demo?.handle ?? system.handle, secrets.serverKey, token), port);
     const stopped = once(stopSignal(), "abort");
     const withdraw = announceDev(directory, { url: server.url, serverKey: secrets.generated.serverKey });
-    const rows = aligned([...accessRows(server.url, token, secrets.generated), ...declared]);
+    const rows = aligned([
+      ["Config", config ?? 'a starter, since there is none here. "billhook init" writes it for you to edit'],
+      ...accessRows(server.url, token, secrets.generated),
+      ...declared,
+    ]);
     print(`billhook is running in test mode, with its data in ${directory}`, ...rows.map((row) => `  ${row}`), "");
     await demo?.play(server.url);
     await stopped;

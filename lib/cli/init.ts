@@ -6,7 +6,7 @@ import { aligned, show } from "./output.ts";
 
 const APP_FILE = "billhook.app.mjs";
 
-const CONFIG = `import { defineBilling } from "billhook";
+export const STARTER_CONFIG = `import { defineBilling } from "billhook";
 
 export default defineBilling({
   entitlements: {
@@ -21,6 +21,12 @@ export default defineBilling({
       key: "pro",
       pricing: { mode: "recurring", type: "flat", amount: 2900, currency: "usd", frequency: "month" },
       entitlements: { sso: true, "api-calls": { included: 10_000 } },
+    },
+    {
+      // A Checkout Session buys it by naming "credits-1000" in its metadata.productKey.
+      key: "credits-1000",
+      pricing: { mode: "one_time", type: "flat", amount: 5000, currency: "usd" },
+      entitlements: { "api-calls": { included: 1000 } },
     },
   ],
   webhooks: {
@@ -50,11 +56,14 @@ const stack = new Stack(app, \`billhook-\${mode}\`, { env, terminationProtection
 new Billhook(stack, "Billhook", { mode, alarmEmail: given("alarmEmail") });
 `;
 
+export const configIn = (directory: string): string | undefined =>
+  ["billing.config.ts", "billing.config.json"].find((name) => existsSync(join(directory, name)));
+
 export function init(directory: string, options: { json?: boolean }): void {
   // A new .ts config would take the place of a .json one.
-  const config = existsSync(join(directory, "billing.config.json")) ? "billing.config.json" : "billing.config.ts";
+  const config = configIn(directory) ?? "billing.config.ts";
   const files = {
-    [config]: CONFIG,
+    [config]: STARTER_CONFIG,
     [APP_FILE]: APP,
     "cdk.json": `${JSON.stringify({ app: `node ${APP_FILE}` }, null, 2)}\n`,
     // What `billhook dev` keeps there includes its secrets.

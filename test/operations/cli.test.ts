@@ -118,6 +118,20 @@ test("dev prints its declared receivers, serves the console, and is found with n
   expect(() => cli("receivers")).toThrow(/No billhook dev is running/);
 });
 
+test("in an empty folder dev runs on the starter config, whose products the demo buys", async () => {
+  const words = [resolve("dist/cli.js"), "dev", "--demo", "--port", "0"];
+  const dev = spawn(process.execPath, words, { cwd: folder(), env: {} });
+  onTestFinished(() => void dev.kill());
+  let log = "";
+  dev.stdout.on("data", (text) => {
+    log += text;
+    if (log.includes("Still serving") && !dev.killed) dev.kill();
+  });
+  expect(await once(dev, "exit")).toEqual([0, null]);
+  expect(log).toMatch(/Config +a starter.+billhook init/);
+  expect(log).toMatch(/sso\/has\S+ → true[\s\S]+"balance":10800/);
+});
+
 test("init writes a config and a CDK app that synthesizes", async () => {
   const cwd = folder();
   await runCli("init", cwd);
