@@ -1,0 +1,94 @@
+// The built `billhook dev`, as a process of its own, followed through the lines that it prints.
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { CLEAN_ENVIRONMENT } from "../../test/aws/cloud/engines.ts";
+import { type Defer, temporaryFolder } from "../cleanup.ts";
+import { post, SERVER_KEY, WEBHOOK_SECRET, type Webhook } from "../client.ts";
+import { config } from "../workload.ts";
+
+export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+
+const PATIENCE_MS = 30_000;
+/** With BENCH_PROFILE set to a folder, each process leaves a CPU profile there. */
+const PROFILING = process.env.BENCH_PROFILE ? ["--cpu-prof", `--cpu-prof-dir=${resolve(process.env.BENCH_PROFILE)}`] : [];
+
+export interface Usage {
+  cpuMs: number;
+  /** The heap and buffers that survive a full collection. The store's pages are the system's file cache. */
+  heldBytes: number;
+}
+
+export class Dev {
+  url = "";
+  /** With it, domain events count as outstanding until they are delivered. */
+  hasReceiver = false;
+  readonly counts = { sent: 0, projected: 0, emitted: 0, delivered: 0 };
+  readonly #child: ChildProcess;
+  #problem: string | undefined;
+  #printedAt = performance.now();
+
+  private constructor(defer: Defer, flags: readonly string[]) {
+    const cwd = temporaryFolder(defer);
+    writeFileSync(join(cwd, "billing.config.json"), JSON.stringify(config));
+    this.#child = fork(CLI, ["dev", "--port", "0", ...flags], {
+      cwd,
+      execArgv: [...PROFILING, "--expose-gc", "--import", new URL("probe.mjs", import.meta.url).href],
+      env: {
+        ...CLEAN_ENVIRONMENT,
+        STRIPE_WEBHOOK_SECRET: WEBHOOK_SECRET,
+        BILLHOOK_SERVER_KEY: SERVER_KEY,
+      },
+      stdio: ["ignore", "pipe", "inherit", "ipc"],
+    });
+    const exited = once(this.#child, "exit");
+    defer(() => this.#child.kill() && exited);
+    createInterface(this.#child.stdout as Readable).on("line", (line) => this.#read(line));
+  }
+
+  static async start(defer: Defer, flags: readonly string[] = []): Promise<Dev> {
+    const dev = new Dev(defer, flags);
+    await dev.#until(() => dev.url !== "");
+    return dev;
+  }
+
+  #read(line: string): void {
+    this.#printedAt = performance.now();
+    const [, what, rest = ""] = /^\S* +(\S+) +(.*)/.exec(line) ?? [];
+    if (what === "API") this.url = rest;
+    if (what === "event") this.counts.projected++;
+    if (what === "delivered") this.counts.delivered++;
+    if (what === "error" || what === "rejected") this.#problem = line;
+    if ((what === "event" || what === "follow-up") && !rest.endsWith("no change")) {
+      this.counts.emitted += rest.split(",").length;
+    }
+  }
+
+  async #until(isDone: () => boolean): Promise<void> {
+    while (!isDone()) {
+      if (performance.now() - this.#printedAt > PATIENCE_MS) this.#problem ??= JSON.stringify(this.counts);
+      if (this.#problem) throw new Error(`billhook dev did not finish: ${this.#problem}`);
+      await sleep(2);
+    }
+  }
+
+  /** Resolves once every event is projected, and delivered if there is a receiver, and all that is on disk. */
+  async play(webhooks: readonly Webhook[]): Promise<void> {
+    const { counts } = this;
+    counts.sent += webhooks.length;
+    await post(this.url, webhooks);
+    await this.#until(() => counts.projected === counts.sent && (!this.hasReceiver || counts.delivered >= counts.emitted));
+    // A repeat changes nothing, and like any webhook is answered only once every earlier write is on disk.
+    await post(this.url, webhooks.slice(-1));
+  }
+
+  async usage(): Promise<Usage> {
+    this.#child.send("usage");
+    return (await once(this.#child, "message"))[0];
+  }
+}

@@ -1,0 +1,26 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import pg from "pg";
+import { CLEAN_ENVIRONMENT, owning } from "../../test/aws/cloud/engines.ts";
+import type { Defer } from "../cleanup.ts";
+import { WEBHOOK_SECRET } from "../client.ts";
+import { installPeer } from "./install.ts";
+import type { Postgres } from "./postgres.ts";
+
+export interface SyncEngine {
+  url: string;
+  database: pg.Client;
+}
+
+/** Starts `@supabase/stripe-sync-engine` as a process of its own, on an empty database. */
+export async function startSyncEngine(defer: Defer, postgres: Postgres): Promise<SyncEngine> {
+  const databaseUrl = await postgres.createDatabase();
+  const words = [installPeer("sync-engine"), databaseUrl, WEBHOOK_SECRET];
+  const child = fork(new URL("sync-engine-server.mjs", import.meta.url), words, { execArgv: [], env: CLEAN_ENVIRONMENT });
+  defer(owning(child));
+  const [port] = await once(child, "message", { signal: AbortSignal.timeout(60_000) });
+  const database = new pg.Client(databaseUrl);
+  await database.connect();
+  defer(() => database.end());
+  return { url: `http://127.0.0.1:${port}`, database };
+}
