@@ -16,7 +16,9 @@ export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
 const PATIENCE_MS = 30_000;
 /** With BENCH_PROFILE set to a folder, each process leaves a CPU profile there. */
-const PROFILING = process.env.BENCH_PROFILE ? ["--cpu-prof", `--cpu-prof-dir=${resolve(process.env.BENCH_PROFILE)}`] : [];
+const PROFILING = process.env.BENCH_PROFILE
+  ? ["--cpu-prof", `--cpu-prof-dir=${resolve(process.env.BENCH_PROFILE)}`]
+  : [];
 
 export interface Usage {
   cpuMs: number;
@@ -82,7 +84,9 @@ export class Dev {
     const { counts } = this;
     counts.sent += webhooks.length;
     await post(this.url, webhooks);
-    await this.#until(() => counts.projected === counts.sent && (!this.hasReceiver || counts.delivered >= counts.emitted));
+    await this.#until(
+      () => counts.projected === counts.sent && (!this.hasReceiver || counts.delivered >= counts.emitted),
+    );
     // A repeat changes nothing, and like any webhook is answered only once every earlier write is on disk.
     await post(this.url, webhooks.slice(-1));
   }

@@ -42,7 +42,10 @@ export const throughput: Section = () =>
         withCleanup(async (defer) => {
           const { url, database } = await startSyncEngine(defer, postgres);
           const rate = await eventsPerSecond(bodies, (webhooks) => post(url, webhooks));
-          assert.equal((await database.query("select from stripe.subscriptions")).rowCount, bodies.length / EVENTS_PER_CUSTOMER);
+          assert.equal(
+            (await database.query("select from stripe.subscriptions")).rowCount,
+            bodies.length / EVENTS_PER_CUSTOMER,
+          );
           return rate;
         }),
       "billhook: stored and projected": () => throughDev(bodies, false),

@@ -15,7 +15,8 @@ export interface Postgres {
 
 export async function startPostgres(defer: Defer): Promise<Postgres> {
   const programs = spawnSync("pg_config", ["--bindir"], { encoding: "utf8" }).stdout?.trim();
-  if (!programs) throw new Error("The sync engine needs PostgreSQL, and there is no pg_config on the PATH. Install it.");
+  if (!programs)
+    throw new Error("The sync engine needs PostgreSQL, and there is no pg_config on the PATH. Install it.");
   const cwd = temporaryFolder(defer);
   // PostgreSQL refuses to run as root.
   const user = process.getuid?.() === 0 && { uid: NOBODY, gid: NOBODY };

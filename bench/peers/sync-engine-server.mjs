@@ -4,9 +4,9 @@ import { createServer } from "node:http";
 import { createRequire } from "node:module";
 
 const [folder, databaseUrl, stripeWebhookSecret] = process.argv.slice(2);
-const require = createRequire(`${folder}/`);
-const { StripeSync, runMigrations } = require("@supabase/stripe-sync-engine");
-const Stripe = require("stripe");
+const requirePeer = createRequire(`${folder}/`);
+const { StripeSync, runMigrations } = requirePeer("@supabase/stripe-sync-engine");
+const Stripe = requirePeer("stripe");
 
 const stripeSecretKey = "sk_test_bench";
 await runMigrations({ databaseUrl, schema: "stripe" });

@@ -16,7 +16,10 @@ export interface SyncEngine {
 export async function startSyncEngine(defer: Defer, postgres: Postgres): Promise<SyncEngine> {
   const databaseUrl = await postgres.createDatabase();
   const words = [installPeer("sync-engine"), databaseUrl, WEBHOOK_SECRET];
-  const child = fork(new URL("sync-engine-server.mjs", import.meta.url), words, { execArgv: [], env: CLEAN_ENVIRONMENT });
+  const child = fork(new URL("sync-engine-server.mjs", import.meta.url), words, {
+    execArgv: [],
+    env: CLEAN_ENVIRONMENT,
+  });
   defer(owning(child));
   const [port] = await once(child, "message", { signal: AbortSignal.timeout(60_000) });
   const database = new pg.Client(databaseUrl);
