@@ -1,11 +1,21 @@
 // `npm run bench [-- SECTION...]`: measures, and writes the figures into docs/performance.md.
 import { readFileSync, writeFileSync } from "node:fs";
+import { bill } from "./aws/bill.ts";
+import { coldStart } from "./aws/cold-start.ts";
+import { roundTrips } from "./aws/round-trips.ts";
 import type { Section } from "./figures.ts";
 import { throughput } from "./local/throughput.ts";
+import { order } from "./order.ts";
 
 const PAGE = new URL("../docs/performance.md", import.meta.url);
 
-const SECTIONS: Record<string, Section> = { throughput };
+const SECTIONS: Record<string, Section> = {
+  bill,
+  "round-trips": roundTrips,
+  "cold-start": coldStart,
+  throughput,
+  order,
+};
 
 function publish(name: string, lines: readonly string[]): void {
   const block = new RegExp(`(?<=<!-- bench ${name} -->\n)[^]*?(?=<!-- end -->)`);

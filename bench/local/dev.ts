@@ -30,7 +30,7 @@ export class Dev {
   url = "";
   /** With it, domain events count as outstanding until they are delivered. */
   hasReceiver = false;
-  readonly counts = { sent: 0, projected: 0, emitted: 0, delivered: 0 };
+  readonly counts = { projected: 0, emitted: 0, delivered: 0 };
   readonly #child: ChildProcess;
   #problem: string | undefined;
   #printedAt = performance.now();
@@ -79,14 +79,17 @@ export class Dev {
     }
   }
 
-  /** Resolves once every event is projected, and delivered if there is a receiver, and all that is on disk. */
-  async play(webhooks: readonly Webhook[]): Promise<void> {
+  /** Resolves once this many events have been projected in all, and delivered if there is a receiver. */
+  settled(events: number): Promise<void> {
     const { counts } = this;
-    counts.sent += webhooks.length;
+    return this.#until(() => counts.projected === events && (!this.hasReceiver || counts.delivered >= counts.emitted));
+  }
+
+  /** Posts new events, and resolves once they are settled and all that came of them is on disk. */
+  async play(webhooks: readonly Webhook[]): Promise<void> {
+    const events = this.counts.projected + webhooks.length;
     await post(this.url, webhooks);
-    await this.#until(
-      () => counts.projected === counts.sent && (!this.hasReceiver || counts.delivered >= counts.emitted),
-    );
+    await this.settled(events);
     // A repeat changes nothing, and like any webhook is answered only once every earlier write is on disk.
     await post(this.url, webhooks.slice(-1));
   }

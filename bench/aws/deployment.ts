@@ -1,0 +1,27 @@
+// The built bundles under the synthesized template, on DynamoDB Local and moto.
+import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
+import { GRACE_MS } from "../../lib/pipeline/sweep.ts";
+import { type Cloud, startCloud } from "../../test/aws/cloud/index.ts";
+import type { Recorder } from "../../test/aws/cloud/recorder.ts";
+import type { Defer } from "../cleanup.ts";
+import { SERVER_KEY, WEBHOOK_SECRET } from "../client.ts";
+import { config } from "../workload.ts";
+
+const CLOCK_AHEAD = fileURLToPath(new URL("clock-ahead.cjs", import.meta.url));
+
+/** The recorder must keep what it records. */
+export async function deploy(defer: Defer, recorder: Recorder): Promise<Cloud> {
+  const cloud = await startCloud({
+    props: { mode: "test", config },
+    secrets: { webhookSecrets: [WEBHOOK_SECRET], serverKey: SERVER_KEY },
+    recorder,
+    extend({ functions: { sweeper } }): void {
+      sweeper.addEnvironment("NODE_OPTIONS", `--require "${CLOCK_AHEAD}"`);
+      sweeper.addEnvironment("CLOCK_AHEAD_MS", String(GRACE_MS));
+    },
+  });
+  defer(() => assert.deepEqual([...recorder.faults, ...recorder.invocations.flatMap(({ error }) => error ?? [])], []));
+  defer(cloud.close);
+  return cloud;
+}
