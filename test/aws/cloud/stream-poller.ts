@@ -81,7 +81,7 @@ export function pollStream(glue: Glue, mapping: Json): StreamPoller {
   });
 
   // An iterator that is not used expires.
-  const keepAlive = () => background.runAfter(60_000, () => poll().then(keepAlive));
+  const keepAlive = (): void => background.runAfter(60_000, () => poll().then(keepAlive));
   keepAlive();
   // Polling after each write, rather than four times a second, spares an idle machine and a waiting test.
   recorder.on("call", ({ operation }) => WRITES.test(operation) && poll());
