@@ -3,7 +3,6 @@ import { type App, Stack } from "aws-cdk-lib";
 import { type ITable, Table } from "aws-cdk-lib/aws-dynamodb";
 import { type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
 import { ConfigError } from "../billing/parse-config.ts";
-import type { Mode } from "../pipeline/ports.ts";
 import { Billhook } from "./billhook.ts";
 
 function tableOfStream(stack: Stack, tableStreamArn: string): ITable {
@@ -13,12 +12,16 @@ function tableOfStream(stack: Stack, tableStreamArn: string): ITable {
 }
 
 export function addAppStack(app: App): Stack {
-  const given = (name: string): string | undefined => app.node.tryGetContext(name)?.toString();
-  const [mode = "test", account, region, streamArn] = ["mode", "account", "region", "tableStreamArn"].map(given);
+  const mode = app.node.tryGetContext("mode") ?? "test";
+  const stackName = app.node.tryGetContext("stack") ?? `billhook-${mode}`;
+  // cdk.json keeps values under a stack's name, so that the test stack cannot adopt the live one's table.
+  const given = (name: string): string | undefined =>
+    (app.node.tryGetContext(name) ?? app.node.tryGetContext(stackName)?.[name])?.toString();
+  const [account, region, streamArn] = ["account", "region", "tableStreamArn"].map(given);
   if (mode === "live" && !(account && region)) {
     throw new ConfigError("A live stack must be told where it goes: add -c account=ID -c region=NAME.");
   }
-  const stack = new Stack(app, given("stack") ?? `billhook-${mode}`, {
+  const stack = new Stack(app, stackName, {
     env: { account, region },
     description: `billhook (${mode}): Stripe webhooks in, billing state and signed domain events out`,
     terminationProtection: mode === "live",
@@ -28,7 +31,7 @@ export function addAppStack(app: App): Stack {
     return arn ? Secret.fromSecretCompleteArn(stack, name, arn) : undefined;
   };
   new Billhook(stack, "Billhook", {
-    mode: mode as Mode,
+    mode,
     config: given("config"),
     alarmEmail: given("alarmEmail"),
     table: streamArn ? tableOfStream(stack, streamArn) : undefined,

@@ -5,6 +5,7 @@ import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as LambdaTarget } from "aws-cdk-lib/aws-events-targets";
+import type { IRole } from "aws-cdk-lib/aws-iam";
 import { FilterCriteria, type Function as LambdaFunction, StartingPosition } from "aws-cdk-lib/aws-lambda";
 import { DynamoEventSource, SqsDlq, SqsEventSource } from "aws-cdk-lib/aws-lambda-event-sources";
 import type { Construct } from "constructs";
@@ -51,6 +52,11 @@ export function feedProjector({ projector }: Functions, table: ITable, queues: Q
       retryAttempts: 3,
       onFailure: new SqsDlq(queues.deadLetters),
     }),
+  );
+  acknowledge(
+    projector.role as IRole,
+    "IAM5[Resource::*]",
+    "The stream's trigger lists streams, which has no resource.",
   );
   projector.addEventSource(new SqsEventSource(queues.wakes, { batchSize: 10, reportBatchItemFailures: true }));
 }

@@ -7,6 +7,9 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tools } from "./tools.ts";
 
+// The SDK's notice about Node 20 is for whoever upgrades it.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+
 export const REGION = "us-east-1";
 /** The account that moto plays. */
 export const ACCOUNT = "123456789012";

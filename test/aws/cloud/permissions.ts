@@ -21,6 +21,12 @@ const dynamodb: Needs = (operation, input) => {
   const stream = input.StreamArn ?? input.ShardIterator?.match(/arn:[^|]+/)?.[0];
   if (stream) return [{ action: `dynamodb:${operation}`, resource: stream.replace(LOCAL_DYNAMODB, DYNAMODB) }];
   if (input.RequestItems) return Object.keys(input.RequestItems).map((table) => on(operation, table));
+  const partition = (input.Item ?? input.Key)?.pk.S;
+  if (partition) {
+    // Policies look only at a key's prefix, and leaving out the rest lets one verdict serve many calls.
+    const context = { "dynamodb:LeadingKeys": [partition.replace(/#.*/s, "#")] };
+    return [{ ...on(operation, input.TableName), context }];
+  }
   if (operation !== "TransactWriteItems") {
     return [on(operation, input.IndexName ? `${input.TableName}/index/${input.IndexName}` : input.TableName)];
   }

@@ -7,7 +7,7 @@ export type Json = any;
 export interface Permission {
   action: string;
   resource: string;
-  context?: Record<string, string>;
+  context?: Record<string, string | string[]>;
 }
 
 export interface AwsCall {

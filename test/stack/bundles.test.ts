@@ -1,0 +1,42 @@
+// What keeps the cold start short.
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { FUNCTION_NAMES } from "../../lib/aws/environment.ts";
+import { parseConfig } from "../../lib/billing/parse-config.ts";
+import { CLEAN_ENVIRONMENT, REGION } from "../aws/cloud/engines.ts";
+import { config } from "../support/config.ts";
+
+const bundleOf = (name: string) => `dist/lambdas/${name}/index.cjs`;
+const holders = (pattern: RegExp) =>
+  FUNCTION_NAMES.filter((name) => pattern.test(readFileSync(bundleOf(name), "utf8")));
+
+test("no bundle has the SDK's credential chain, Stripe's client or a dynamic import", () => {
+  expect(holders(/AWS_ACCESS_KEY_ID/)).toEqual(FUNCTION_NAMES);
+  expect(holders(/AWS_WEB_IDENTITY_TOKEN_FILE|AWS_CONTAINER_CREDENTIALS|\/v1\/payment_intents|\bimport\(/)).toEqual([]);
+});
+
+test("only those that use them have the queues' clients and the HTTP transport", () => {
+  expect(holders(/AmazonSQS/)).toEqual(["projector", "delivery", "sweeper"]);
+  expect(holders(/undici\.globalDispatcher/)).toEqual(["delivery"]);
+});
+
+test("the API answers without loading Stripe's client", () => {
+  const cwd = mkdtempSync(join(tmpdir(), "billhook-bundle-"));
+  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  cpSync(bundleOf("api"), join(cwd, "index.cjs"));
+  writeFileSync(join(cwd, "settings.json"), JSON.stringify({ mode: "live", catalogue: parseConfig(config) }));
+  const event = { rawPath: "/health", rawQueryString: "", headers: {}, requestContext: { http: { method: "GET" } } };
+  const script = `require("./index.cjs").handler(${JSON.stringify(event)}).then(({ body }) => console.log(body))`;
+  const aws = {
+    AWS_REGION: REGION,
+    AWS_ENDPOINT_URL: "http://127.0.0.1:1",
+    AWS_ACCESS_KEY_ID: "local",
+    AWS_SECRET_ACCESS_KEY: "local",
+  };
+  const env = { ...CLEAN_ENVIRONMENT, ...aws, BILLHOOK_DEPLOYMENT: "shop", BILLHOOK_TABLE: "table" };
+  const printed = execFileSync(process.execPath, ["--no-warnings", "-e", script], { cwd, env, encoding: "utf8" });
+  expect(JSON.parse(printed)).toEqual({ status: "ok", mode: "live" });
+});
