@@ -24,8 +24,7 @@ export const roundTrips: Section = () =>
     };
     const rows: string[][] = [];
     for (const [name, request] of Object.entries(requests)) {
-      // The first makes the function warm.
-      await request();
+      for (let warmUps = 0; warmUps < 2; warmUps++) await request();
       await request();
       const { id } = recorder.invocations.findLast(({ event }) => event.requestContext) ?? {};
       const calls = recorder.calls.filter(({ invocationId }) => invocationId === id);
