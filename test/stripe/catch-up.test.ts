@@ -56,14 +56,17 @@ describe("the hourly catch-up", () => {
     expect(app.events()).toEqual([]);
   });
 
-  it("leaves alone what happened between the deploy and stripe connect", async () => {
+  it.each(["stripe connect", "storing the secrets by hand"])("leaves alone what happened before %s", async (way) => {
     const { billhook, s, cli, pass } = await setUpStripe({ stripeApiKey: undefined });
-    await billhook.system.context.secrets.storeStripeSecrets({ webhookSecrets: [] });
+    const { secrets } = billhook.system.context;
+    await secrets.storeStripeSecrets({ webhookSecrets: [] });
     await pass(MINUTE);
     s.checkout(s.customer(), credits("early"));
     await pass(10 * MINUTE);
     setEnvironment({ STRIPE_API_KEY: SECRET_KEY, STRIPE_RESTRICTED_KEY: RESTRICTED_KEY });
-    await cli("stripe", "connect");
+    if (way === "stripe connect") await cli("stripe", "connect");
+    else await secrets.storeStripeSecrets({ webhookSecrets: ["whsec_pasted"], apiKey: RESTRICTED_KEY });
+    await pass(MINUTE);
     s.checkout(s.customer(), credits("late"));
     await pass(HOUR + 2 * MINUTE);
     expect([(await accessOf(billhook, "early")).calls, (await accessOf(billhook, "late")).calls]).toEqual([100, 1100]);

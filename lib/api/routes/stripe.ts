@@ -83,7 +83,10 @@ export const stripeRoutes: Route[] = [
     async handle({ since: given, ...request }, context) {
       await requireStripe(context);
       const since = given ? Math.max(0, Math.floor(Date.parse(given) / SECOND_MS)) : await responsibleSince(context);
-      return { job: jobView(await startJob(context, { ...request, since })) };
+      if (since === null && request.name.startsWith("reconcile")) {
+        throw new RefusedError("not_configured", 'Stripe is not connected yet. Run "billhook stripe connect"');
+      }
+      return { job: jobView(await startJob(context, { ...request, since: since ?? 0 })) };
     },
   }),
   route({

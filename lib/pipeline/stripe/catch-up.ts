@@ -13,10 +13,11 @@ const uncheckedSince = (last: Job): number =>
 
 export async function scheduleCatchUp(context: StripeContext): Promise<void> {
   const { store, secrets, clock } = context;
-  if (!(await secrets.stripeApiKey()) || !(await secrets.stripeWebhookSecrets()).length) return;
+  const earliest = await responsibleSince(context);
+  if (earliest === null || !(await secrets.stripeApiKey())) return;
   const now = clock.now();
   const [last, version] = await readJob(store, "catch-up");
   if (last && (last.status === "running" || now - last.startedAt < CATCH_UP_EVERY_MS)) return;
-  const since = Math.max(await responsibleSince(context), last ? uncheckedSince(last) : 0);
+  const since = Math.max(earliest, last ? uncheckedSince(last) : 0);
   await store.write(putJob(newJob("catch-up", since, now), version, now));
 }

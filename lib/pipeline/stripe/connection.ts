@@ -9,8 +9,11 @@ import { readSingleton, type Singleton, singleton, updateSingleton } from "../ta
 import { modeOfApiKey } from "./requirements.ts";
 
 interface Connection {
-  /** Set when `connect` stores the first signing secret. It never moves, so a later gap is caught up on. */
-  connectedAt: number | null;
+  /**
+   * When the first signing secret came: 0 for a deployment that was born with one, and null until it is looked at. Once
+   * it is a time it never moves, so a later gap is caught up on.
+   */
+  connectedAt: number | "not yet" | null;
   /** Digests of the signing secrets that `connect` stored. It leaves any others alone. */
   digests: string[];
   /** Stripe shows an endpoint's secret only once, so this is how `connect` knows that it has it. */
@@ -22,6 +25,12 @@ const connection: Singleton<Connection> = singleton("stripe", { connectedAt: nul
 const DIGESTS_KEPT = 50;
 
 const digestOf = (secret: string): string => digest(secret, 32);
+
+function seen(known: Connection["connectedAt"], hasSecret: boolean, at: number): Connection["connectedAt"] {
+  if (typeof known === "number") return known;
+  if (!hasSecret) return "not yet";
+  return known === null ? 0 : at;
+}
 
 export interface ConnectionState {
   mode: Mode;
@@ -67,7 +76,7 @@ async function replacedSecrets(
   const startedAt = Math.min(now, (update.sendingSince ?? now) * SECOND_MS);
   const [first] = given;
   const { digests } = await updateSingleton(context, connection, (known) => ({
-    connectedAt: known.connectedAt ?? (first && !current.length && !known.digests.length ? startedAt : null),
+    connectedAt: seen(seen(known.connectedAt, current.length > 0, now), given.length > 0, startedAt),
     digests: [...new Set([...given.map(digestOf), ...known.digests])].slice(0, DIGESTS_KEPT),
     endpoint: first && update.endpointId ? { id: update.endpointId, digest: digestOf(first) } : known.endpoint,
   }));
@@ -96,15 +105,18 @@ export async function updateConnection(context: Context, update: ConnectionUpdat
 }
 
 /**
- * In seconds. What Stripe did before was another system's to act on: to treat it as missed would welcome people twice
- * and grant old credit packs. Until Stripe is connected, that is everything so far.
+ * Stripe's time, in seconds, from which its events are billhook's to act on; null until it is connected. To treat
+ * earlier ones as missed would welcome people twice and grant old credit packs. Each sweep asks, which is how a secret
+ * that is stored by hand is noticed.
  */
-export async function responsibleSince({ store, secrets, clock }: Context): Promise<number> {
-  const [installed, { connectedAt, digests }] = await Promise.all([
-    readSingleton(store, deployment),
-    readSingleton(store, connection),
-  ]);
-  const wasConnected = digests.length > 0 || (await secrets.stripeWebhookSecrets()).length > 0;
-  const since = installed && wasConnected ? Math.max(installed.installedAt, connectedAt ?? 0) : clock.now();
-  return Math.floor(since / SECOND_MS);
+export async function responsibleSince(context: Context): Promise<number | null> {
+  const now = context.clock.now();
+  const hasSecret = (await context.secrets.stripeWebhookSecrets()).length > 0;
+  const { connectedAt } = await updateSingleton(context, connection, (known) => ({
+    ...known,
+    connectedAt: seen(known.connectedAt, hasSecret, now),
+  }));
+  if (typeof connectedAt !== "number") return null;
+  const installedAt = (await readSingleton(context.store, deployment))?.installedAt ?? now;
+  return Math.floor(Math.max(installedAt, connectedAt) / SECOND_MS);
 }
