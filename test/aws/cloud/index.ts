@@ -97,7 +97,8 @@ async function assemble(options: CloudOptions, cleanups: Cleanup[]) {
   fireSchedules(glue);
   const sweep = fireRules(glue, { atTheirRate: sweeping });
   const gateway = await serve(createGateway(glue), port);
-  cleanups.push(gateway.close);
+  // Calls that closing cuts short are not faults.
+  cleanups.push(gateway.close, () => recorder.removeAllListeners("fault"));
 
   const SecretId = template.output("ServerKeySecretArn");
   const { SecretString } = await wire.ask(rpc("secretsmanager", "GetSecretValue", { SecretId }));
