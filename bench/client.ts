@@ -27,6 +27,13 @@ export const signed = (bodies: readonly Buffer[]): Webhook[] =>
     headers: { "content-type": "application/json", "stripe-signature": stripeSignature(body, WEBHOOK_SECRET) },
   }));
 
+/** Signed webhooks, made as they are needed, so that a long run need not be held in memory. */
+export function* inChunks(events: Iterable<object>, size: number): Generator<Webhook[]> {
+  const bodies: Buffer[] = [];
+  for (const event of events) if (bodies.push(...bodiesOf([event])) === size) yield signed(bodies.splice(0));
+  if (bodies.length) yield signed(bodies);
+}
+
 /** The lowest layer of undici, so that the sender takes as little as it can of the cores that it shares. */
 function postOne(pool: Pool, webhook: Webhook): Promise<void> {
   return new Promise((resolve, reject) => {

@@ -35,3 +35,20 @@ export async function inTurns<Name extends string, Result>(
   for (let round = 0; round < rounds; round++) for (const name of names) results[name].push(await measures[name]());
   return results;
 }
+
+/** Times work by name. */
+export class Stopwatch {
+  readonly #times = new Map<string, number[]>();
+
+  async time<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    const startedAt = performance.now();
+    const result = await work();
+    this.#times.set(name, [...(this.#times.get(name) ?? []), performance.now() - startedAt]);
+    return result;
+  }
+
+  /** In milliseconds. */
+  medians(): Map<string, number> {
+    return new Map([...this.#times].map(([name, times]) => [name, median(times)]));
+  }
+}

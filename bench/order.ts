@@ -8,7 +8,6 @@ import { bodiesOf, callApi, post, signed } from "./client.ts";
 import { figure, type Section, table } from "./figures.ts";
 import { Dev } from "./local/dev.ts";
 import { STORIES, type Story } from "./order-stories.ts";
-import { startPostgres } from "./peers/postgres.ts";
 import { type SyncEngine, startSyncEngine } from "./peers/sync-engine.ts";
 
 const PLAYS_OF_EACH = 40;
@@ -103,7 +102,7 @@ export const order: Section = () =>
     );
     const events = plays.flatMap((play) => play.events);
     const webhooks = signed(bodiesOf(events));
-    const syncEngine = await startSyncEngine(defer, await startPostgres(defer));
+    const syncEngine = await startSyncEngine(defer);
     const dev = await Dev.start(defer);
     await Promise.all([post(syncEngine.url, webhooks, 1), post(dev.url, webhooks, 1)]);
     await dev.settled(new Set(events.map(({ id }) => id)).size);

@@ -4,7 +4,9 @@ import { bill } from "./aws/bill.ts";
 import { coldStart } from "./aws/cold-start.ts";
 import { roundTrips } from "./aws/round-trips.ts";
 import type { Section } from "./figures.ts";
+import { scale } from "./local/scale.ts";
 import { throughput } from "./local/throughput.ts";
+import { operations } from "./operations/timings.ts";
 import { order } from "./order.ts";
 
 const PAGE = new URL("../docs/performance.md", import.meta.url);
@@ -14,7 +16,9 @@ const SECTIONS: Record<string, Section> = {
   "round-trips": roundTrips,
   "cold-start": coldStart,
   throughput,
+  scale,
   order,
+  operations,
 };
 
 function publish(name: string, lines: readonly string[]): void {

@@ -11,6 +11,7 @@ export const config = defineBilling({
     seats: { type: "limit" },
   },
   defaultProduct: "free",
+  webhooks: { devTunnel: true },
   products: [
     { key: "free", entitlements: { "api-calls": { included: 100 }, seats: { included: 1 } } },
     {

@@ -11,6 +11,7 @@ import { CLEAN_ENVIRONMENT } from "../../test/aws/cloud/engines.ts";
 import { type Defer, temporaryFolder } from "../cleanup.ts";
 import { post, SERVER_KEY, WEBHOOK_SECRET, type Webhook } from "../client.ts";
 import { config } from "../workload.ts";
+import type { READINGS } from "./probe.mjs";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
@@ -20,26 +21,22 @@ const PROFILING = process.env.BENCH_PROFILE
   ? ["--cpu-prof", `--cpu-prof-dir=${resolve(process.env.BENCH_PROFILE)}`]
   : [];
 
-export interface Usage {
-  cpuMs: number;
-  /** The heap and buffers that survive a full collection. The store's pages are the system's file cache. */
-  heldBytes: number;
-}
-
 export class Dev {
   url = "";
-  /** With it, domain events count as outstanding until they are delivered. */
+  consoleLink = "";
+  readonly folder: string;
+  /** With it, domain events count as outstanding until their delivery has ended. */
   hasReceiver = false;
-  readonly counts = { projected: 0, emitted: 0, delivered: 0 };
+  readonly counts = { projected: 0, emitted: 0, ended: 0 };
   readonly #child: ChildProcess;
   #problem: string | undefined;
   #printedAt = performance.now();
 
   private constructor(defer: Defer, flags: readonly string[]) {
-    const cwd = temporaryFolder(defer);
-    writeFileSync(join(cwd, "billing.config.json"), JSON.stringify(config));
+    this.folder = temporaryFolder(defer);
+    writeFileSync(join(this.folder, "billing.config.json"), JSON.stringify(config));
     this.#child = fork(CLI, ["dev", "--port", "0", ...flags], {
-      cwd,
+      cwd: this.folder,
       execArgv: [...PROFILING, "--expose-gc", "--import", new URL("probe.mjs", import.meta.url).href],
       env: {
         ...CLEAN_ENVIRONMENT,
@@ -55,7 +52,7 @@ export class Dev {
 
   static async start(defer: Defer, flags: readonly string[] = []): Promise<Dev> {
     const dev = new Dev(defer, flags);
-    await dev.#until(() => dev.url !== "");
+    await dev.#until(() => dev.consoleLink !== "");
     return dev;
   }
 
@@ -63,8 +60,9 @@ export class Dev {
     this.#printedAt = performance.now();
     const [, what, rest = ""] = /^\S* +(\S+) +(.*)/.exec(line) ?? [];
     if (what === "API") this.url = rest;
+    if (what === "Console") this.consoleLink = rest;
     if (what === "event") this.counts.projected++;
-    if (what === "delivered") this.counts.delivered++;
+    if (what === "delivered" || what === "failed") this.counts.ended++;
     if (what === "error" || what === "rejected") this.#problem = line;
     if ((what === "event" || what === "follow-up") && !rest.endsWith("no change")) {
       this.counts.emitted += rest.split(",").length;
@@ -82,7 +80,7 @@ export class Dev {
   /** Resolves once this many events have been projected in all, and delivered if there is a receiver. */
   settled(events: number): Promise<void> {
     const { counts } = this;
-    return this.#until(() => counts.projected === events && (!this.hasReceiver || counts.delivered >= counts.emitted));
+    return this.#until(() => counts.projected === events && (!this.hasReceiver || counts.ended >= counts.emitted));
   }
 
   /** Posts new events, and resolves once they are settled and all that came of them is on disk. */
@@ -94,8 +92,8 @@ export class Dev {
     await post(this.url, webhooks.slice(-1));
   }
 
-  async usage(): Promise<Usage> {
-    this.#child.send("usage");
+  async ask(reading: keyof typeof READINGS): Promise<number> {
+    this.#child.send(reading);
     return (await once(this.#child, "message"))[0];
   }
 }

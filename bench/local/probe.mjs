@@ -1,8 +1,18 @@
-// Loaded into a process that is being measured. It answers each message with what the process has used.
-process.on("message", () => {
-  const { user, system } = process.cpuUsage();
-  globalThis.gc?.();
-  const { heapUsed, external } = process.memoryUsage();
-  process.send?.({ cpuMs: (user + system) / 1000, heldBytes: heapUsed + external });
-});
+// Loaded into a process that is being measured. It answers each message with the reading that the message names.
+
+export const READINGS = {
+  /** Of all its threads. @type {() => number} */
+  cpuMs() {
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1000;
+  },
+  /** The heap and buffers that survive a full collection. @type {() => number} */
+  heldBytes() {
+    globalThis.gc?.();
+    const { heapUsed, external } = process.memoryUsage();
+    return heapUsed + external;
+  },
+};
+
+process.on("message", (/** @type {keyof typeof READINGS} */ name) => process.send?.(READINGS[name]()));
 process.channel?.unref();

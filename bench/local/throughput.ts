@@ -3,17 +3,13 @@ import assert from "node:assert/strict";
 import { withCleanup } from "../cleanup.ts";
 import { addReceiver, bodiesOf, post, signed, type Webhook } from "../client.ts";
 import { figure, inTurns, machine, median, ratio, type Section, table } from "../figures.ts";
-import { startPostgres } from "../peers/postgres.ts";
 import { startSyncEngine } from "../peers/sync-engine.ts";
 import { EVENTS_PER_CUSTOMER, standardWorkload } from "../workload.ts";
 import { Dev } from "./dev.ts";
 
 export const CUSTOMERS = 2000;
 export const WARM_UP_EVENTS = 5000;
-const ROUNDS = 1;
-
-export const withWarmUp = (customers: number): Buffer[] =>
-  bodiesOf(standardWorkload(WARM_UP_EVENTS / EVENTS_PER_CUSTOMER + customers));
+const ROUNDS = 3;
 
 async function eventsPerSecond(bodies: Buffer[], play: (webhooks: Webhook[]) => Promise<void>): Promise<number> {
   const webhooks = signed(bodies);
@@ -33,34 +29,29 @@ function throughDev(bodies: Buffer[], hasReceiver: boolean): Promise<number> {
   });
 }
 
-export const throughput: Section = () =>
-  withCleanup(async (deferToEnd) => {
-    const bodies = withWarmUp(CUSTOMERS);
-    const postgres = await startPostgres(deferToEnd);
-    const rates = await inTurns(ROUNDS, {
-      "The sync engine: stored": () =>
-        withCleanup(async (defer) => {
-          const { url, database } = await startSyncEngine(defer, postgres);
-          const rate = await eventsPerSecond(bodies, (webhooks) => post(url, webhooks));
-          assert.equal(
-            (await database.query("select from stripe.subscriptions")).rowCount,
-            bodies.length / EVENTS_PER_CUSTOMER,
-          );
-          return rate;
-        }),
-      "billhook: stored and projected": () => throughDev(bodies, false),
-      "billhook: stored, projected and delivered": () => throughDev(bodies, true),
-    });
-    const baseline = median(rates["The sync engine: stored"]);
-    const rows = Object.entries(rates).map(([name, all]) => [
-      name,
-      figure(median(all)),
-      `${figure(Math.min(...all))} to ${figure(Math.max(...all))}`,
-      ratio(median(all), baseline),
-    ]);
-    return [
-      ...table(["", "Events a second", `Range of ${ROUNDS} runs`, "Against the sync engine"], rows),
-      "",
-      `${machine()} PostgreSQL ${postgres.version}.`,
-    ];
+function throughSyncEngine(bodies: Buffer[]): Promise<number> {
+  return withCleanup(async (defer) => {
+    const { url, database } = await startSyncEngine(defer);
+    const rate = await eventsPerSecond(bodies, (webhooks) => post(url, webhooks));
+    const { rowCount } = await database.query("select from stripe.subscriptions");
+    assert.equal(rowCount, bodies.length / EVENTS_PER_CUSTOMER);
+    return rate;
   });
+}
+
+export const throughput: Section = async () => {
+  const bodies = bodiesOf(standardWorkload(WARM_UP_EVENTS / EVENTS_PER_CUSTOMER + CUSTOMERS));
+  const rates = await inTurns(ROUNDS, {
+    "The sync engine: stored": () => throughSyncEngine(bodies),
+    "billhook: stored and projected": () => throughDev(bodies, false),
+    "billhook: stored, projected and delivered": () => throughDev(bodies, true),
+  });
+  const baseline = median(rates["The sync engine: stored"]);
+  const rows = Object.entries(rates).map(([name, all]) => [
+    name,
+    figure(median(all)),
+    `${figure(Math.min(...all))} to ${figure(Math.max(...all))}`,
+    ratio(median(all), baseline),
+  ]);
+  return [...table(["", "Events a second", `Range of ${ROUNDS} runs`, "Against the sync engine"], rows), "", machine()];
+};

@@ -2,19 +2,21 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import pg from "pg";
 import { CLEAN_ENVIRONMENT, owning } from "../../test/aws/cloud/engines.ts";
+import { startPostgres } from "../../test/engines/postgres.ts";
 import type { Defer } from "../cleanup.ts";
 import { WEBHOOK_SECRET } from "../client.ts";
 import { installPeer } from "./install.ts";
-import type { Postgres } from "./postgres.ts";
 
 export interface SyncEngine {
   url: string;
   database: pg.Client;
 }
 
-/** Starts `@supabase/stripe-sync-engine` as a process of its own, on an empty database. */
-export async function startSyncEngine(defer: Defer, postgres: Postgres): Promise<SyncEngine> {
-  const databaseUrl = await postgres.createDatabase();
+/** Starts `@supabase/stripe-sync-engine` as a process of its own, on a new PostgreSQL server that flushes each commit. */
+export async function startSyncEngine(defer: Defer): Promise<SyncEngine> {
+  const { connection, stop } = await startPostgres({ durable: true });
+  defer(stop);
+  const databaseUrl = `postgresql://${connection.user}:${connection.password}@${connection.host}:${connection.port}/${connection.database}`;
   const words = [installPeer("sync-engine"), databaseUrl, WEBHOOK_SECRET];
   const child = fork(new URL("sync-engine-server.mjs", import.meta.url), words, {
     execArgv: [],

@@ -1,24 +1,13 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { connect } from "../../lib/cli/connection.ts";
 import { startConsole } from "../../lib/cli/console.ts";
-
-function findChromium() {
-  const candidates = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
-  const found = process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
-  if (!found) throw new Error("These tests need Chromium. Install it, or set CHROMIUM to its path.");
-  return found;
-}
+import { launchChromium } from "./chromium.ts";
 
 let browser: Browser;
 
 beforeAll(async () => {
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-  browser = await chromium.launch({ executablePath: findChromium(), args });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
 

@@ -11,12 +11,15 @@ const NOBODY = 65_534;
 
 function findPrograms(): string {
   const debian = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : [];
-  const folder = [...process.env.PATH.split(delimiter), ...debian].find((each) => existsSync(join(each, "initdb")));
+  const folder = [...(process.env.PATH ?? "").split(delimiter), ...debian].find((each) =>
+    existsSync(join(each, "initdb")),
+  );
   if (!folder) throw new Error("There is no initdb on the PATH. Install PostgreSQL: apt-get install postgresql");
   return folder;
 }
 
-export async function startPostgres() {
+/** Unless it is `durable`, it does not flush its commits. */
+export async function startPostgres({ durable = false } = {}) {
   const programs = findPrograms();
   const cwd = mkdtempSync(join(tmpdir(), "billhook-postgres-"));
   // PostgreSQL refuses to run as root.
@@ -28,7 +31,7 @@ export async function startPostgres() {
   const [port, password] = [await freePort(), randomUUID()];
   writeFileSync(join(cwd, "password"), password);
   run("initdb", "--no-sync", "--no-locale", "-E", "UTF8", "-U", "test", "-A", "scram-sha-256", "--pwfile=password");
-  run("pg_ctl", "start", "-w", "-l", "log", "-o", `-F -h 127.0.0.1 -p ${port} -k ''`);
+  run("pg_ctl", "start", "-w", "-l", "log", "-o", `-c fsync=${durable} -h 127.0.0.1 -p ${port} -k ''`);
   return {
     connection: { host: "127.0.0.1", port, user: "test", password, database: "postgres" },
     stop() {

@@ -1,0 +1,66 @@
+// Times each route, command and console view against a small history and a large one.
+import { routes } from "../../lib/api/routes/index.ts";
+import { launchChromium } from "../../test/browser/chromium.ts";
+import { withCleanup } from "../cleanup.ts";
+import { figure, machine, median, ratio, type Section, Stopwatch, table } from "../figures.ts";
+import { timeCommands, timeRepairs } from "./commands.ts";
+import { timeLastRoutes, timeRoutes } from "./routes.ts";
+import { withHistory } from "./subjects.ts";
+import { timeViews } from "./views.ts";
+
+const [FEW, MANY] = [1000, 100_000];
+const ROUNDS = 3;
+const SLOWEST_SHOWN = 3;
+
+type Kind = "routes" | "commands" | "views";
+type Timings = Map<string, number>;
+
+function timeEverything(events: number): Promise<Record<Kind, Timings>> {
+  return withCleanup(async (defer) => {
+    const subjects = await withHistory(defer, events);
+    const [api, cli, views] = [new Stopwatch(), new Stopwatch(), new Stopwatch()];
+    for (let round = 0; round < ROUNDS; round++) {
+      await timeRoutes(api, subjects, round);
+      await timeCommands(cli, subjects);
+    }
+    const browser = await launchChromium();
+    defer(() => browser.close());
+    const page = await browser.newPage();
+    await page.goto(subjects.dev.consoleLink);
+    await page.getByRole("heading", { name: "Traffic" }).waitFor();
+    for (let round = 0; round < ROUNDS; round++) await timeViews(views, subjects, page);
+    await timeRepairs(cli, subjects);
+    await timeLastRoutes(api, subjects);
+    return { routes: api.medians(), commands: cli.medians(), views: views.medians() };
+  });
+}
+
+const row = (name: string, few: number, many: number): string[] => [
+  name,
+  `${figure(few, 1)} ms`,
+  `${figure(many, 1)} ms`,
+  ratio(many, few),
+];
+
+/** Slowest first. */
+const rowsOf = (few: Timings, many: Timings): string[][] =>
+  [...many].sort(([, a], [, b]) => b - a).map(([name, ms]) => row(`\`${name}\``, few.get(name) as number, ms));
+
+export const operations: Section = async () => {
+  const [few, many] = [await timeEverything(FEW), await timeEverything(MANY)];
+  const kinds = Object.keys(many) as Kind[];
+  const headings = ["", `${figure(FEW)} events`, `${figure(MANY)} events`, "Ratio"];
+  const everyRow = kinds.flatMap((kind) => rowsOf(few[kind], many[kind]));
+  console.error(table(headings, everyRow).join("\n"));
+  const summary = kinds.flatMap((kind) => [
+    row(
+      `**The median of ${many[kind].size} ${kind}**`,
+      median([...few[kind].values()]),
+      median([...many[kind].values()]),
+    ),
+    ...rowsOf(few[kind], many[kind]).slice(0, SLOWEST_SHOWN),
+  ]);
+  const timed = [...many.routes.keys()].map((name) => name.split("?")[0]);
+  const untimed = routes.map(({ method, path }) => `${method} ${path}`).filter((name) => !timed.includes(name));
+  return [...table(headings, summary), "", machine(), `Not timed: ${untimed.map((name) => `\`${name}\``).join(", ")}.`];
+};
