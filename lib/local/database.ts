@@ -3,15 +3,15 @@ import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
-import { FORMAT_VERSION, type IndexEntry, type Item, type Key, type Range } from "../pipeline/table/store.ts";
+import { FORMAT_VERSION, type IndexEntry, type Key, type Range } from "../pipeline/table/store.ts";
 import { Journal } from "./journal.ts";
 
 export interface Files {
   root: RootDatabase;
   /** Items as JSON. */
-  items: Database<string, Buffer>;
+  items: Database<Buffer, Buffer>;
   /** `IndexEntry` as JSON. */
-  index: Database<string, Buffer>;
+  index: Database<Buffer, Buffer>;
   /** The writes since the last checkpoint. */
   journal: Journal;
 }
@@ -19,9 +19,7 @@ export interface Files {
 /** An item as it is to be saved. */
 export interface Change {
   /** Undefined for a deletion. */
-  json: string | undefined;
-  /** The item itself, if it is worth keeping parsed. */
-  item: Item | undefined;
+  json: Buffer | undefined;
   listing: IndexEntry | undefined;
   /** The item's place in the index on disk before this change. */
   oldIndex: Key | undefined;
@@ -55,7 +53,7 @@ export function scan<Row>(
   const bounds = descending
     ? { start: high, end: low, reverse: true, exclusiveStart: true, inclusiveEnd: true }
     : { start: low, end: high };
-  return Array.from(table.getRange({ ...bounds, limit }), ({ value }) => JSON.parse(value));
+  return Array.from(table.getRange({ ...bounds, limit }), ({ value }) => JSON.parse(value.toString()));
 }
 
 /** Resolves once the changes, which are by place, are on disk. They land together or not at all. */
@@ -66,7 +64,7 @@ export async function save({ root, items, index }: Files, changes: ReadonlyMap<s
       else items.remove(Buffer.from(place));
       if (oldIndex?.pk === listing?.index.pk && oldIndex?.sk === listing?.index.sk) continue;
       if (oldIndex) index.remove(indexPlaceOf(oldIndex, place));
-      if (listing) index.put(indexPlaceOf(listing.index, place), JSON.stringify(listing));
+      if (listing) index.put(indexPlaceOf(listing.index, place), Buffer.from(JSON.stringify(listing)));
     }
   });
 }
@@ -82,7 +80,7 @@ export async function openFiles(directory: string): Promise<Files> {
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   // Without overlapping syncs, a commit resolves only once it is on disk.
   const root = open({ path: join(directory, "store.lmdb"), overlappingSync: false });
-  const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "string" });
+  const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "binary" });
   const tables = { root, items: table("items"), index: table("index") };
   const meta = root.openDB<number, string>({ name: "meta", encoding: "json" });
   const format = meta.get("format");

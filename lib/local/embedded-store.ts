@@ -19,24 +19,29 @@ import { applied, holds } from "./conditions.ts";
 import { type Change, closeFiles, DataDirectoryError, type Files, openFiles, placeOf, save, scan } from "./database.ts";
 
 /** JSON this short fits DynamoDB's limits however many go in one transaction, so it need not be packed to tell. */
-const SURELY_FITS = 12_000;
-/** The characters of JSON in the journal that bring on a checkpoint. */
-const CHECKPOINT_LENGTH = 8_000_000;
+const SURELY_FITS = 32_000;
+/** The size of journal that brings on a checkpoint. */
+const CHECKPOINT_BYTES = 8_000_000;
+const ITEMS_KEPT_PARSED = 256;
 
 /** What the journal holds of a write: the item, or only the key of one that was deleted. */
 type Image = Item | Key;
+
+const toJson = (image: Image): Buffer => Buffer.from(JSON.stringify(image));
 
 export class EmbeddedStore implements Store {
   /** The change feed. */
   onEntry: (item: Item) => void = () => {};
   readonly #files: Files;
   /** Images as JSON, for the next line of the journal. */
-  #uncommitted: string[] = [];
+  #uncommitted: Buffer[] = [];
   /** The changes since the last checkpoint began, by place. */
   #unsaved = new Map<string, Change>();
-  #unsavedLength = 0;
+  #unsavedBytes = 0;
   /** The changes of the last checkpoint, which may still be under way. */
   #lastSaved = new Map<string, Change>();
+  /** What was lately read or written. It is kept so briefly that it dies young, which costs the collector nothing. */
+  #parsed = new Map<string, Item | undefined>();
   #isCommitDue = false;
   #isCheckpointDue = false;
   #lastCommit: Promise<void> = Promise.resolve();
@@ -57,19 +62,26 @@ export class EmbeddedStore implements Store {
 
   /** Images are whole items, so it does no harm that a checkpoint may have saved them already. */
   async #recover(): Promise<void> {
-    for (const image of ((await this.#files.journal.read()) as Image[][]).flat()) {
+    for (const image of (await this.#files.journal.read()) as Image[]) {
       const place = placeOf(image);
-      this.#stage(place, this.#read(place), "version" in image ? image : undefined, JSON.stringify(image));
+      this.#stage(place, this.#read(place), "version" in image ? image : undefined, toJson(image));
     }
     await this.#checkpoint(this.#takeUnsaved());
   }
 
   #read(place: string): Item | undefined {
     if (this.#failure) throw this.#failure;
+    if (this.#parsed.has(place)) return this.#parsed.get(place);
     const change = this.#unsaved.get(place) ?? this.#lastSaved.get(place);
-    if (change?.item) return change.item;
     const json = change ? change.json : this.#files.items.get(Buffer.from(place));
-    return json === undefined ? undefined : JSON.parse(json);
+    const item = json && JSON.parse(json.toString());
+    this.#keepParsed(place, item);
+    return item;
+  }
+
+  #keepParsed(place: string, item: Item | undefined): void {
+    if (this.#parsed.size >= ITEMS_KEPT_PARSED) this.#parsed = new Map();
+    this.#parsed.set(place, item);
   }
 
   async get(keys: readonly Key[]): Promise<(Item | undefined)[]> {
@@ -101,15 +113,15 @@ export class EmbeddedStore implements Store {
       const place = placeOf({ pk, sk });
       const before = this.#read(place);
       const item = applied(write, before);
-      return { write, place, before, item, json: item === before ? "" : JSON.stringify(item ?? { pk, sk }) };
+      return { write, place, before, item, json: item !== before && toJson(item ?? { pk, sk }) };
     });
     checkLimits(writes, (item) => {
-      const length = steps.find((step) => step.item === item)?.json.length ?? 0;
-      return length <= SURELY_FITS ? length * 3 : packedSize(item);
+      const { length } = steps.find((step) => step.item === item)?.json || [];
+      return length <= SURELY_FITS ? length : packedSize(item);
     });
     if (!steps.every(({ write, before }) => holds(write, before))) throw new ConflictError("A condition did not hold");
     for (const { place, before, item, json } of steps) {
-      if (item === before) continue;
+      if (!json) continue;
       this.#uncommitted.push(json);
       this.#stage(place, before, item, json);
       this.#scheduleCommit();
@@ -117,16 +129,15 @@ export class EmbeddedStore implements Store {
     }
   }
 
-  #stage(place: string, before: Item | undefined, item: Item | undefined, json: string): void {
+  #stage(place: string, before: Item | undefined, item: Item | undefined, json: Buffer): void {
     const earlier = this.#unsaved.get(place);
     this.#unsaved.set(place, {
-      // Entries are large and seldom read again, so the collector is spared them.
-      item: item?.sk === FEED_SORT_KEY ? undefined : item,
       json: item && json,
       listing: item?.index && { key: { pk: item.pk, sk: item.sk }, index: item.index },
       oldIndex: earlier ? earlier.oldIndex : before?.index,
     });
-    this.#unsavedLength += json.length;
+    this.#unsavedBytes += json.length;
+    this.#keepParsed(place, item);
   }
 
   #scheduleCommit(): void {
@@ -144,14 +155,14 @@ export class EmbeddedStore implements Store {
   async #commit(): Promise<void> {
     if (this.#failure) return;
     const images = this.#uncommitted;
-    const changes = (this.#isCheckpointDue || this.#unsavedLength > CHECKPOINT_LENGTH) && this.#takeUnsaved();
+    const changes = (this.#isCheckpointDue || this.#unsavedBytes > CHECKPOINT_BYTES) && this.#takeUnsaved();
     [this.#uncommitted, this.#isCommitDue, this.#isCheckpointDue] = [[], false, false];
-    if (images.length) await this.#files.journal.append(`[${images}]`);
+    if (images.length) await this.#files.journal.append(images);
     if (changes) await this.#checkpoint(changes);
   }
 
   #takeUnsaved(): Map<string, Change> {
-    [this.#lastSaved, this.#unsaved, this.#unsavedLength] = [this.#unsaved, new Map(), 0];
+    [this.#lastSaved, this.#unsaved, this.#unsavedBytes] = [this.#unsaved, new Map(), 0];
     return this.#lastSaved;
   }
 

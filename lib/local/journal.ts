@@ -1,7 +1,9 @@
-// A file of JSON lines that is only appended to, which makes a commit durable with one sequential write.
+// A file that is only appended to, which makes a commit durable with one sequential write. Each line is a JSON array.
 import { appendFileSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { dirname } from "node:path";
+
+const [OPEN, COMMA, CLOSE] = [Buffer.from("["), Buffer.from(","), Buffer.from("]\n")];
 
 export class Journal {
   readonly #file: FileHandle;
@@ -25,7 +27,7 @@ export class Journal {
     const lines = (await this.#file.readFile("utf8")).trimEnd().split("\n");
     return lines.flatMap((line, n) => {
       try {
-        return [JSON.parse(line)];
+        return JSON.parse(line);
       } catch {
         if (n === lines.length - 1) return [];
         throw new Error(`line ${n + 1} of its journal is damaged`);
@@ -33,10 +35,11 @@ export class Journal {
     });
   }
 
-  /** Resolves once the line is on disk. Calls must not overlap. */
-  async append(json: string): Promise<void> {
+  /** Takes one or more values as JSON, and resolves once their line is on disk. Calls must not overlap. */
+  async append(values: readonly Buffer[]): Promise<void> {
+    const line = Buffer.concat([...values.flatMap((json, n) => [n ? COMMA : OPEN, json]), CLOSE]);
     // Copying into the file cache takes less time than handing the work to a thread.
-    appendFileSync(this.#file.fd, `${json}\n`);
+    appendFileSync(this.#file.fd, line);
     await this.#file.datasync();
   }
 

@@ -38,7 +38,7 @@ async function respond(handle: Handler, incoming: IncomingMessage, outgoing: Ser
     body: await readBody(incoming),
   };
   const response = await handle(request);
-  outgoing.writeHead(response.status, { ...response.headers, "content-length": Buffer.byteLength(response.body) });
+  outgoing.writeHead(response.status, { "content-length": Buffer.byteLength(response.body), ...response.headers });
   outgoing.end(response.body);
 }
 

@@ -105,7 +105,7 @@ export class Unit {
   }
 
   put(key: Key, data: unknown, expiresAt?: number): void {
-    this.write({ op: "put", item: { ...key, version: 1, data, ...(expiresAt && { expiresAt }) } });
+    this.write({ op: "put", item: { version: 1, ...key, data, ...(expiresAt && { expiresAt }) } });
   }
 
   remove(key: Key): void {
@@ -148,7 +148,7 @@ export class Unit {
     for (const draft of this.#drafts.values()) {
       const { key, index, version, record } = draft;
       if (isEdited(draft)) {
-        const item = { ...key, version: version + 1, data: record, ...(index && { index }) };
+        const item = { version: version + 1, ...key, data: record, ...(index && { index }) };
         edits.push({ op: "put", item, ifVersion: version });
       } else if (draft.guarded) {
         checks.push({ op: "check", key, ifVersion: version });
