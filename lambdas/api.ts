@@ -1,6 +1,7 @@
 import { handleApi } from "../lib/api/handle.ts";
+import { createContext, withStripe } from "../lib/aws/context.ts";
 import { type GatewayEvent, type GatewayResult, requestOf, resultOf } from "../lib/aws/gateway-events.ts";
-import { createContext, reporting, withStripe } from "../lib/aws/runtime.ts";
+import { reporting } from "../lib/aws/runtime.ts";
 
 const refuse = (): Promise<never> => Promise.reject(new Error("The API has no queue: it writes tasks to the table"));
 

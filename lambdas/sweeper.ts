@@ -1,4 +1,5 @@
-import { reporting, withStripe } from "../lib/aws/runtime.ts";
+import { withStripe } from "../lib/aws/context.ts";
+import { reporting } from "../lib/aws/runtime.ts";
 import { workerContext } from "../lib/aws/worker-context.ts";
 import { sweep } from "../lib/pipeline/sweep.ts";
 

@@ -1,5 +1,5 @@
 // Bundles each function into dist/lambdas/NAME, with the AWS SDK and with an eye on the cold start.
-import { cpSync, readdirSync, rmSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -43,34 +43,51 @@ const stripeWebhooksOnly = replace(
   dirname(fileURLToPath(import.meta.resolve("stripe"))),
 );
 
-const STRIPE_FILE = "stripe.cjs";
+// Nor has Lambda any ~/.aws files to read settings from.
+const noSharedConfig = replace(
+  "../shared-ini-file-loader/loadSharedConfigFiles",
+  "export const loadSharedConfigFiles = async () => ({ configFile: {}, credentialsFile: {} });",
+  ".",
+);
 
-/** As a file of its own, the client is not even parsed until it is used. @type {import("esbuild").Plugin} */
-const stripeBeside = {
-  name: "stripe-beside",
-  setup: (bundler) => bundler.onResolve({ filter: /^stripe$/ }, () => ({ path: `./${STRIPE_FILE}`, external: true })),
+const forLambda = [credentialsFromEnvironment, noSharedConfig];
+
+/** Clients that few requests need, and what is used of each. As a file of its own, one is not parsed until then. */
+const LATE = {
+  stripe: 'module.exports = require("stripe");',
+  "@aws-sdk/client-secrets-manager":
+    'export { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";',
 };
 
-/** @type {() => Promise<void>} */
-export async function buildLambdas() {
-  const stripe = `dist/lambdas/${STRIPE_FILE}`;
-  await build({
+/** @type {(name: string) => string} */
+const fileOf = (name) => `./${basename(name)}.cjs`;
+
+/** @type {import("esbuild").Plugin} */
+const lateBeside = {
+  name: "late-beside",
+  setup(bundler) {
+    const filter = new RegExp(`^(${Object.keys(LATE).join("|")})$`);
+    bundler.onResolve({ filter }, ({ path }) => ({ path: fileOf(path), external: true }));
+  },
+};
+
+/** @type {(file: string) => Promise<void>} */
+async function buildLambda(file) {
+  const name = basename(file, ".ts");
+  const { metafile } = await build({
     ...common,
-    stdin: { contents: 'module.exports = require("stripe");', resolveDir: "." },
-    outfile: stripe,
+    entryPoints: [`lambdas/${file}`],
+    outfile: `dist/lambdas/${name}/index.cjs`,
+    plugins: [...forLambda, name === "ingest" ? stripeWebhooksOnly : lateBeside],
+    metafile: true,
   });
-  const bundles = readdirSync("lambdas").map(async (file) => {
-    const name = basename(file, ".ts");
-    const { metafile } = await build({
-      ...common,
-      entryPoints: [`lambdas/${file}`],
-      outfile: `dist/lambdas/${name}/index.cjs`,
-      plugins: [credentialsFromEnvironment, name === "ingest" ? stripeWebhooksOnly : stripeBeside],
-      metafile: true,
-    });
-    const imports = Object.values(metafile.outputs).flatMap((output) => output.imports);
-    if (imports.some(({ path }) => path.endsWith(STRIPE_FILE))) cpSync(stripe, `dist/lambdas/${name}/${STRIPE_FILE}`);
-  });
-  await Promise.all(bundles);
-  rmSync(stripe);
+  const imports = Object.values(metafile.outputs).flatMap((output) => output.imports);
+  for (const [late, contents] of Object.entries(LATE)) {
+    if (!imports.some(({ path }) => path === fileOf(late))) continue;
+    const outfile = `dist/lambdas/${name}/${fileOf(late)}`;
+    await build({ ...common, stdin: { contents, resolveDir: "." }, outfile, plugins: forLambda });
+  }
 }
+
+/** @type {() => Promise<unknown>} */
+export const buildLambdas = () => Promise.all(readdirSync("lambdas").map(buildLambda));

@@ -1,4 +1,5 @@
 // How AWS is called. The SDK's own retries are off, since they repeat a write whose outcome is unknown.
+import type { Readable } from "node:stream";
 import type { CancellationReason } from "@aws-sdk/client-dynamodb";
 import { ConflictError, UnavailableError } from "../pipeline/errors.ts";
 import type { Clock } from "../pipeline/ports.ts";
@@ -6,6 +7,8 @@ import type { Clock } from "../pipeline/ports.ts";
 export const CLIENT_OPTIONS = {
   maxAttempts: 1,
   requestHandler: { connectionTimeout: 2000, requestTimeout: 3000, socketTimeout: 3000, throwOnRequestTimeout: true },
+  // The SDK's own collector also takes web streams, and loads them to tell, which slows a cold start.
+  streamCollector: async (body: Readable): Promise<Uint8Array> => Buffer.concat(await body.toArray()),
 } as const;
 
 const MAX_STALLS = 10;

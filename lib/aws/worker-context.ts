@@ -2,9 +2,10 @@
 import { SchedulerClient } from "@aws-sdk/client-scheduler";
 import { SQSClient } from "@aws-sdk/client-sqs";
 import type { Context } from "../pipeline/ports.ts";
+import { systemClock } from "../pipeline/system-clock.ts";
 import { CLIENT_OPTIONS } from "./calls.ts";
+import { createContext } from "./context.ts";
 import { variable } from "./environment.ts";
-import { basicPorts, createContext } from "./runtime.ts";
 import { SqsQueue } from "./sqs-queue.ts";
 
 export const workerContext: Context = createContext(
@@ -12,7 +13,7 @@ export const workerContext: Context = createContext(
     new SqsQueue({
       sqs: new SQSClient({ ...CLIENT_OPTIONS, useQueueUrlAsEndpoint: false }),
       scheduler: new SchedulerClient(CLIENT_OPTIONS),
-      clock: basicPorts.clock,
+      clock: systemClock,
       timeScale,
       deliveryQueueUrl: variable("BILLHOOK_DELIVERY_QUEUE_URL"),
       deliveryQueueArn: variable("BILLHOOK_DELIVERY_QUEUE_ARN"),

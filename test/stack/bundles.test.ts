@@ -40,3 +40,8 @@ test("the API answers without loading Stripe's client", () => {
   const printed = execFileSync(process.execPath, ["--no-warnings", "-e", script], { cwd, env, encoding: "utf8" });
   expect(JSON.parse(printed)).toEqual({ status: "ok", mode: "live" });
 });
+
+test("only ingest starts with Secrets Manager's client, and none looks for ~/.aws", () => {
+  expect(holders(/com\.amazonaws\.secretsmanager/)).toEqual(["ingest"]);
+  expect(holders(/AWS_SHARED_CREDENTIALS_FILE/)).toEqual([]);
+});
