@@ -2,16 +2,16 @@
 import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { type Database, open, type RootDatabase } from "lmdb";
+import { asBinary, type Database, open, type RootDatabase } from "lmdb";
 import { FORMAT_VERSION, type IndexEntry, type Key, type Range } from "../pipeline/table/store.ts";
 import { Journal } from "./journal.ts";
 
 export interface Files {
   root: RootDatabase;
   /** Items as JSON. */
-  items: Database<Buffer, Buffer>;
+  items: Database<string, Buffer>;
   /** `IndexEntry` as JSON. */
-  index: Database<Buffer, Buffer>;
+  index: Database<string, Buffer>;
   /** The writes since the last checkpoint. */
   journal: Journal;
 }
@@ -53,18 +53,18 @@ export function scan<Row>(
   const bounds = descending
     ? { start: high, end: low, reverse: true, exclusiveStart: true, inclusiveEnd: true }
     : { start: low, end: high };
-  return Array.from(table.getRange({ ...bounds, limit }), ({ value }) => JSON.parse(value.toString()));
+  return Array.from(table.getRange({ ...bounds, limit }), ({ value }) => JSON.parse(value));
 }
 
 /** Resolves once the changes, which are by place, are on disk. They land together or not at all. */
 export async function save({ root, items, index }: Files, changes: ReadonlyMap<string, Change>): Promise<void> {
   await root.batch(() => {
     for (const [place, { json, listing, oldIndex }] of changes) {
-      if (json) items.put(Buffer.from(place), json);
+      if (json) items.put(Buffer.from(place), asBinary(json) as unknown as string);
       else items.remove(Buffer.from(place));
       if (oldIndex?.pk === listing?.index.pk && oldIndex?.sk === listing?.index.sk) continue;
       if (oldIndex) index.remove(indexPlaceOf(oldIndex, place));
-      if (listing) index.put(indexPlaceOf(listing.index, place), Buffer.from(JSON.stringify(listing)));
+      if (listing) index.put(indexPlaceOf(listing.index, place), JSON.stringify(listing));
     }
   });
 }
@@ -80,7 +80,7 @@ export async function openFiles(directory: string): Promise<Files> {
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   // Without overlapping syncs, a commit resolves only once it is on disk.
   const root = open({ path: join(directory, "store.lmdb"), overlappingSync: false });
-  const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "binary" });
+  const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "string" });
   const tables = { root, items: table("items"), index: table("index") };
   const meta = root.openDB<number, string>({ name: "meta", encoding: "json" });
   const format = meta.get("format");

@@ -73,8 +73,8 @@ export class EmbeddedStore implements Store {
     if (this.#failure) throw this.#failure;
     if (this.#parsed.has(place)) return this.#parsed.get(place);
     const change = this.#unsaved.get(place) ?? this.#lastSaved.get(place);
-    const json = change ? change.json : this.#files.items.get(Buffer.from(place));
-    const item = json && JSON.parse(json.toString());
+    const json = change ? change.json?.toString() : this.#files.items.get(Buffer.from(place));
+    const item = json && JSON.parse(json);
     this.#keepParsed(place, item);
     return item;
   }
