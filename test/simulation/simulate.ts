@@ -123,6 +123,7 @@ class Run {
   /** Gives the deliveries that stand as failed. */
   async #comeToRest() {
     if (!(await this.world.loop.run(DAY_MS))) this.witness.violate("it comes to rest", "not within a day");
+    this.witness.expect("it comes to rest", "invocations that hang", this.cloud.running, 0);
     return guarantees.checkDeliveries(this.witness, this.#endpoints);
   }
 

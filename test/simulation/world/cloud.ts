@@ -44,6 +44,8 @@ export interface CloudOptions {
 
 export class Cloud {
   readonly store = new MemoryStore();
+  /** Invocations that have not ended. */
+  running = 0;
   readonly #world: World;
   readonly #options: CloudOptions;
   readonly #parts: Parts;
@@ -108,10 +110,14 @@ export class Cloud {
 
   invoke(name: FunctionName, work: (context: FullContext) => Promise<unknown>) {
     const { settings, warm } = this.#functions.get(name);
+    // A call that outlives its invocation can still crash the worker.
+    while (warm.at(-1)?.[0].isDead) warm.pop();
     const [worker, context] = warm.pop() ?? this.#coldStart(name, settings);
     if (name !== "sweeper") this.#keepSweeping();
     const invocation = worker.start(() => work(context));
+    this.running++;
     invocation.ending.then(({ error }) => {
+      this.running--;
       if (error && !isTransient(error)) this.#options.violate("no unexpected error", `${worker.name}: ${error.stack}`);
       if (invocation.finished) warm.push([worker, context]);
     });
