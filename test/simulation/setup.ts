@@ -1,4 +1,5 @@
 // How a run's deployment is configured.
+import Stripe from "stripe";
 import { parseConfig } from "../../lib/billing/parse-config.ts";
 import { MINUTE_MS } from "../../lib/billing/time.ts";
 import type { Settings } from "../../lib/pipeline/ports.ts";
@@ -76,7 +77,7 @@ export function stripeApi(history: History) {
       .catch((error) => {
         failures.set(id, (failures.get(id) ?? 0) + 1);
         if (failures.get(id) > 3) return history.lineItems.get(id);
-        throw Object.assign(new Error(error.message), { statusCode: 429 });
+        throw new Stripe.errors.StripeRateLimitError({ message: error.message, statusCode: 429 });
       });
   return (worker: Worker) => ({
     checkout: { sessions: { listLineItems: (id: string) => ({ autoPagingToArray: () => list(worker, id) }) } },
