@@ -16,7 +16,7 @@ export function afterAttempt(
   startedAt: number,
   now: number,
 ): Delivery {
-  const attempt = { ...result, at: startedAt, durationMs: now - startedAt, round: delivery.round };
+  const attempt = { at: startedAt, ...result, durationMs: now - startedAt, round: delivery.round };
   const tried = {
     ...delivery,
     tries: delivery.tries + 1,

@@ -20,7 +20,7 @@ export function newDelivery(
 ): Delivery {
   const { id: eventId, type } = emitted.event;
   const about = { receiverId, entryId, eventId, type, customerId: customerOf(emitted.event) };
-  return { ...about, status: "pending", round: 0, tries: 0, dueAt: at, attempts: [], emitted };
+  return { status: "pending", ...about, round: 0, tries: 0, dueAt: at, attempts: [], emitted };
 }
 
 export function deliveriesOwed(all: readonly Receiver[], outcomes: readonly Outcome[], lagMs = 0): Delivery[] {
