@@ -1,4 +1,6 @@
 import type { SQSEvent } from "aws-lambda";
+import { sdkCalls } from "../lib/aws/destination-calls.ts";
+import { destinationTransports } from "../lib/aws/destination-transports.ts";
 import { messageOf } from "../lib/aws/format.ts";
 import { reporting } from "../lib/aws/runtime.ts";
 import { workerContext } from "../lib/aws/worker-context.ts";
@@ -8,7 +10,9 @@ import type { DeliveryContext, DeliveryMessage } from "../lib/pipeline/ports.ts"
 
 const { settings, clock } = workerContext;
 const http = createHttpTransport({ allowLoopback: settings.allowLoopback, clock });
-const context: DeliveryContext = { ...workerContext, transports: { http: http.send } };
+const arns = JSON.parse(process.env.BILLHOOK_DESTINATIONS ?? "{}");
+const inAccount = destinationTransports({ calls: sdkCalls(), clock, mode: settings.mode, arns });
+const context: DeliveryContext = { ...workerContext, transports: { http: http.send, ...inAccount } };
 
 /** A batch is one message, which comes again if this throws. */
 export const handler = reporting("delivery", async ({ Records }: SQSEvent): Promise<void> => {

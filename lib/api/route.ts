@@ -2,6 +2,9 @@
 import type * as z from "zod/mini";
 import type { StripeContext } from "../pipeline/ports.ts";
 
+/** Where Stripe posts. The ingest answers it, and no route does. */
+export const WEBHOOK_PATH = "/webhooks/stripe";
+
 /** A request as each host can give it cheaply. Loading the web `Request` class alone would slow a cold start. */
 export interface ApiRequest {
   method: string;

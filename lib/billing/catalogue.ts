@@ -1,5 +1,5 @@
 // A validated config with its defaults filled in, and the rules that match Stripe's prices to it.
-import type { EntitlementDefinition, Notices, Product } from "./config.ts";
+import type { DestinationConfig, EntitlementDefinition, Notices, Product } from "./config.ts";
 import type { EventFilter } from "./wire.ts";
 
 export const UNKNOWN_PRODUCT = "unknown";
@@ -29,6 +29,7 @@ export interface Catalogue {
   defaultProduct: string | null;
   identity: Identity;
   receivers: readonly DeclaredReceiver[];
+  destinations: Readonly<Record<string, DestinationConfig>>;
   devTunnel: boolean;
   retrySeconds: readonly number[];
   autoReplay: boolean;

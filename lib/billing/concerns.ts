@@ -18,7 +18,8 @@ export const REMEDIES = {
   payment_failed: "Stripe retries by its own schedule. Ask the customer for another payment method.",
   foreign_event:
     "It came from the other mode or from a connected account. Point that Stripe endpoint at a deployment of its own.",
-  notice_without_address: "Set an email on the Stripe customer or with POST /v1/customers, then replay the delivery.",
+  notice_without_address:
+    "Set an email on the Stripe customer or with POST /v1/customers, then replay the delivery if it has failed. Dismissing a failed one gives the mail up.",
 } as const;
 
 export type ConcernKind = keyof typeof REMEDIES;

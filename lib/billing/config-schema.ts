@@ -1,7 +1,10 @@
 // The shape of a config. Unknown keys are refused, because a misspelt one would silently grant the wrong access.
 import { z } from "zod";
-import type { BillingConfig } from "./config.ts";
-import { EVENT_TYPES } from "./wire.ts";
+import type { BillingConfig, MailTemplate } from "./config.ts";
+import { DESTINATION_KEY, DESTINATION_KEY_RULE, MAX_DESTINATIONS } from "./destinations.ts";
+import { parseMailbox } from "./mail/address.ts";
+import { templateProblems } from "./mail/template.ts";
+import { EVENT_TYPES, type NoticeKind } from "./wire.ts";
 
 const text = z
   .string()
@@ -50,23 +53,46 @@ const product = z.strictObject({
   ),
 });
 
+const events = z
+  .union([z.literal("*"), z.array(z.enum(EVENT_TYPES)).min(1)], {
+    error: `expected "*" or a list of ${EVENT_TYPES.join(", ")}`,
+  })
+  .optional();
+
 const forwarding = z.strictObject({
   key: text,
   url: httpUrl.optional(),
   path: z.string().startsWith("/").optional(),
-  events: z
-    .union([z.literal("*"), z.array(z.enum(EVENT_TYPES)).min(1)], {
-      error: `expected "*" or a list of ${EVENT_TYPES.join(", ")}`,
-    })
-    .optional(),
+  events,
   description: z.string().max(500).optional(),
   integration: text.optional(),
   autoRegister: z.boolean().optional(),
 });
 
-const template = z
-  .strictObject({ subject: z.string().optional(), text: z.string().optional(), html: z.string().optional() })
-  .optional();
+const destination = z
+  .strictObject({ kind: z.enum(["function", "bus"]), events, handler: z.string().min(1).optional() })
+  .refine(({ kind, handler }) => kind === "function" || !handler, { path: ["handler"], error: "a bus has no handler" });
+
+const mailbox = text.refine(parseMailbox, "expected billing@example.com or Example <billing@example.com>");
+
+function template(kind: NoticeKind): z.ZodOptional<z.ZodType<MailTemplate>> {
+  const part = (maxLength: number): z.ZodOptional<z.ZodString> =>
+    z
+      .string()
+      .max(maxLength)
+      .regex(/\S/, "is empty")
+      .superRefine((value, context) => {
+        for (const problem of templateProblems(kind, value)) context.addIssue(problem);
+      })
+      .optional();
+  return z
+    .strictObject({ subject: part(500), text: part(100_000), html: part(100_000) })
+    .refine(({ text, html }) => text !== undefined || html === undefined, {
+      path: ["text"],
+      error: "is needed beside html, for readers that show no HTML",
+    })
+    .optional();
+}
 
 export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
   entitlements: z.record(
@@ -104,13 +130,25 @@ export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
     })
     .optional(),
   checkout: z.strictObject({ allowedRedirectHosts: texts }).optional(),
+  destinations: z
+    .record(z.string().regex(DESTINATION_KEY), destination, {
+      error: ({ code }) => (code === "invalid_key" ? DESTINATION_KEY_RULE : undefined),
+    })
+    .refine((all) => Object.keys(all).length <= MAX_DESTINATIONS, `there can be ${MAX_DESTINATIONS} at most`)
+    .optional(),
   notices: z
     .strictObject({
       email: z
         .strictObject({
-          from: text,
-          replyTo: text.optional(),
-          templates: z.strictObject({ dunning: template, cancellation: template, receipt: template }).optional(),
+          from: mailbox,
+          replyTo: mailbox.optional(),
+          templates: z
+            .strictObject({
+              dunning: template("dunning"),
+              cancellation: template("cancellation"),
+              receipt: template("receipt"),
+            })
+            .optional(),
         })
         .optional(),
     })

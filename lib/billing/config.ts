@@ -1,4 +1,5 @@
 // `billing.config.ts` as users write it. `parse-config.ts` turns it into a `Catalogue`.
+import type { DestinationKind } from "./destinations.ts";
 import type { EventFilter, NoticeKind } from "./wire.ts";
 
 export interface EntitlementDefinition {
@@ -53,18 +54,30 @@ export interface Forwarding {
   readonly autoRegister?: boolean;
 }
 
+/** What `billhook dev` knows of a destination. The construct gives the function or the bus, under the same key. */
+export interface DestinationConfig {
+  readonly kind: DestinationKind;
+  readonly events?: EventFilter;
+  /** Functions only: the module that exports `handler`, relative to the config. Without it `dev` only logs. */
+  readonly handler?: string;
+}
+
 export interface MailTemplate {
   readonly subject?: string;
   readonly text?: string;
+  /** Without it, the HTML is made from the text. */
   readonly html?: string;
 }
 
+export interface MailSettings {
+  /** `billing@example.com` or `Example <billing@example.com>`, verified in SES. */
+  readonly from: string;
+  readonly replyTo?: string;
+  readonly templates?: Readonly<Partial<Record<NoticeKind, MailTemplate>>>;
+}
+
 export interface Notices {
-  readonly email?: {
-    readonly from: string;
-    readonly replyTo?: string;
-    readonly templates?: Readonly<Partial<Record<NoticeKind, MailTemplate>>>;
-  };
+  readonly email?: MailSettings;
 }
 
 export interface BillingConfig {
@@ -79,6 +92,7 @@ export interface BillingConfig {
   };
   readonly delivery?: { readonly retrySeconds?: readonly number[]; readonly autoReplay?: boolean };
   readonly checkout?: { readonly allowedRedirectHosts?: readonly string[] };
+  readonly destinations?: Readonly<Record<string, DestinationConfig>>;
   readonly notices?: Notices;
   readonly $schema?: string;
   readonly version?: number | string;

@@ -56,6 +56,7 @@ export function parseConfig(input: unknown): Catalogue {
     ...rules,
     revision: fingerprint(rules),
     receivers: declaredReceivers(config.webhooks),
+    destinations: config.destinations ?? {},
     devTunnel: config.webhooks?.devTunnel ?? false,
     retrySeconds: config.delivery?.retrySeconds ?? DEFAULT_RETRY_SECONDS,
     autoReplay: config.delivery?.autoReplay ?? false,

@@ -1,10 +1,12 @@
 // An example receiver, and a short billing history played to it out of order and with repeats.
+
 import { KEY_HEADER } from "../api/handle.ts";
+import { WEBHOOK_PATH } from "../api/route.ts";
 import type { Catalogue } from "../billing/catalogue.ts";
 import type { DomainEvent } from "../billing/wire.ts";
 import type { SecretValues } from "../local/dev-secrets.ts";
 import type { Handler } from "../local/server.ts";
-import { type System, WEBHOOK_PATH } from "../local/system.ts";
+import type { System } from "../local/system.ts";
 import { registerReceiver } from "../pipeline/delivery/receivers.ts";
 import { summaryOf } from "../pipeline/operations/summary.ts";
 import { verifyGuapocadoSignature } from "../sdk/verify.ts";

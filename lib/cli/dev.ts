@@ -1,20 +1,25 @@
 // `billhook dev`: the whole system on this machine.
+
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { KEY_HEADER } from "../api/handle.ts";
+import { WEBHOOK_PATH } from "../api/route.ts";
 import { digest } from "../billing/digest.ts";
+import { Outbox } from "../console/outbox.ts";
 import { consoleLink, createConsole, isForConsole } from "../console/server.ts";
+import { configIn } from "../local/config-file.ts";
 import { devSecrets, fixedSecrets, type KeptSecrets } from "../local/dev-secrets.ts";
 import { loadConfig } from "../local/load-config.ts";
 import type { Handler } from "../local/server.ts";
-import { type System, startSystem, WEBHOOK_PATH } from "../local/system.ts";
+import { type System, startSystem } from "../local/system.ts";
 import { receivers } from "../pipeline/delivery/receivers.ts";
 import { readSingleton } from "../pipeline/table/singletons.ts";
 import { createDemo } from "./demo.ts";
+import { destinationRows, devTransports } from "./dev-destinations.ts";
 import { printReport } from "./dev-log.ts";
 import { DEFAULT_DATA, DEFAULT_PORT, DEMO_DATA, type DevOptions } from "./dev-options.ts";
-import { configIn, STARTER_CONFIG } from "./init.ts";
+import { STARTER_CONFIG } from "./init.ts";
 import { aligned, print } from "./output.ts";
 import { announceDev } from "./running-dev.ts";
 import { serveOnPort } from "./serving.ts";
@@ -49,9 +54,9 @@ function writeStarterConfig(directory: string): string {
   return file;
 }
 
-function withConsole(handle: Handler, serverKey: string, token: string): Handler {
+function withConsole(handle: Handler, serverKey: string, token: string, outbox: Outbox): Handler {
   const forward: Handler = (request) => handle({ ...request, headers: { [KEY_HEADER]: serverKey } });
-  const page = createConsole({ forward, token, about: { deployment: "billhook dev", mode: "test" } });
+  const page = createConsole({ forward, token, outbox, about: { deployment: "billhook dev", mode: "test" } });
   return (request) => (isForConsole(request) ? page : handle)(request);
 }
 
@@ -59,7 +64,9 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
   const { port = DEFAULT_PORT, timeScale = 1, demo: playsDemo = demoIfBare && !Object.keys(options).length } = options;
   const directory = options.data ?? (playsDemo ? DEMO_DATA : DEFAULT_DATA);
   const config = options.config ?? configIn(".");
-  const catalogue = loadConfig(config ?? writeStarterConfig(directory));
+  const configFile = config ?? writeStarterConfig(directory);
+  const catalogue = loadConfig(configFile);
+  const outbox = new Outbox();
   const secrets = devSecrets(directory, process.env);
   const system = await startSystem({
     directory,
@@ -67,6 +74,7 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
     timeScale,
     secrets: fixedSecrets(secrets),
     report: printReport,
+    transports: await devTransports(catalogue, configFile, outbox),
     stripeApiUrl: process.env.BILLHOOK_STRIPE_API_URL,
   });
   try {
@@ -74,13 +82,17 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
     // Derived, so that an open console outlives a restart.
     const token = digest(`console ${secrets.serverKey}`, 32);
     const declared = await declaredRows(system);
-    const server = await serveOnPort(withConsole(demo?.handle ?? system.handle, secrets.serverKey, token), port);
+    const server = await serveOnPort(
+      withConsole(demo?.handle ?? system.handle, secrets.serverKey, token, outbox),
+      port,
+    );
     const stopped = once(stopSignal(), "abort");
     const withdraw = announceDev(directory, { url: server.url, serverKey: secrets.generated.serverKey });
     const rows = aligned([
       ["Config", config ?? 'a starter, since there is none here. "billhook init" writes it for you to edit'],
       ...accessRows(server.url, token, secrets.generated),
       ...declared,
+      ...destinationRows(catalogue),
     ]);
     print(`billhook is running in test mode, with its data in ${directory}`, ...rows.map((row) => `  ${row}`), "");
     await demo?.play(server.url);

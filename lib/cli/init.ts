@@ -1,6 +1,7 @@
 // `billhook init`: a config and a CDK app to start from.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { CONFIG_FILES, configIn } from "../local/config-file.ts";
 import { DEFAULT_DATA } from "./dev-options.ts";
 import { aligned, show } from "./output.ts";
 
@@ -56,12 +57,9 @@ const stack = new Stack(app, \`billhook-\${mode}\`, { env, terminationProtection
 new Billhook(stack, "Billhook", { mode, alarmEmail: given("alarmEmail") });
 `;
 
-export const configIn = (directory: string): string | undefined =>
-  ["billing.config.ts", "billing.config.json"].find((name) => existsSync(join(directory, name)));
-
 export function init(directory: string, options: { json?: boolean }): void {
   // A new .ts config would take the place of a .json one.
-  const config = configIn(directory) ?? "billing.config.ts";
+  const config = configIn(directory) ?? CONFIG_FILES[0];
   const files = {
     [config]: STARTER_CONFIG,
     [APP_FILE]: APP,

@@ -6,7 +6,8 @@ import { digest } from "../billing/digest.ts";
 import { own } from "../billing/records.ts";
 import type { Handler } from "../local/server.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
-import { type About, API_PATH, CONSOLE_PATH, TOKEN_HEADER } from "./protocol.ts";
+import type { Outbox } from "./outbox.ts";
+import { type About, API_PATH, CONSOLE_PATH, MAIL_PATH, TOKEN_HEADER } from "./protocol.ts";
 
 export interface ConsoleOptions {
   /** Passes a request on to the deployment's API, with the server key. */
@@ -14,6 +15,7 @@ export interface ConsoleOptions {
   about: About;
   /** Loopback is open to every user of the machine, so the page must show this. It comes in the printed link. */
   token: string;
+  outbox?: Outbox;
 }
 
 const ASSETS = {
@@ -61,15 +63,29 @@ async function serveAsset({ method, path }: ApiRequest): Promise<ApiResponse> {
   return answer(200, await readFile(new URL(`dist/console/${name}`, PACKAGE_ROOT), "utf8"), type);
 }
 
+/** A template can hold any markup, so the page gets an origin of its own and runs no script. */
+const MAIL_POLICY =
+  "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src https: data:; form-action 'none'; frame-ancestors 'none'";
+
+function serveMail({ outbox }: ConsoleOptions, { path }: ApiRequest): ApiResponse {
+  const mail = outbox?.mail.find(({ id }) => MAIL_PATH + id === path);
+  if (!mail) return refusal(404, "There is no such mail. It is kept only until billhook dev stops");
+  const page = answer(200, mail.html, ASSETS["index.html"]);
+  // A browser refuses a sandboxed page that also isolates itself from its opener.
+  const changed = { "content-security-policy": MAIL_POLICY, "cross-origin-opener-policy": "unsafe-none" };
+  return { ...page, headers: { ...page.headers, ...changed } };
+}
+
 const isSame = (a: string, b: string): boolean =>
   timingSafeEqual(Buffer.from(digest(a, 64)), Buffer.from(digest(b, 64)));
 
-async function serveApi({ forward, about, token }: ConsoleOptions, request: ApiRequest): Promise<ApiResponse> {
+async function serveApi({ forward, about, token, outbox }: ConsoleOptions, request: ApiRequest): Promise<ApiResponse> {
   const { host, origin = `http://${host}`, [TOKEN_HEADER]: shown = "" } = request.headers;
   if (origin !== `http://${host}`) return refusal(403, "Another site cannot use the console");
   if (!isSame(String(shown), token)) return refusal(401, "Open the link that billhook printed in the terminal");
   const path = request.path.slice(API_PATH.length);
-  if (path === "/about") return answer(200, JSON.stringify(about));
+  if (path === "/about") return answer(200, JSON.stringify({ ...about, ...(outbox && { hasOutbox: true }) }));
+  if (path === "/mail" && outbox) return answer(200, JSON.stringify({ mail: outbox.mail }));
   if (!ALLOWED.some((route) => route.test(`${request.method} ${path}`))) {
     return refusal(403, "The console does not do that. Use the CLI");
   }
@@ -85,6 +101,7 @@ export function createConsole(options: ConsoleOptions): Handler {
     if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(String(request.headers.host))) {
       return refusal(403, "The console answers only as 127.0.0.1 or localhost");
     }
+    if (request.path.startsWith(MAIL_PATH)) return serveMail(options, request);
     return request.path.startsWith(`${API_PATH}/`) ? serveApi(options, request) : serveAsset(request);
   };
 }

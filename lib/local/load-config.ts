@@ -4,8 +4,7 @@ import { createJiti } from "jiti";
 import type { Catalogue } from "../billing/catalogue.ts";
 import { defineBilling } from "../billing/config.ts";
 import { ConfigError, parseConfig } from "../billing/parse-config.ts";
-
-const DEFAULT_FILES = ["billing.config.ts", "billing.config.json"];
+import { CONFIG_FILES, configIn } from "./config-file.ts";
 
 function read(file: string): unknown {
   const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
@@ -30,8 +29,8 @@ function explain({ message, code }: NodeJS.ErrnoException, file: string): string
 
 /** Loads and validates a `.ts` or `.json` config: the one named, or else the one in the working directory. */
 export function loadConfig(file?: string): Catalogue {
-  const path = file ?? DEFAULT_FILES.find((name) => existsSync(name));
-  if (!path) throw new ConfigError(`There is no ${DEFAULT_FILES.join(" or ")} here. Run "billhook init" to write one.`);
+  const path = file ?? configIn(".");
+  if (!path) throw new ConfigError(`There is no ${CONFIG_FILES.join(" or ")} here. Run "billhook init" to write one.`);
   if (!existsSync(path)) throw new ConfigError(`The config file ${path} does not exist.`);
   try {
     return parseConfig(read(resolve(path)));

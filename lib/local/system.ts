@@ -1,19 +1,22 @@
 // The whole of billhook in one process, on the embedded store.
+
 import { handleApi } from "../api/handle.ts";
 import type { ApiRequest, ApiResponse } from "../api/route.ts";
+import { WEBHOOK_PATH } from "../api/route.ts";
 import type { Catalogue } from "../billing/catalogue.ts";
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../billing/time.ts";
 import { enrolInitialKeys } from "../pipeline/api-keys.ts";
 import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
 import { ingest } from "../pipeline/ingest.ts";
-import type { DeliveryContext, Destination, Report, Secrets, StripeContext } from "../pipeline/ports.ts";
+import type { DeliveryContext, Report, Secrets, StripeContext } from "../pipeline/ports.ts";
 import { stripePort } from "../pipeline/stripe-client.ts";
 import { recover, SWEEP_INTERVAL_MS, sweep } from "../pipeline/sweep.ts";
+import { destinationsOf } from "./destinations.ts";
 import { EmbeddedStore } from "./embedded-store.ts";
 import { systemTimers, type Timers } from "./timers.ts";
 import { Workers } from "./workers.ts";
 
-export const WEBHOOK_PATH = "/webhooks/stripe";
+export { WEBHOOK_PATH };
 
 export interface SystemOptions {
   directory: string;
@@ -22,7 +25,6 @@ export interface SystemOptions {
   timeScale?: number;
   timers?: Timers;
   report?: (report: Report) => void;
-  destinations?: readonly Destination[];
   transports?: DeliveryContext["transports"];
   /** A stand-in for Stripe's API. */
   stripeApiUrl?: string | undefined;
@@ -54,12 +56,12 @@ async function answer(context: StripeContext, request: ApiRequest): Promise<ApiR
 }
 
 export async function startSystem(options: SystemOptions): Promise<System> {
-  const { catalogue, secrets, timeScale = 1, timers = systemTimers, report = () => {}, destinations = [] } = options;
+  const { catalogue, secrets, timeScale = 1, timers = systemTimers, report = () => {} } = options;
   const store = await EmbeddedStore.open(options.directory);
   const workers = new Workers(() => context, store, timers);
   const http = createHttpTransport({ allowLoopback: true, clock: timers });
   const context: System["context"] = {
-    settings: { mode: "test", catalogue, destinations, allowLoopback: true, timeScale },
+    settings: { mode: "test", catalogue, destinations: destinationsOf(catalogue), allowLoopback: true, timeScale },
     store,
     queue: workers,
     secrets,

@@ -1,12 +1,14 @@
 // Everything that needs a person, gathered from the few places that list it.
 import { type ConcernKind, REMEDIES } from "../billing/concerns.ts";
 import { type Health, healthOf } from "./delivery/health.ts";
-import { receivers } from "./delivery/receivers.ts";
+import { filterOf, type Receiver, receivers } from "./delivery/receivers.ts";
+import { lackedAddress } from "./delivery/unaddressed.ts";
 import { RefusedError } from "./errors.ts";
 import { dismissEvent } from "./operations/events.ts";
+import { repairDelivery } from "./operations/repairs.ts";
+import { takesTestEvent } from "./operations/test-event.ts";
 import type { Context } from "./ports.ts";
-import type { Delivery } from "./table/deliveries.ts";
-import { failedList } from "./table/deliveries.ts";
+import { type AttemptRecord, type Delivery, failedList, openList } from "./table/deliveries.ts";
 import { shardsOf } from "./table/keys.ts";
 import { type Outcome, outcomeList } from "./table/ledger.ts";
 import { concernKey, concernList, type OpenConcern } from "./table/pointers.ts";
@@ -16,6 +18,9 @@ import { readSingleton } from "./table/singletons.ts";
 export type AttentionKind = ConcernKind | "failed_event" | "failing_receiver";
 
 const CONCERN_KINDS = Object.keys(REMEDIES) as ConcernKind[];
+
+/** Mail that lacked an address is listed as that. Past this many, the receiver is listed too, in case one is not. */
+const UNADDRESSED_PASSED_OVER = 20;
 
 export const ATTENTION_KINDS: AttentionKind[] = ["failing_receiver", "failed_event", ...CONCERN_KINDS];
 
@@ -51,24 +56,37 @@ export async function listFailedEvents({ store }: Context, limit: number): Promi
   return found("failed_event", items, next);
 }
 
-async function failingReceiver({ store }: Context, id: string): Promise<AttentionItem[]> {
-  const [health, { rows }] = await Promise.all([
+async function oldestFailure({ store }: Context, { id, kind }: Receiver): Promise<AttemptRecord | undefined> {
+  const limit = kind === "mail" ? UNADDRESSED_PASSED_OVER : 1;
+  const { rows, next } = await indexedItemPage<Delivery>(store, { pks: [failedList(id)], limit });
+  const failures = rows.map(({ data }) => data.attempts.at(-1));
+  return failures.find((attempt) => !lackedAddress(attempt)) ?? (next === undefined ? undefined : failures[0]);
+}
+
+async function failingReceiver(context: Context, receiver: Receiver): Promise<AttentionItem[]> {
+  const { store } = context;
+  const { id } = receiver;
+  const [health, failure] = await Promise.all([
     getOne<Health>(store, healthOf(id).key),
-    indexedItemPage<Delivery>(store, { pks: [failedList(id)], limit: 1 }),
+    oldestFailure(context, receiver),
   ]);
-  const oldestFailure = rows[0]?.data.attempts.at(-1);
-  const since = health?.data.failingSince ?? oldestFailure?.at;
+  const since = health?.data.failingSince ?? failure?.at;
   if (since === undefined) return [];
-  const detail = health?.data.lastError ?? oldestFailure?.error ?? null;
-  const remedy = oldestFailure
-    ? `Once the receiver works again, run "billhook replay ${id}".`
-    : `Its deliveries are still being retried. Fix the receiver, and check it with "billhook receivers test ${id}".`;
-  return [{ kind: "failing_receiver", subjectId: id, customerId: null, detail, since, remedy }];
+  const detail = health?.data.lastError ?? failure?.error ?? null;
+  const item = (remedy: string): AttentionItem[] => [
+    { kind: "failing_receiver", subjectId: id, customerId: null, detail, since, remedy },
+  ];
+  if (failure) return item(`Once the receiver works again, run "billhook replay ${id}".`);
+  const retried = "Its deliveries are still being retried. Fix the receiver";
+  if (takesTestEvent(receiver.kind, filterOf(receiver)))
+    return item(`${retried}, and check it with "billhook receivers test ${id}".`);
+  // No test can show that this one is well again, so it is listed only while a delivery waits.
+  return (await store.queryIndex({ pk: openList(id), limit: 1 })).length ? item(`${retried}.`) : [];
 }
 
 async function failingReceivers(context: Context): Promise<Attention> {
   const live = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "removed");
-  const items = await Promise.all(live.map(({ id }) => failingReceiver(context, id)));
+  const items = await Promise.all(live.map((receiver) => failingReceiver(context, receiver)));
   return { items: items.flat(), truncated: [] };
 }
 
@@ -82,7 +100,7 @@ export async function listAttention(context: Context, limit: number): Promise<At
   return { items: parts.flatMap(({ items }) => items), truncated: parts.flatMap(({ truncated }) => truncated) };
 }
 
-/** A concern stays away until it changes. A failed event is given up, and stands as ignored. */
+/** A concern stays away until it changes. A failed event is given up, and stands as ignored, and so is a failed mail. */
 export async function dismiss(context: Context, kind: AttentionKind, subjectId: string): Promise<void> {
   if (kind === "failing_receiver") {
     const remedy = "Replay or discard its failed deliveries, send it a test event, or remove it";
@@ -92,7 +110,10 @@ export async function dismiss(context: Context, kind: AttentionKind, subjectId: 
     if (await dismissEvent(context, subjectId)) return;
   } else {
     const key = concernKey(kind, subjectId);
-    if (await getOne(context.store, key)) return context.store.write([{ op: "delete", key }]);
+    if (await getOne(context.store, key)) {
+      if (kind === "notice_without_address") await repairDelivery(context, "discard", subjectId);
+      return context.store.write([{ op: "delete", key }]);
+    }
   }
   throw new RefusedError("not_found", "There is no such item. It may have resolved itself");
 }

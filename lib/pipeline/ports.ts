@@ -1,22 +1,14 @@
 // All that the pipeline asks of the world. `aws/` and `local/` each provide it.
 import type Stripe from "stripe";
 import type { Catalogue } from "../billing/catalogue.ts";
-import type { DomainEvent, EventFilter } from "../billing/wire.ts";
+import type { Destination, DestinationKind } from "../billing/destinations.ts";
+import type { Mail } from "../billing/mail/compose.ts";
+import type { DomainEvent } from "../billing/wire.ts";
 import type { DeliveryStatus } from "./table/deliveries.ts";
-import type { Ref } from "./table/keys.ts";
 import type { FORMAT_VERSION, Store } from "./table/store.ts";
 
 export type Mode = "test" | "live";
-export type ReceiverKind = "http" | "function" | "bus" | "mail";
-
-/** A receiver inside the account, added on the construct. */
-export interface Destination {
-  key: string;
-  kind: "function" | "bus";
-  /** The ARN of the function or bus. */
-  address: string;
-  events: EventFilter;
-}
+export type ReceiverKind = "http" | DestinationKind | "mail";
 
 export interface Settings {
   mode: Mode;
@@ -71,8 +63,8 @@ export interface Attempt {
   event: DomainEvent;
   /** The event's exact bytes. */
   body: string;
-  /** For a notice, the subscription or invoice that it is about. */
-  about?: Ref;
+  /** What the mail receiver sends in place of the event. */
+  mail?: Mail;
 }
 
 export interface AttemptResult {

@@ -6,24 +6,20 @@ import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
+import { WEBHOOK_PATH } from "../api/route.ts";
 import type { FunctionName, Variable } from "../aws/environment.ts";
 import type { OutputName } from "../aws/stack-outputs.ts";
 import { Alarms } from "./alarms.ts";
 import { createDashboard } from "./dashboard.ts";
 import { createServerKeySecret, createStripeSecret, createTable } from "./data.ts";
+import { connectDestinations } from "./destinations.ts";
 import { BundledFunction } from "./functions.ts";
+import { grantMail } from "./mail.ts";
 import type { BillhookProps } from "./props.ts";
 import { Queues } from "./queues.ts";
 import { settingsOf } from "./settings.ts";
 import { grantTable } from "./table-access.ts";
-import {
-  createHttpApi,
-  type Functions,
-  feedDelivery,
-  feedProjector,
-  scheduleSweeper,
-  WEBHOOK_PATH,
-} from "./triggers.ts";
+import { createHttpApi, type Functions, feedDelivery, feedProjector, scheduleSweeper } from "./triggers.ts";
 
 function grantPutValue(secret: ISecret, grantee: IGrantable): void {
   // A secret that is known only by name has six more characters in its ARN.
@@ -80,6 +76,8 @@ export class Billhook extends Construct {
     this.serverKeySecret.grantRead(api.role);
     for (const { role } of [projector, delivery, sweeper]) queues.grantEnqueue(role);
     for (const { role } of [projector, sweeper]) queues.grantWake(role);
+    connectDestinations(delivery, props, settings);
+    if (settings.catalogue.notices?.email) grantMail(delivery.role, this.table, settings.catalogue.notices.email);
 
     const functions = {
       ingest: ingest.function,

@@ -1,2 +1,2 @@
 export { Billhook } from "./billhook.ts";
-export type { BillhookProps } from "./props.ts";
+export type { BillhookProps, DestinationProps } from "./props.ts";

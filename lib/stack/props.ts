@@ -1,9 +1,21 @@
 import type { ThrottleSettings } from "aws-cdk-lib/aws-apigatewayv2";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { IEventBus } from "aws-cdk-lib/aws-events";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { BillingConfig } from "../billing/config.ts";
+import type { EventFilter } from "../billing/wire.ts";
 import type { Mode } from "../pipeline/ports.ts";
+
+/** A function that is invoked with each event, or a bus that each is put on. */
+export type DestinationProps = (
+  | { readonly function: IFunction; readonly bus?: undefined }
+  | { readonly bus: IEventBus; readonly function?: undefined }
+) & {
+  /** @default the events that the config gives this key, or else "*" */
+  readonly events?: EventFilter;
+};
 
 export interface BillhookProps {
   /** Which of Stripe's modes this deployment takes events of. Each mode needs a deployment of its own. */
@@ -13,6 +25,11 @@ export interface BillhookProps {
    * @default billing.config.ts or billing.config.json in the working directory
    */
   readonly config?: BillingConfig | string;
+  /**
+   * Up to 10 receivers inside the account. A key is an identity: renaming it discards the deliveries that wait.
+   * @default none
+   */
+  readonly destinations?: Readonly<Record<string, DestinationProps>>;
   /**
    * An address to subscribe to the alarms. AWS first mails it a link to confirm.
    * @default nobody is subscribed

@@ -4,6 +4,7 @@ import type { ShippedSettings } from "../aws/environment.ts";
 import { ConfigError, parseConfig } from "../billing/parse-config.ts";
 import { loadConfig } from "../local/load-config.ts";
 import { addressProblem } from "../pipeline/delivery/address-guard.ts";
+import { destinationProblems, destinationsOf } from "./destinations.ts";
 import type { BillhookProps } from "./props.ts";
 
 function propProblems({ mode, table, alarmEmail, throttle }: BillhookProps): (string | false | undefined)[] {
@@ -32,7 +33,9 @@ export function settingsOf(props: BillhookProps): ShippedSettings {
     const problem = addressProblem(url, false);
     return problem && `the URL of the receiver ${JSON.stringify(key)} in webhooks.forwarding ${problem}`;
   });
-  const problems = [...propProblems(props), ...receiverProblems].filter(Boolean);
+  const problems = [...propProblems(props), ...receiverProblems, ...destinationProblems(props, catalogue)].filter(
+    Boolean,
+  );
   if (problems.length) throw new ConfigError(["billhook cannot be deployed:", ...problems].join("\n  "));
-  return { mode, catalogue, destinations: [] };
+  return { mode, catalogue, destinations: destinationsOf(props, catalogue) };
 }

@@ -1,4 +1,5 @@
 // What invokes each function.
+
 import { Duration } from "aws-cdk-lib";
 import { HttpApi, HttpMethod } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
@@ -9,6 +10,7 @@ import type { IRole } from "aws-cdk-lib/aws-iam";
 import { FilterCriteria, type Function as LambdaFunction, StartingPosition } from "aws-cdk-lib/aws-lambda";
 import { DynamoEventSource, SqsDlq, SqsEventSource } from "aws-cdk-lib/aws-lambda-event-sources";
 import type { Construct } from "constructs";
+import { WEBHOOK_PATH } from "../api/route.ts";
 import type { FunctionName } from "../aws/environment.ts";
 import { ATTRIBUTES } from "../aws/table-layout.ts";
 import { SWEEP_INTERVAL_MS } from "../pipeline/sweep.ts";
@@ -18,8 +20,6 @@ import type { BillhookProps } from "./props.ts";
 import type { Queues } from "./queues.ts";
 
 export type Functions = Readonly<Record<FunctionName, LambdaFunction>>;
-
-export const WEBHOOK_PATH = "/webhooks/stripe";
 
 export function createHttpApi(scope: Construct, apiName: string, functions: Functions, props: BillhookProps): HttpApi {
   const { throttle = { rateLimit: 500, burstLimit: 1000 } } = props;

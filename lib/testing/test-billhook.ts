@@ -1,16 +1,20 @@
 // The whole system inside a test: the real pipeline and routes, on loopback, on a clock that the test moves.
+
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { KEY_HEADER } from "../api/handle.ts";
 import type { ApiResponse } from "../api/route.ts";
+import { WEBHOOK_PATH } from "../api/route.ts";
 import type { BillingConfig } from "../billing/config.ts";
+import type { Mail } from "../billing/mail/compose.ts";
 import { parseConfig } from "../billing/parse-config.ts";
 import { SECOND_MS } from "../billing/time.ts";
 import type { DomainEvent, EventFilter } from "../billing/wire.ts";
+import { type Handlers, localTransports } from "../local/destinations.ts";
 import { fixedSecrets } from "../local/dev-secrets.ts";
 import { type Server, serve } from "../local/server.ts";
-import { type System, type SystemOptions, startSystem, WEBHOOK_PATH } from "../local/system.ts";
+import { type System, type SystemOptions, startSystem } from "../local/system.ts";
 import { generateKey } from "../pipeline/api-keys.ts";
 import { registerReceiver } from "../pipeline/delivery/receivers.ts";
 import type { Report } from "../pipeline/ports.ts";
@@ -19,8 +23,10 @@ import { type App, type AppEnvironment, answerWith, TestApp } from "./test-app.t
 import { TestTransport } from "./test-transport.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
-export interface TestOptions extends Pick<SystemOptions, "destinations" | "transports" | "stripeApiUrl"> {
+export interface TestOptions extends Pick<SystemOptions, "transports" | "stripeApiUrl"> {
   config: BillingConfig;
+  /** The code of the config's function destinations, by key. */
+  handlers?: Handlers;
   /** The clock at the start, in epoch milliseconds. The default is the present. */
   now?: number;
   /** Set it only together with `stripeApiUrl`. */
@@ -58,6 +64,10 @@ export class TestBillhook {
   readonly clock: VirtualClock;
   /** Builds Stripe histories for `send`. */
   readonly stripe: StripeAccount;
+  /** The mail that a deployment would have sent. */
+  readonly mail: Mail[] = [];
+  /** What went to a bus, or to a function that was given no handler. */
+  readonly published: { destination: string; event: DomainEvent }[] = [];
   /** What the system would have logged. */
   readonly reports: Report[] = [];
   /** The API's address. */
@@ -88,15 +98,22 @@ export class TestBillhook {
   }
 
   async #boot(): Promise<void> {
-    const { config, stripeApiKey, ...rest } = this.#options;
+    const { config, stripeApiKey, handlers = {}, ...rest } = this.#options;
     const { serverKey, clientKey, webhookSecret } = this;
+    const catalogue = parseConfig(config);
+    const local = localTransports(catalogue, {
+      handlers,
+      onUnhandled: (destination, event) => this.published.push({ destination, event }),
+      onThrown: () => {},
+      onMail: (mail) => this.mail.push(mail),
+    });
     this.system = await startSystem({
       ...rest,
       directory: this.#directory,
-      catalogue: parseConfig(config),
+      catalogue,
       secrets: fixedSecrets({ webhookSecrets: [webhookSecret], serverKey, clientKey, stripeApiKey }),
       timers: this.clock,
-      transports: { http: this.#transport.deliver, ...rest.transports },
+      transports: { http: this.#transport.deliver, ...local, ...rest.transports },
       report: (report) => this.reports.push(report),
     });
     await this.settle();

@@ -1,9 +1,13 @@
 // Three checkers, each on the stack as it is deployed and on one with a fault that it must find.
 import { spawnSync } from "node:child_process";
-import { CfnResource, Validations } from "aws-cdk-lib";
+import { CfnResource, Stack, Validations } from "aws-cdk-lib";
+import { EventBus } from "aws-cdk-lib/aws-events";
+import { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { describe, expect, test } from "vitest";
 import { addAppStack } from "../../lib/stack/app-stack.ts";
+import { Billhook } from "../../lib/stack/index.ts";
+import { withMail } from "../reacting/support.ts";
 import { ADOPTING, LIVE, newApp, synthOf } from "../stack/synth.ts";
 import { CLEAN_ENVIRONMENT } from "./cloud/engines.ts";
 import { findTools } from "./cloud/tools.ts";
@@ -36,6 +40,16 @@ describe.each([
   test("passes cfn-lint", () => {
     expect(cfnLint(addAppStack(newApp(context)))).toEqual([]);
   });
+});
+
+test("a stack with destinations and mail passes all three", () => {
+  const stack = new Stack(newApp(), "App");
+  const destinations = {
+    grants: { function: LambdaFunction.fromFunctionName(stack, "Grants", "grants") },
+    analytics: { bus: new EventBus(stack, "Analytics") },
+  };
+  new Billhook(stack, "Billhook", { mode: "test", config: withMail(), destinations });
+  expect([nag(stack), cfnLint(stack)]).toEqual([[], []]);
 });
 
 describe("a queue with a bad property and no protection", () => {

@@ -11,15 +11,20 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
+export async function newPage(options = {}) {
+  const context = await browser.newContext({ viewport: { width: 1360, height: 800 }, timezoneId: "UTC", ...options });
+  context.setDefaultTimeout(30_000);
+  onTestFinished(() => context.close());
+  return context.newPage();
+}
+
 /** The console of a test system, opened by its link. An uncaught error or a breach of its CSP fails the test. */
 export async function openConsole(billhook, options = {}) {
   const server = await startConsole(await connect({ url: billhook.url, key: billhook.serverKey }), {
     port: 0,
     stack: "billhook-test",
   });
-  const context = await browser.newContext({ viewport: { width: 1360, height: 800 }, timezoneId: "UTC", ...options });
-  context.setDefaultTimeout(30_000);
-  const page = await context.newPage();
+  const page = await newPage(options);
   const problems: string[] = [];
   const traffic: Promise<string>[] = [];
   page.on("pageerror", (error) => problems.push(error.message));
@@ -29,7 +34,7 @@ export async function openConsole(billhook, options = {}) {
     traffic.push(Promise.all(parts).then(JSON.stringify, () => ""));
   });
   onTestFinished(async () => {
-    await context.close();
+    await page.context().close();
     await server.close();
     expect(problems).toEqual([]);
   });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { moneyText } from "../../lib/pipeline/operations/wording.ts";
+import { moneyText } from "../../lib/billing/money.ts";
 import { accessOf, credits, owned, PRO, read } from "../support/billhook.ts";
 import { ALL_RETRIES, all, setUpOutage, unreadable } from "./support.ts";
 

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import { moneyText } from "../../billing/money.ts";
 import { MINUTE_MS } from "../../billing/time.ts";
 import type { CustomerReport, ErasureView, EventTrail } from "../../pipeline/operations/views.ts";
-import { moneyText, numberText, sourceText, valueText } from "../../pipeline/operations/wording.ts";
+import { numberText, sourceText, valueText } from "../../pipeline/operations/wording.ts";
 import type { Api } from "../api-client.ts";
 import { aligned, type Cell, confirm, show } from "../output.ts";
 import { waitFor } from "../waiting.ts";

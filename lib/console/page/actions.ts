@@ -1,4 +1,5 @@
 // The buttons that change something.
+import { takesTestEvent } from "../../pipeline/operations/test-event.ts";
 import type { ConcernView, ReceiverView, Selection } from "../../pipeline/operations/views.ts";
 import { deliveriesText } from "../../pipeline/operations/wording.ts";
 import { button } from "./parts.ts";
@@ -17,9 +18,14 @@ export const replayDeliveries = (label: string, choice: { deliveryId: string } |
     true,
   );
 
+const DISMISSALS: Partial<Record<ConcernView["kind"], string>> = {
+  failed_event: "It will stand as ignored",
+  notice_without_address: "Once its attempts are used up, this gives the mail up",
+};
+
 export const dismiss = ({ kind, subjectId }: ConcernView): HTMLElement =>
   button("Dismiss", async () => {
-    const effect = kind === "failed_event" ? "It will stand as ignored" : "It stays away until it changes";
+    const effect = DISMISSALS[kind] ?? "It stays away until it changes";
     if (!confirm(`Dismiss ${subjectId}? ${effect}.`)) return undefined;
     await post("/v1/attention/dismiss", { kind, subjectId });
     return "Dismissed";
@@ -35,3 +41,6 @@ export function receiverAction({ id }: ReceiverView, action: keyof typeof RECEIV
   const [label, said] = RECEIVER_ACTIONS[action];
   return button(label, () => post(`/v1/webhook-endpoints/${id}/${action}`).then(() => said));
 }
+
+export const testButton = (receiver: ReceiverView): HTMLElement | false =>
+  takesTestEvent(receiver.kind, receiver.events) && receiverAction(receiver, "test");

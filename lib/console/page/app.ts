@@ -6,6 +6,7 @@ import { get, keepToken, type Query, queryText } from "./session.ts";
 import { customerView } from "./views/customer.ts";
 import { deliveriesView, deliveryView } from "./views/deliveries.ts";
 import { eventsView, eventView } from "./views/events.ts";
+import { mailView } from "./views/mail.ts";
 import { overview } from "./views/overview.ts";
 import { receiversView } from "./views/receivers.ts";
 
@@ -21,6 +22,7 @@ const VIEWS: View[] = [
   { name: "events", tab: "Events", draw: eventsView },
   { name: "deliveries", tab: "Deliveries", draw: deliveriesView },
   { name: "receivers", tab: "Receivers", draw: receiversView },
+  { name: "mail", tab: "Mail", draw: mailView },
   { name: "customer", draw: customerView },
   { name: "event", draw: eventView },
   { name: "delivery", draw: deliveryView },
@@ -29,6 +31,14 @@ const VIEWS: View[] = [
 const REFRESH_MS = 60_000;
 
 let latestDraw = 0;
+let hasOutbox = false;
+
+function drawTabs(current: string): void {
+  const tabs = VIEWS.filter(({ name, tab }) => tab && (name !== "mail" || hasOutbox)).map(({ name, tab }) =>
+    withAttributes(link(name, {}, tab), { "aria-current": String(name === current) }),
+  );
+  byId("nav").replaceChildren(...tabs);
+}
 
 async function contentOf(name: string, query: Query): Promise<Child> {
   try {
@@ -36,6 +46,7 @@ async function contentOf(name: string, query: Query): Promise<Child> {
     if (!view) throw new Error("There is no such view");
     const [about, content] = await Promise.all([get<About>("/about"), view.draw(query)]);
     byId("about").replaceChildren(h("span.muted", about.deployment), badge(about.mode));
+    hasOutbox = about.hasOutbox ?? false;
     return content;
   } catch (error) {
     return withAttributes(card("This cannot be shown", null, empty((error as Error).message)), { role: "alert" });
@@ -48,13 +59,11 @@ async function draw(): Promise<void> {
   keepToken();
   const turn = ++latestDraw;
   const [name = "", query = ""] = location.hash.replace(/^#\/?/, "").split("?");
-  const tabs = VIEWS.filter(({ tab }) => tab).map((view) =>
-    withAttributes(link(view.name, {}, view.tab), { "aria-current": String(view.name === name) }),
-  );
-  byId("nav").replaceChildren(...tabs);
+  drawTabs(name);
   const main = withAttributes(byId("view"), { "aria-busy": "true" });
   const content = h("div.stack", await contentOf(name, Object.fromEntries(new URLSearchParams(query))));
   if (turn !== latestDraw) return;
+  drawTabs(name);
   const opened = disclosures(main).flatMap(({ open, dataset }) => (open ? [dataset.key] : []));
   for (const details of disclosures(content)) details.open = opened.includes(details.dataset.key);
   withAttributes(main, { "aria-busy": "false" }).replaceChildren(content);

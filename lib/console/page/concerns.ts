@@ -3,7 +3,7 @@ import { groupBy } from "../../billing/records.ts";
 import type { AttentionKind } from "../../pipeline/attention.ts";
 import type { AttentionView, ConcernView, ReceiverView } from "../../pipeline/operations/views.ts";
 import { deliveriesText } from "../../pipeline/operations/wording.ts";
-import { dismiss, receiverAction, replayDeliveries, replayEvent } from "./actions.ts";
+import { dismiss, receiverAction, replayDeliveries, replayEvent, testButton } from "./actions.ts";
 import { type Child, h, withAttributes } from "./dom.ts";
 import { code, customerLink, disclosure, eventLink, link, muted, relativeTime } from "./parts.ts";
 
@@ -35,11 +35,14 @@ function subjectAndButtons(item: Item, receivers: ReceiverView[]): [subject: Chi
       link("deliveries", { endpointId }, url),
       failed.count
         ? replayDeliveries(`Replay ${deliveriesText(failed)}`, { endpointId })
-        : receiverAction(receiver, status === "paused" ? "resume" : "test"),
+        : status === "paused"
+          ? receiverAction(receiver, "resume")
+          : testButton(receiver),
     ];
   }
   const dismissal = since && dismiss(item);
   if (kind === "failed_event") return [eventLink(subjectId), [dismissal, replayEvent(subjectId)]];
+  if (kind === "notice_without_address") return [link("delivery", { id: subjectId }, code(subjectId)), dismissal];
   return [code(subjectId), dismissal];
 }
 

@@ -27,7 +27,7 @@ interface Wish {
 export interface Receiver {
   id: string;
   kind: ReceiverKind;
-  /** A URL, an ARN, or the address that mail comes from. */
+  /** A URL, a destination's kind and key, or the address that mail comes from. */
   address: string;
   status: "active" | "paused" | "removed";
   registered: Wish | null;

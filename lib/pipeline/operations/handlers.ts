@@ -3,10 +3,11 @@ import { concurrently } from "../concurrently.ts";
 import { skipped } from "../delivery/attempts.ts";
 import { enqueue } from "../delivery/dispatch.ts";
 import { healthOf } from "../delivery/health.ts";
+import { changeDelivery } from "../delivery/unaddressed.ts";
 import { ConflictError } from "../errors.ts";
 import type { Context } from "../ports.ts";
 import type { Unit } from "../projection/unit.ts";
-import { type Delivery, deliveryKey, failedList, openList, putDelivery } from "../table/deliveries.ts";
+import { type Delivery, deliveryKey, failedList, openList } from "../table/deliveries.ts";
 import { getOne, indexedItemPage } from "../table/reading.ts";
 import type { TaskOf } from "../table/tasks.ts";
 
@@ -25,7 +26,7 @@ async function discardDeliveries(unit: Unit, task: TaskOf<"discardDeliveries">):
   const { rows, next } = await indexedItemPage<Delivery>(unit.store, { pks, ...range, limit: PAGE });
   const chosen = rows.filter(({ data }) => data.dueAt <= endedBy);
   await concurrently(chosen, 16, ({ data, version }) =>
-    unit.store.write([putDelivery(skipped(data, unit.now), version)]).catch((error) => {
+    unit.store.write(changeDelivery(data, skipped(data, unit.now), version)).catch((error) => {
       // A replay or an attempt got there first.
       if (!(error instanceof ConflictError)) throw error;
     }),

@@ -2,7 +2,8 @@
 import { stamp } from "../../billing/stamping.ts";
 import { inNewRound, skipped } from "../delivery/attempts.ts";
 import { newDelivery } from "../delivery/dispatch.ts";
-import { receiverIn, receivers } from "../delivery/receivers.ts";
+import { filterOf, receiverIn, receivers } from "../delivery/receivers.ts";
+import { changeDelivery } from "../delivery/unaddressed.ts";
 import { RefusedError } from "../errors.ts";
 import type { Context } from "../ports.ts";
 import { retrying } from "../retrying.ts";
@@ -12,6 +13,7 @@ import { readSingleton } from "../table/singletons.ts";
 import type { Write } from "../table/store.ts";
 import { countIndexed } from "./bounded.ts";
 import { eventIdRange, listDeliveries, type Period, readDelivery, viewOfDelivery } from "./deliveries.ts";
+import { takesTestEvent } from "./test-event.ts";
 import type { DeliveryView, Selection } from "./views.ts";
 
 export const TEST_CUSTOMER_ID = "billhook_test";
@@ -35,7 +37,7 @@ export async function repairDelivery({ store, clock }: Context, repair: Repair, 
       await store.write(
         repair === "replay"
           ? putAndEnqueue(inNewRound(data, clock.now()), version)
-          : [putDelivery(skipped(data, clock.now()), version)],
+          : changeDelivery(data, skipped(data, clock.now()), version),
       );
       return { count: 1, capped: false, last: viewOfDelivery(data, all) };
     },
@@ -67,8 +69,15 @@ export async function repairDeliveries(
 /** The most harmless event that an app already understands: it says only to look at some access again. */
 export async function sendTestEvent({ store, clock }: Context, receiverId: string): Promise<DeliveryView> {
   const all = await readSingleton(store, receivers);
-  const { kind, status } = receiverIn(all, receiverId);
+  const receiver = receiverIn(all, receiverId);
+  const { kind, status } = receiver;
   if (kind === "mail") throw new RefusedError("invalid", "The mail receiver takes only notices about real customers");
+  if (!takesTestEvent(kind, filterOf(receiver))) {
+    throw new RefusedError(
+      "invalid",
+      "The test event is an entitlements.updated, which this destination does not take",
+    );
+  }
   if (status === "paused") throw new RefusedError("conflict", "The receiver is paused. Resume it first");
   const origin = { entryId: newTaskId(), at: clock.now() };
   const data = { customerId: TEST_CUSTOMER_ID, reason: "access.changed" } as const;

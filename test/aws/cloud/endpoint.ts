@@ -2,8 +2,8 @@
 // to an engine.
 import type { ApiRequest } from "../../../lib/api/route.ts";
 import type { Iam } from "./iam.ts";
-import { permissionsFor, restOperation } from "./permissions.ts";
-import type { AwsCall, Json, Recorder } from "./recorder.ts";
+import { invokedArn, permissionsFor, restOperation } from "./permissions.ts";
+import type { AwsCall, Invocation, Json, Recorder } from "./recorder.ts";
 import { errorResponse, outputOf, type Wire, type WireRequest, type WireResponse } from "./wire.ts";
 
 export const INVOCATION_HEADER = "x-local-invocation";
@@ -18,8 +18,16 @@ export type Interceptor = (
 
 const parse = (body: string): Json => (/^[{[]/.test(body) ? JSON.parse(body) : body);
 
+const answerOfInvocation = ({ result = null, error }: Invocation): WireResponse => ({
+  status: 200,
+  headers: error ? { "x-amz-function-error": "Unhandled" } : {},
+  body: JSON.stringify(error ? { errorType: "Error", errorMessage: error } : result),
+});
+
 export class Endpoint {
   intercept: Interceptor | undefined;
+  /** Plays Lambda's Invoke, which no engine can. */
+  invoke!: (arn: string, event: Json) => Promise<Invocation>;
   readonly #wire: Wire;
   readonly #iam: Iam;
   readonly #recorder: Recorder;
@@ -36,7 +44,10 @@ export class Endpoint {
     const call = { ...caller, service, operation, request: parse(body) };
     const needs = permissionsFor(wireRequest, call.request);
     const denied = await this.#iam.denied(caller.role, needs);
-    const forward = () => this.#wire.send(wireRequest);
+    const forward = () =>
+      service === "lambda"
+        ? this.invoke(invokedArn(wireRequest.path), call.request).then(answerOfInvocation)
+        : this.#wire.send(wireRequest);
     const answer = denied.length
       ? errorResponse(400, "AccessDeniedException", { message: `${caller.role} lacks ${JSON.stringify(denied)}` })
       : ((await this.intercept?.(call, forward)) ?? (await forward()));

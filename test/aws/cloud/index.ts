@@ -88,6 +88,7 @@ async function assemble(options: CloudOptions, cleanups: Cleanup[]) {
   cleanups.push(endpointServer.close, ...functions.map(({ stop }) => stop), () => background.stop());
 
   const functionOf = (physical: string) => functions.find(({ id }) => id === template.idOf(physical)) as LocalFunction;
+  endpoint.invoke = (arn, event) => functionOf(arn).invoke(event);
   const glue: Glue = { template, recorder, endpoint, wire, iam, background, functionOf };
   const mappings = template.all("AWS::Lambda::EventSourceMapping");
   const from = (service: string) => mappings.filter(({ EventSourceArn }) => EventSourceArn.includes(`:${service}:`));

@@ -14,24 +14,21 @@ const TRANSACTION_ACTIONS: Record<string, string> = {
 };
 
 const dynamodb: Needs = (operation, input) => {
-  const on = (action: string, table: string) => ({
-    action: `dynamodb:${action}`,
-    resource: arn("dynamodb", `table/${table}`),
-  });
+  const on = (action: string, { TableName, IndexName, Item, Key, ExpressionAttributeValues }: Json) => {
+    const partition = ((Item ?? Key)?.pk ?? ExpressionAttributeValues?.[":pk"])?.S;
+    return {
+      action: `dynamodb:${action}`,
+      resource: arn("dynamodb", `table/${TableName}${IndexName ? `/index/${IndexName}` : ""}`),
+      // Leaving out the ids that no policy looks at lets one verdict serve many calls.
+      ...(partition && { context: { "dynamodb:LeadingKeys": [partition.replace(/(?<!^attention)#.*/s, "#")] } }),
+    };
+  };
   const stream = input.StreamArn ?? input.ShardIterator?.match(/arn:[^|]+/)?.[0];
   if (stream) return [{ action: `dynamodb:${operation}`, resource: stream.replace(LOCAL_DYNAMODB, DYNAMODB) }];
-  if (input.RequestItems) return Object.keys(input.RequestItems).map((table) => on(operation, table));
-  const partition = (input.Item ?? input.Key)?.pk.S;
-  if (partition) {
-    // Policies look only at a key's prefix, and leaving out the rest lets one verdict serve many calls.
-    const context = { "dynamodb:LeadingKeys": [partition.replace(/#.*/s, "#")] };
-    return [{ ...on(operation, input.TableName), context }];
-  }
-  if (operation !== "TransactWriteItems") {
-    return [on(operation, input.IndexName ? `${input.TableName}/index/${input.IndexName}` : input.TableName)];
-  }
-  return input.TransactItems.flatMap(Object.entries).map(([kind, { TableName }]: Json) =>
-    on(TRANSACTION_ACTIONS[kind] as string, TableName),
+  if (input.RequestItems) return Object.keys(input.RequestItems).map((TableName) => on(operation, { TableName }));
+  if (operation !== "TransactWriteItems") return [on(operation, input)];
+  return input.TransactItems.flatMap(Object.entries).map(([kind, action]: Json) =>
+    on(TRANSACTION_ACTIONS[kind] as string, action),
   );
 };
 
@@ -40,9 +37,25 @@ const scheduler: Needs = (operation, { GroupName = "default", Target }, path) =>
   { action: "iam:PassRole", resource: Target.RoleArn, context: { "iam:PassedToService": "scheduler.amazonaws.com" } },
 ];
 
+/** The sender's identity, and the recipient's as in the sandbox. */
+const ses: Needs = (operation, { FromEmailAddress, Destination }) => {
+  const from = FromEmailAddress.replace(/.*<|>/g, "");
+  return [from.split("@")[1], ...Destination.ToAddresses].map((identity) => ({
+    action: `ses:${operation}`,
+    resource: arn("ses", `identity/${identity}`),
+    context: { "ses:FromAddress": from },
+  }));
+};
+
+export const invokedArn = (path: string) => decodeURIComponent(path.split("/")[3] as string);
+
 const NEEDS: Record<string, Needs> = {
   dynamodb,
   scheduler,
+  ses,
+  lambda: (_, __, path) => [{ action: "lambda:InvokeFunction", resource: invokedArn(path) }],
+  events: (operation, { Name, Entries = [{ EventBusName: Name }] }) =>
+    Entries.map(({ EventBusName }: Json) => ({ action: `events:${operation}`, resource: EventBusName })),
   sqs: (operation, { QueueUrl }) => [
     { action: `sqs:${operation.replace(/Batch$/, "")}`, resource: arn("sqs", QueueUrl.split("/").at(-1)) },
   ],
@@ -51,6 +64,8 @@ const NEEDS: Record<string, Needs> = {
 
 /** The operations of the services that name them by method and path rather than in a header. */
 const REST_OPERATIONS: Record<string, RegExp> = {
+  Invoke: /^lambda POST \/2015-03-31\/functions\/[^/]+\/invocations$/,
+  SendEmail: /^ses POST \/v2\/email\/outbound-emails$/,
   CreateSchedule: /^scheduler POST \/schedules\/[^/]+$/,
 };
 

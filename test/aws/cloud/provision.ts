@@ -50,8 +50,14 @@ const createScheduleGroup: Create = async (wire, id, { Name = id }) => {
   return { Ref: Name, Arn: ScheduleGroupArn };
 };
 
+const createBus: Create = async (wire, _, { Name }) => ({
+  Ref: Name,
+  Arn: (await wire.ask(rpc("events", "CreateEventBus", { Name }))).EventBusArn,
+});
+
 const CREATED: Record<string, Create> = {
   "AWS::DynamoDB::Table": createTable,
+  "AWS::Events::EventBus": createBus,
   "AWS::SQS::Queue": createQueue,
   "AWS::SecretsManager::Secret": createSecret,
   "AWS::Scheduler::ScheduleGroup": createScheduleGroup,

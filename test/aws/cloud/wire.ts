@@ -21,6 +21,7 @@ export interface WireResponse {
 const TARGETS = {
   dynamodb: ["dynamodb", "DynamoDB_20120810"],
   streams: ["dynamodb", "DynamoDBStreams_20120810"],
+  events: ["events", "AWSEvents"],
   sqs: ["sqs", "AmazonSQS"],
   secretsmanager: ["secretsmanager", "secretsmanager"],
 } as const;

@@ -1,6 +1,6 @@
 import type { ReceiverView } from "../../../pipeline/operations/views.ts";
 import { countText } from "../../../pipeline/operations/wording.ts";
-import { receiverAction, replayDeliveries } from "../actions.ts";
+import { receiverAction, replayDeliveries, testButton } from "../actions.ts";
 import { type Child, h } from "../dom.ts";
 import { badge, card, code, link, muted, relativeTime, table } from "../parts.ts";
 import { get } from "../session.ts";
@@ -19,7 +19,7 @@ const health = ({ status, failingSince, lastError, rotating }: ReceiverView): Ch
 
 const buttons = (receiver: ReceiverView): Child => [
   receiver.failed.count > 0 && replayDeliveries("Replay failed", { endpointId: receiver.id }),
-  receiver.status === "active" && receiver.kind !== "mail" && receiverAction(receiver, "test"),
+  receiver.status === "active" && testButton(receiver),
   receiverAction(receiver, receiver.status === "active" ? "pause" : "resume"),
 ];
 
