@@ -47,5 +47,5 @@ export const nextTime = (now: number, lastTimes: readonly number[]): number =>
 /** `origin` is unique to the change, which makes the id so. */
 export function stamp(change: Change, at: number, source: EventSource, origin: string): DomainEvent {
   const lane = Number.parseInt(digest(customerOf(change) ?? origin, 2), 16) % LANES;
-  return { ...change, id: `${eventIdAt(at)}${digest(origin, 14)}${lane}`, createdAt: isoFromMs(at), source };
+  return { id: `${eventIdAt(at)}${digest(origin, 14)}${lane}`, ...change, createdAt: isoFromMs(at), source };
 }

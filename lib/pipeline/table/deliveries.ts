@@ -60,14 +60,14 @@ export const failedList = (receiverId: string): string => `failed#${receiverId}`
 
 export function putDelivery(delivery: Delivery, ifVersion: number): Put & { item: Item<Delivery> } {
   const { receiverId, eventId, status, dueAt } = delivery;
-  const stored = { ...deliveryKey(receiverId, eventId), version: ifVersion + 1 };
+  const stored = { version: ifVersion + 1, ...deliveryKey(receiverId, eventId) };
   if (status === "delivered" || status === "skipped") {
     const { emitted: _, ...data } = delivery;
-    return { op: "put", ifVersion, item: { ...stored, data, expiresAt: expiryFrom(dueAt) } };
+    return { op: "put", ifVersion, item: { data, ...stored, expiresAt: expiryFrom(dueAt) } };
   }
   const index =
     status === "failed"
       ? { pk: failedList(receiverId), sk: eventId }
       : { pk: openList(receiverId), sk: `${sortable(dueAt)}#${eventId}` };
-  return { op: "put", ifVersion, item: { ...stored, data: delivery, index } };
+  return { op: "put", ifVersion, item: { data: delivery, ...stored, index } };
 }

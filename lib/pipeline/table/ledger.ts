@@ -93,7 +93,7 @@ export function putEntry(entry: Entry): Put {
   return {
     op: "put",
     ifVersion: 0,
-    item: { ...entryKey(id), version: 1, data: entry, index, expiresAt: expiryFrom(receivedAt) },
+    item: { version: 1, ...entryKey(id), data: entry, index, expiresAt: expiryFrom(receivedAt) },
   };
 }
 
@@ -129,8 +129,8 @@ export async function eventOfEntry(store: Store, { id, event, parts }: EventEntr
 export function putOutcome(outcome: Outcome, ifVersion = 0): Put {
   const { entryId, status, receivedAt, at } = outcome;
   const item: Item<Outcome> = {
-    ...outcomeKey(entryId),
     version: ifVersion + 1,
+    ...outcomeKey(entryId),
     data: outcome,
     ...(status !== "completed" && { index: placeIn(outcomeList(status), entryId, receivedAt) }),
     ...(status !== "failed" && { expiresAt: expiryFrom(at) }),
