@@ -15,4 +15,5 @@ export const READINGS = {
 };
 
 process.on("message", (/** @type {keyof typeof READINGS} */ name) => process.send?.(READINGS[name]()));
+process.on("disconnect", () => process.exit());
 process.channel?.unref();

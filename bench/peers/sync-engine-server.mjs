@@ -9,7 +9,7 @@ const { StripeSync, runMigrations } = requirePeer("@supabase/stripe-sync-engine"
 const Stripe = requirePeer("stripe");
 
 const stripeSecretKey = "sk_test_bench";
-await runMigrations({ databaseUrl, schema: "stripe" });
+await runMigrations({ databaseUrl, schema: "stripe", logger: { info() {}, error: console.error } });
 const sync = new StripeSync({ poolConfig: { connectionString: databaseUrl }, stripeSecretKey, stripeWebhookSecret });
 
 const server = createServer((request, response) => {

@@ -17,6 +17,11 @@ export async function startSyncEngine(defer: Defer): Promise<SyncEngine> {
   const { connection, stop } = await startPostgres({ durable: true });
   defer(stop);
   const databaseUrl = `postgresql://${connection.user}:${connection.password}@${connection.host}:${connection.port}/${connection.database}`;
+  const database = new pg.Client(databaseUrl);
+  await database.connect();
+  defer(() => database.end());
+  // Its migrations name this role.
+  await database.query("create role postgres");
   const words = [installPeer("sync-engine"), databaseUrl, WEBHOOK_SECRET];
   const child = fork(new URL("sync-engine-server.mjs", import.meta.url), words, {
     execArgv: [],
@@ -24,8 +29,5 @@ export async function startSyncEngine(defer: Defer): Promise<SyncEngine> {
   });
   defer(owning(child));
   const [port] = await once(child, "message", { signal: AbortSignal.timeout(60_000) });
-  const database = new pg.Client(databaseUrl);
-  await database.connect();
-  defer(() => database.end());
   return { url: `http://127.0.0.1:${port}`, database };
 }
