@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { moneyText } from "../../lib/billing/money.ts";
 import { accessOf, credits, owned, PRO, read } from "../support/billhook.ts";
 import { ALL_RETRIES, all, setUpOutage, unreadable } from "./support.ts";
@@ -106,6 +106,28 @@ test("erase asks first, takes only the customer's own id, and returns once the d
   await expect.poll(() => billhook.advance(60_000).then(() => result), { timeout: 60_000 }).toBeDefined();
   expect([result.code, result.json().finished, await isShown()]).toEqual([0, true, false]);
   expect(await accessOf(billhook, "org_1")).toEqual(PRO);
+});
+
+test("erase reports a task that fails, and its remedy finishes the erasure", async () => {
+  const { billhook, cli, signUp } = await setUpOutage();
+  await signUp("org_1");
+  const { store } = billhook.system.context;
+  const write = store.write.bind(store);
+  const broken = vi.spyOn(store, "write").mockImplementation(async (writes) => {
+    if (writes.some(({ item }) => item?.sk === "erasure" && item.data.finished)) throw new TypeError("out of order");
+    return write(writes);
+  });
+  const failed = await cli("customer", "erase", "org_1", "--yes");
+  expect(failed).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/not fully erased.*out of order/),
+  });
+
+  broken.mockRestore();
+  expect(await cli("customer", "erase", "org_1", "--yes")).toMatchObject({ code: 0 });
+  expect(await cli("replay", /billhook replay (task_[^"]+)/.exec(failed.stderr)[1])).toMatchObject({ code: 0 });
+  expect((await read(billhook, "/v1/events?status=failed")).events).toEqual([]);
 });
 
 test("amounts are shown with Stripe's decimals", () => {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { moneyText } from "../../billing/money.ts";
 import { MINUTE_MS } from "../../billing/time.ts";
-import type { CustomerReport, ErasureView, EventTrail } from "../../pipeline/operations/views.ts";
+import type { CustomerReport, ErasureView, EventTrail, EventView } from "../../pipeline/operations/views.ts";
 import { numberText, sourceText, valueText } from "../../pipeline/operations/wording.ts";
 import type { Api } from "../api-client.ts";
 import { aligned, type Cell, confirm, show } from "../output.ts";
@@ -69,6 +69,35 @@ function reportLines(report: CustomerReport): string[] {
 const getReport = (api: Api, customerId: string): Promise<CustomerReport> =>
   api("GET", "/v1/customers/report", { customerId });
 
+async function failedErasures(api: Api): Promise<EventView[]> {
+  const { events } = await list<"events", EventView>(
+    api,
+    ["/v1/events", "events"],
+    { status: "failed" },
+    { limit: 100 },
+  );
+  return events.filter(({ type }) => type === "task.erase");
+}
+
+async function erase(api: Api, customerId: string): Promise<ErasureView> {
+  // A failed task does not say whose it is, so any erasure that fails from now on ends the wait.
+  const earlier = new Set((await failedErasures(api)).map(({ id }) => id));
+  await api("POST", "/v1/customers/erasure", { customerId });
+  return waitFor(async (say) => {
+    const progress = await api<ErasureView>("GET", "/v1/customers/erasure", { customerId });
+    if (progress.finished) return progress;
+    const failed = (await failedErasures(api)).find(({ id }) => !earlier.has(id));
+    if (failed) {
+      const remedy = `Fix the cause, run "billhook replay ${failed.id}", and then this command again.`;
+      throw new Error(
+        `${customerId} is not fully erased, and an erasure's task has failed: ${failed.error}\n${remedy}`,
+      );
+    }
+    say(`Erasing: ${numberText(progress.entriesChecked)} ledger entries checked`);
+    return undefined;
+  }, 240 * MINUTE_MS);
+}
+
 export function addCustomerCommands(program: Command): void {
   const customer = program
     .command("customer")
@@ -101,13 +130,7 @@ export function addCustomerCommands(program: Command): void {
         throw new Error(`${customerId} belongs to the customer ${id}. To erase them, give that id.`);
       const who = [id, name, email].filter(Boolean).join(", ");
       await confirm(options, `Erase the personal data of ${who}? This cannot be undone.`);
-      await api("POST", "/v1/customers/erasure", { customerId });
-      const erasure = await waitFor(async (say) => {
-        const progress = await api<ErasureView>("GET", "/v1/customers/erasure", { customerId });
-        if (progress.finished) return progress;
-        say(`Erasing: ${numberText(progress.entriesChecked)} ledger entries checked`);
-        return undefined;
-      }, 240 * MINUTE_MS);
+      const erasure = await erase(api, customerId);
       show(options, erasure, () => [`${id} is erased. Stripe, your receivers and backups keep their own copies.`]);
     },
   );
