@@ -1,6 +1,5 @@
 // The far ends of delivery, and the transports that reach them.
 import type { EventFilter } from "../../lib/billing/wire.ts";
-import { unanswered } from "../../lib/pipeline/delivery/attempts.ts";
 import {
   ATTEMPT_TIMEOUT_MS,
   type Attempt,
@@ -32,18 +31,8 @@ export interface Endpoint {
  */
 export type Wire = (body?: string) => Promise<boolean>;
 
-/** Called for each attempt. A real transport fits here, over a fake AWS client that calls the wire. */
+/** Called for each attempt. */
 export type Transports = (wire: Wire, context: Context) => DeliveryContext["transports"];
-
-export const plainTransports: Transports = (wire) => {
-  const answer = (reply: Promise<boolean>) =>
-    reply.then(
-      (isTaken) => ({ statusCode: isTaken ? 200 : 500, error: isTaken ? null : "Refused", response: null }),
-      () => unanswered("No answer"),
-    );
-  const post = ({ body }) => answer(wire(body));
-  return { http: post, function: post, bus: post, mail: () => answer(wire()) };
-};
 
 /** Gives each worker its transports. The first endpoint is the app, which keeps a cache of access. */
 export function connect(endpoints: Endpoint[], witness: Witness, transports: Transports) {

@@ -2,13 +2,14 @@
 import { DAY_MS, MINUTE_MS } from "../../lib/billing/time.ts";
 import { applyDeployment } from "../../lib/pipeline/deployment.ts";
 import { scrambled } from "../../lib/testing/random.ts";
+import { awsTransports } from "./aws-transports.ts";
 import { Callers } from "./callers.ts";
 import { History, USERS } from "./history.ts";
 import * as guarantees from "./oracle/guarantees.ts";
 import { Truth } from "./oracle/truth.ts";
 import { stateOf } from "./oracle/views.ts";
 import { Witness } from "./oracle/witness.ts";
-import { connect, type Endpoint, plainTransports, type Transports } from "./receivers.ts";
+import { connect, type Endpoint, type Transports } from "./receivers.ts";
 import { referenceState } from "./reference.ts";
 import { CATALOGUE, chooseEndpoints, EARLIER_CATALOGUE, START, settingsFor, stripeApi } from "./setup.ts";
 import { Cloud, type Parts } from "./world/cloud.ts";
@@ -45,7 +46,7 @@ class Run {
   /** Nearly everything is sent within this time, so a short one makes for races. */
   readonly #spanMs: number;
 
-  constructor(seed: number, dice: Dice, { parts, transports = plainTransports, trace }: Options) {
+  constructor(seed: number, dice: Dice, { parts, transports = awsTransports(), trace }: Options) {
     const { witness } = this;
     this.#dice = dice;
     this.#isSwept = hasSweeper(seed);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { project } from "../../lib/pipeline/projection/project.ts";
 import { outcomeKey } from "../../lib/pipeline/table/ledger.ts";
+import { awsTransports } from "./aws-transports.ts";
 import { ONCE, REACHES, SAME_STATE } from "./oracle/guarantees.ts";
 import { hasSweeper, type Options, simulate, withoutSweeping } from "./simulate.ts";
 import { Dice } from "./world/dice.ts";
@@ -66,9 +67,9 @@ test.each([
 });
 
 describe("it catches the removal of", () => {
-  async function breaks(rule: string, parts: Options["parts"], seeds = SEEDS) {
+  async function breaks(rule: string, options: Options, seeds = SEEDS) {
     for (const seed of seeds) {
-      if ((await simulate(seed, { parts })).violations.some((violation) => violation.rule === rule)) return true;
+      if ((await simulate(seed, options)).violations.some((violation) => violation.rule === rule)) return true;
     }
     return false;
   }
@@ -88,17 +89,17 @@ describe("it catches the removal of", () => {
 
   test("the version check on records", async () => {
     const parts = unconditional(({ pk, sk }) => sk === "record" && !/^(setting|spend)#/.test(pk));
-    expect(await breaks(SAME_STATE, parts)).toBe(true);
+    expect(await breaks(SAME_STATE, { parts })).toBe(true);
   });
 
   test("the version check on outcomes", async () => {
     const parts = unconditional(({ sk }) => sk === "outcome");
-    expect(await breaks("an outcome's events never change", parts)).toBe(true);
+    expect(await breaks("an outcome's events never change", { parts })).toBe(true);
   });
 
   test("the version check on idempotency keys", async () => {
     const parts = unconditional(({ pk }) => pk.startsWith("spend#"));
-    expect(await breaks(ONCE, parts)).toBe(true);
+    expect(await breaks(ONCE, { parts })).toBe(true);
   });
 
   test("the re-enqueue after a crash", async () => {
@@ -111,11 +112,20 @@ describe("it catches the removal of", () => {
       );
     }
     const seeds = SEEDS.filter((seed) => !hasSweeper(seed));
-    expect(await breaks(REACHES, { project: skippingWhatIsProjected }, seeds)).toBe(true);
+    expect(await breaks(REACHES, { parts: { project: skippingWhatIsProjected } }, seeds)).toBe(true);
   });
 
   test("the sweeper", async () => {
-    expect(await breaks(ONCE, { sweep: withoutSweeping })).toBe(true);
-    expect(await breaks(REACHES, { sweep: withoutSweeping })).toBe(true);
+    const parts = { sweep: withoutSweeping };
+    expect(await breaks(ONCE, { parts })).toBe(true);
+    expect(await breaks(REACHES, { parts })).toBe(true);
+  });
+
+  test.each([
+    ["invoke", {}],
+    ["putEvents", { FailedEntryCount: 0, Entries: [{ EventId: "1" }] }],
+  ])("the check for a failure inside the 200 of %s", async (name, success) => {
+    const transports = awsTransports((calls) => ({ [name]: (input) => calls[name](input).then(() => success) }));
+    expect(await breaks(REACHES, { transports })).toBe(true);
   });
 });

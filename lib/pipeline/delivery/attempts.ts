@@ -6,9 +6,6 @@ import type { Delivery } from "../table/deliveries.ts";
 /** Older attempts make way, so that replays cannot outgrow the item. */
 const ATTEMPTS_KEPT = 50;
 
-/** A failure with no answer from the receiver. */
-export const unanswered = (error: string): AttemptResult => ({ statusCode: null, error, response: null });
-
 export function afterAttempt(
   { catalogue, timeScale }: Settings,
   delivery: Delivery,

@@ -4,26 +4,22 @@ import { isInArrears } from "../../billing/notices.ts";
 import { groupBy } from "../../billing/records.ts";
 import { MINUTE_MS, SECOND_MS } from "../../billing/time.ts";
 import { concurrently } from "../concurrently.ts";
-import type { AttemptResult, DeliveryContext, DeliveryMessage } from "../ports.ts";
+import type { AttemptResult, DeliveryContext, DeliveryMessage, Transport } from "../ports.ts";
 import { retrying } from "../retrying.ts";
-import {
-  type AttemptRecord,
-  type Delivery,
-  deliveryId,
-  deliveryKey,
-  isOpen,
-  putDelivery,
-} from "../table/deliveries.ts";
-import { parseRef } from "../table/keys.ts";
+import { type AttemptRecord, type Delivery, deliveryId, deliveryKey, isOpen } from "../table/deliveries.ts";
+import { parseRef, type Ref } from "../table/keys.ts";
 import { type Emitted, type Outcome, outcomeKey } from "../table/ledger.ts";
 import { getOne } from "../table/reading.ts";
 import { readRecord, subscriptions } from "../table/records.ts";
 import type { Item } from "../table/store.ts";
-import { afterAttempt, skipped, unanswered } from "./attempts.ts";
+import { afterAttempt, skipped } from "./attempts.ts";
 import { newDelivery } from "./dispatch.ts";
 import { type Health, healthOf, updateHealth } from "./health.ts";
+import { mailing, readMailSubject } from "./mail.ts";
 import { type Receiver, receivers } from "./receivers.ts";
+import { unanswered } from "./results.ts";
 import { scheduleDeliveries } from "./schedule.ts";
+import { changeDelivery, lackedAddress } from "./unaddressed.ts";
 
 /** With the lanes, this caps a receiver's attempts in flight. */
 export const ATTEMPTS_PER_LANE = 4;
@@ -78,7 +74,7 @@ function save(
     const { data, version } = (again > 0 && (await getOne<Delivery>(store, deliveryKey(receiverId, eventId)))) || base;
     if (data.round !== round || data.tries !== tries || !isOpen(data)) return data;
     const next = change(data);
-    await store.write([putDelivery(next, version)]);
+    await store.write(changeDelivery(data, next, version));
     return next;
   });
 }
@@ -95,9 +91,20 @@ async function isOutdated(
   return !snapshot || !isInArrears(snapshot.stripeStatus);
 }
 
-async function send({ transports }: DeliveryContext, receiver: Receiver, emitted: Emitted): Promise<AttemptResult> {
-  const transport = transports[receiver.kind];
-  if (!transport) return unanswered(`This deployment cannot deliver to a ${receiver.kind}`);
+/** Null for a mail to an erased customer. The store is read here, so that its failures count as no attempt. */
+async function transportFor(
+  { transports, store, settings, clock }: DeliveryContext,
+  { kind }: Receiver,
+  { emitted }: Delivery,
+): Promise<Transport | null> {
+  const transport = transports[kind];
+  if (!transport) return async () => unanswered(`This deployment cannot deliver to a ${kind}`);
+  if (kind !== "mail") return transport;
+  const subject = await retrying(clock, () => readMailSubject(store, emitted?.about as Ref));
+  return subject && mailing(settings, subject, transport);
+}
+
+async function send(transport: Transport, receiver: Receiver, emitted: Emitted): Promise<AttemptResult> {
   try {
     return await transport({ receiver, ...emitted, body: canonical(emitted.event) });
   } catch (error) {
@@ -109,11 +116,12 @@ async function send({ transports }: DeliveryContext, receiver: Receiver, emitted
 async function attempt(
   context: DeliveryContext,
   receiver: Receiver,
+  transport: Transport,
   stored: Stored,
 ): Promise<[Delivery, AttemptRecord]> {
   const { clock, settings, report } = context;
   const startedAt = clock.now();
-  const result = await send(context, receiver, stored.data.emitted as Emitted);
+  const result = await send(transport, receiver, stored.data.emitted as Emitted);
   const endedAt = clock.now();
   const tried = (delivery: Delivery): Delivery => afterAttempt(settings, delivery, result, startedAt, endedAt);
   const { eventId, type, tries, status, attempts } = tried(stored.data);
@@ -135,12 +143,15 @@ export async function deliver(context: DeliveryContext, message: DeliveryMessage
   async function advance(stored: Stored): Promise<Delivery> {
     const { data, version } = stored;
     if (!isOpen(data)) return data;
-    if (!receiver || (await isOutdated(context, receiver, data)))
-      return save(context, stored, (open) => skipped(open, clock.now()));
+    const skip = (): Promise<Delivery> => save(context, stored, (open) => skipped(open, clock.now()));
+    if (!receiver || (await isOutdated(context, receiver, data))) return skip();
     const isDue = data.tries === 0 || data.dueAt <= clock.now();
     if (receiver.status === "active" && isDue && clock.now() - startedAt < BUDGET_MS) {
-      const [delivery, record] = await attempt(context, receiver, stored);
-      attempts.push(record);
+      const transport = await transportFor(context, receiver, data);
+      if (!transport) return skip();
+      const [delivery, record] = await attempt(context, receiver, transport, stored);
+      // A missing address says nothing of the receiver's health.
+      if (!lackedAddress(record)) attempts.push(record);
       return delivery;
     }
     return version === 0 ? save(context, stored, (waiting) => waiting) : data;

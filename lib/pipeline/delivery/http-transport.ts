@@ -6,9 +6,7 @@ import { Agent, buildConnector, type Dispatcher } from "undici";
 import { SECOND_MS } from "../../billing/time.ts";
 import { ATTEMPT_TIMEOUT_MS, type Attempt, type AttemptResult, type Clock, type Transport } from "../ports.ts";
 import { addressProblem, isAllowedAddress } from "./address-guard.ts";
-import { unanswered } from "./attempts.ts";
-
-const MAX_RESPONSE_BYTES = 512;
+import { MAX_RESPONSE_BYTES, startOf, TOO_SLOW, unanswered } from "./results.ts";
 
 export interface HttpTransportOptions {
   allowLoopback: boolean;
@@ -56,11 +54,10 @@ function connectionFailure({ code = "unknown error" }: NodeJS.ErrnoException): A
 
 function resultOf(statusCode: number, received: Buffer[]): AttemptResult {
   if (statusCode >= 200 && statusCode < 300) return { statusCode, error: null, response: null };
-  const response = Buffer.concat(received).subarray(0, MAX_RESPONSE_BYTES).toString() || null;
   return {
     statusCode,
     error: `HTTP ${statusCode}${statusCode < 400 ? " (redirects are not followed)" : ""}`,
-    response,
+    response: startOf(Buffer.concat(received)),
   };
 }
 
@@ -76,7 +73,7 @@ function post(agent: Agent, request: Dispatcher.DispatchOptions, timeoutMs: numb
     };
     const cutOff = (): void => {
       isOver = true;
-      finish(unanswered(`No answer within ${ATTEMPT_TIMEOUT_MS / SECOND_MS} s`));
+      finish(TOO_SLOW);
       controller?.abort(new Error("cut off"));
     };
     const timer = setTimeout(cutOff, timeoutMs);
