@@ -8,6 +8,7 @@ import type { Context } from "./ports.ts";
 import { commitRequest } from "./projection/commit.ts";
 import { changeHoldings } from "./projection/customer.ts";
 import { refreshPayer } from "./projection/payer.ts";
+import { refreshFirstGrants } from "./projection/refresh.ts";
 import { type CustomerRecord, customers, payers, readRecord } from "./table/records.ts";
 
 /** Without an id, a Stripe customer that has an owner keeps it, so that a made-up id takes nobody's access. */
@@ -24,8 +25,11 @@ export function saveCustomer(context: Context, id: string, details: CustomerDeta
     customer.mentioned = true;
     unit.markStale(id, { identity: true });
     if (details.stripeCustomerId) {
-      (await unit.open(payers, details.stripeCustomerId)).apiOwner = id;
+      const payer = await unit.open(payers, details.stripeCustomerId);
+      const isMoving = payer.hasFollowers && payer.owner?.customerId !== id;
+      payer.apiOwner = id;
       await refreshPayer(unit, details.stripeCustomerId);
+      if (isMoving) await refreshFirstGrants(unit, details.stripeCustomerId);
     }
     return customer;
   });

@@ -22,6 +22,23 @@ describe("customers", () => {
     await post("customers", { id: "other", stripeCustomerId: cus.id });
     expect([await accessOf(billhook, "acme"), await accessOf(billhook, "other")]).toEqual([FREE, PRO]);
   });
+
+  test("a context that links answers with the access, and a larger history follows", async () => {
+    const { billhook, s, cus, post } = await setUpApi();
+    s.subscribe(cus, "price_pro");
+    for (let n = 0; n < 20; n++) s.checkout(cus, { metadata: { productKey: "credits-1000" } });
+    await billhook.send();
+
+    const customer = { id: "acme", stripeCustomerId: cus.id };
+    const { body } = await post("context", { customer, features: ["sso"], usage: ["api-calls"] });
+    expect(body.features).toEqual({ sso: true });
+    expect(body.usage["api-calls"].balance).toBeGreaterThanOrEqual(13_000);
+    await billhook.settle();
+    expect([await accessOf(billhook, "acme"), await accessOf(billhook, cus.id)]).toEqual([
+      { ...PRO, calls: 30_000 },
+      FREE,
+    ]);
+  });
 });
 
 describe("context", () => {

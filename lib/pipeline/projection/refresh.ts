@@ -1,7 +1,7 @@
 // Tasks that derive records again, in steps small enough for one transaction each.
 import { chunks } from "../../billing/records.ts";
-import { parseRef, type RecordKind, type Ref, shardsOf, startingWith } from "../table/keys.ts";
-import type { Pointer } from "../table/pointers.ts";
+import { parseRef, type RecordKind, type Ref, refOf, shardsOf, startingWith } from "../table/keys.ts";
+import { FOLLOWERS, type Pointer } from "../table/pointers.ts";
 import { indexPage, itemPage } from "../table/reading.ts";
 import { directoryOf, LISTED_KINDS, payers } from "../table/records.ts";
 import type { TaskOf } from "../table/tasks.ts";
@@ -13,6 +13,7 @@ import type { Unit } from "./unit.ts";
 
 const REFS_PER_COMMIT = 8;
 const REFS_PER_PAGE = 400;
+const FIRST_GRANTS = 3;
 
 const REFRESHERS: Partial<Record<RecordKind, (unit: Unit, id: string) => Promise<void> | void>> = {
   subscription: refreshSubscription,
@@ -26,6 +27,19 @@ const REFRESHERS: Partial<Record<RecordKind, (unit: Unit, id: string) => Promise
 
 export async function refresh(unit: Unit, { refs }: TaskOf<"refresh">): Promise<void> {
   for (const { kind, id } of refs.map(parseRef)) await REFRESHERS[kind]?.(unit, id);
+}
+
+/** Moves a payer's access in this commit, where they have as little as most do. Its task sees to all the rest. */
+export async function refreshFirstGrants(unit: Unit, payerId: string): Promise<void> {
+  for (const kind of ["subscription", "session"] as const) {
+    const range = startingWith(FOLLOWERS + refOf(kind, ""));
+    const { rows } = await itemPage<Pointer>(unit.store, {
+      pks: [refOf("payer", payerId)],
+      ...range,
+      limit: FIRST_GRANTS,
+    });
+    await refresh(unit, { kind: "refresh", refs: rows.map(({ data }) => data.ref) });
+  }
 }
 
 function spawnRefreshes(unit: Unit, refs: Ref[]): void {
