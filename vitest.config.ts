@@ -15,6 +15,7 @@ export default defineConfig({
     include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
     // These need programs besides Node, so each has its own command.
     exclude: ["**/node_modules/**", "test/aws/**", "test/engines/**", "test/browser/**", "test/package/**"],
+    maxWorkers: "100%",
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

@@ -2,8 +2,8 @@
 import { stripeSignature } from "billhook/testing";
 import { Pool } from "undici";
 import { KEY_HEADER } from "../lib/api/handle.ts";
+import { WEBHOOK_PATH } from "../lib/api/route.ts";
 import { serve } from "../lib/local/server.ts";
-import { WEBHOOK_PATH } from "../lib/local/system.ts";
 import { concurrently } from "../lib/pipeline/concurrently.ts";
 import type { Defer } from "./cleanup.ts";
 

@@ -16,8 +16,6 @@ import { EmbeddedStore } from "./embedded-store.ts";
 import { systemTimers, type Timers } from "./timers.ts";
 import { Workers } from "./workers.ts";
 
-export { WEBHOOK_PATH };
-
 export interface SystemOptions {
   directory: string;
   catalogue: Catalogue;

@@ -1,7 +1,9 @@
 // Stripe's secrets come from the environment or a prompt, never from the command line, which others can read.
+
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
 import type Stripe from "stripe";
+import { WEBHOOK_PATH } from "../../api/route.ts";
 import type { Mode } from "../../pipeline/ports.ts";
 import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
 import { stripeFailure } from "../../pipeline/stripe/failures.ts";
@@ -55,7 +57,7 @@ export const explained =
   };
 
 export const webhookUrlOf = ({ url, outputs }: Connection, options: { webhookUrl?: string }): string =>
-  options.webhookUrl ?? outputs?.WebhookUrl ?? `${url}/webhooks/stripe`;
+  options.webhookUrl ?? outputs?.WebhookUrl ?? url + WEBHOOK_PATH;
 
 /** A billhook on this machine gets its events from `stripe listen`, which makes no endpoint. */
 export const needsEndpoint = ({ endpointId }: ConnectionState, webhookUrl: string): boolean =>

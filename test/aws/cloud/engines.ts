@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tools } from "./tools.ts";
@@ -58,7 +59,9 @@ async function isListening(port: number): Promise<boolean> {
 
 async function launch(name: string, program: string, argumentsFor: (port: number) => string[]): Promise<Engine> {
   const port = await freePort();
-  const child = spawn(program, argumentsFor(port), { env: CLEAN_ENVIRONMENT, stdio: ["ignore", "ignore", "pipe"] });
+  // DynamoDB Local leaves a file in its working directory.
+  const env = { ...CLEAN_ENVIRONMENT, DDB_LOCAL_TELEMETRY: "0" };
+  const child = spawn(program, argumentsFor(port), { cwd: tmpdir(), env, stdio: ["ignore", "ignore", "pipe"] });
   const stop = owning(child);
   let output = "";
   child.stderr.on("data", (chunk) => {
