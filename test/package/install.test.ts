@@ -107,7 +107,7 @@ describe.each([
     const { Resources } = JSON.parse(readFileSync(join(folder, "cdk.out/billhook-test.template.json")));
     const functions = Object.values(Resources).filter(({ Type }) => Type === "AWS::Lambda::Function");
     const bundled = functions.filter(({ Metadata }) =>
-      existsSync(join(folder, "cdk.out", Metadata["aws:asset:path"], "index.js")),
+      existsSync(join(folder, "cdk.out", Metadata["aws:asset:path"], "index.cjs")),
     );
     expect(bundled).toHaveLength(5);
   });
