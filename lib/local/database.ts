@@ -1,10 +1,9 @@
-// The files behind the embedded store: a journal and two ordered LMDB tables, and how keys are laid out in those.
+// The files behind the embedded store: two ordered LMDB tables, and how keys are laid out in them.
 import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { asBinary, type Database, open, type RootDatabase } from "lmdb";
-import { FORMAT_VERSION, type IndexEntry, type Key, type Range } from "../pipeline/table/store.ts";
-import { Journal } from "./journal.ts";
+import { type Database, open, type RootDatabase } from "lmdb";
+import { FORMAT_VERSION, type Key, type Range } from "../pipeline/table/store.ts";
 
 export interface Files {
   root: RootDatabase;
@@ -12,17 +11,6 @@ export interface Files {
   items: Database<string, Buffer>;
   /** `IndexEntry` as JSON. */
   index: Database<string, Buffer>;
-  /** The writes since the last checkpoint. */
-  journal: Journal;
-}
-
-/** An item as it is to be saved. */
-export interface Change {
-  /** Undefined for a deletion. */
-  json: Buffer | undefined;
-  listing: IndexEntry | undefined;
-  /** The item's place in the index on disk before this change. */
-  oldIndex: Key | undefined;
 }
 
 export class DataDirectoryError extends Error {
@@ -36,7 +24,7 @@ const partition = (pk: string): string => (pk.length > 200 ? `#${hash("sha256", 
 export const placeOf = ({ pk, sk }: Key): string => partition(pk) + sk;
 
 /** Several items can share a place in the index. */
-const indexPlaceOf = (index: Key, place: string): Buffer =>
+export const indexPlaceOf = (index: Key, place: string): Buffer =>
   Buffer.from(`${placeOf(index)}\0${hash("md5", place, "base64url")}`);
 
 /** `pastTo` is the least suffix that sorts after everything stored under the sort key `to`. */
@@ -56,19 +44,6 @@ export function scan<Row>(
   return Array.from(table.getRange({ ...bounds, limit }), ({ value }) => JSON.parse(value));
 }
 
-/** Resolves once the changes, which are by place, are on disk. They land together or not at all. */
-export async function save({ root, items, index }: Files, changes: ReadonlyMap<string, Change>): Promise<void> {
-  await root.batch(() => {
-    for (const [place, { json, listing, oldIndex }] of changes) {
-      if (json) items.put(Buffer.from(place), asBinary(json) as unknown as string);
-      else items.remove(Buffer.from(place));
-      if (oldIndex?.pk === listing?.index.pk && oldIndex?.sk === listing?.index.sk) continue;
-      if (oldIndex) index.remove(indexPlaceOf(oldIndex, place));
-      if (listing) index.put(indexPlaceOf(listing.index, place), JSON.stringify(listing));
-    }
-  });
-}
-
 /** LMDB keeps a slot for each process that reads, and frees it when that process dies, however it does. */
 function otherProcess(root: RootDatabase): number | undefined {
   root.readerCheck();
@@ -81,7 +56,7 @@ export async function openFiles(directory: string): Promise<Files> {
   // Without overlapping syncs, a commit resolves only once it is on disk.
   const root = open({ path: join(directory, "store.lmdb"), overlappingSync: false });
   const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "string" });
-  const tables = { root, items: table("items"), index: table("index") };
+  const files = { root, items: table("items"), index: table("index") };
   const meta = root.openDB<number, string>({ name: "meta", encoding: "json" });
   const format = meta.get("format");
   const pid = otherProcess(root);
@@ -94,10 +69,5 @@ export async function openFiles(directory: string): Promise<Files> {
     throw new DataDirectoryError(`The data directory ${directory} ${problem}.`);
   }
   if (format === undefined) await meta.put("format", FORMAT_VERSION);
-  return { ...tables, journal: await Journal.open(join(directory, "journal.jsonl")) };
-}
-
-export async function closeFiles({ root, journal }: Files): Promise<void> {
-  await journal.close();
-  await root.close();
+  return files;
 }

@@ -1,6 +1,5 @@
-// The storage port on LMDB. A write is visible at once and reaches the journal with the next group commit, in order, so
-// a crash loses only a suffix of the writes. Whoever tells the outside world of one waits for `durable` first.
-// Writes move on to LMDB in checkpoints of thousands, since each of its commits rewrites pages all over the file.
+// The storage port on LMDB. A write is visible at once and reaches the disk with the next group commit, in order, so a
+// crash loses only a suffix of the writes. Whoever tells the outside world of one waits for `durable` first.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { ConflictError, UnavailableError } from "../pipeline/errors.ts";
 import { checkLimits, packedSize } from "../pipeline/table/limits.ts";
@@ -16,34 +15,29 @@ import {
   type Write,
 } from "../pipeline/table/store.ts";
 import { applied, holds } from "./conditions.ts";
-import { type Change, closeFiles, DataDirectoryError, type Files, openFiles, placeOf, save, scan } from "./database.ts";
+import { type Files, indexPlaceOf, openFiles, placeOf, scan } from "./database.ts";
 
 /** JSON this short fits DynamoDB's limits however many go in one transaction, so it need not be packed to tell. */
-const SURELY_FITS = 32_000;
-/** The size of journal that brings on a checkpoint. */
-const CHECKPOINT_BYTES = 8_000_000;
-const ITEMS_KEPT_PARSED = 256;
+const SURELY_FITS = 12_000;
+const RECENT_LENGTH = 1_000_000;
 
-/** What the journal holds of a write: the item, or only the key of one that was deleted. */
-type Image = Item | Key;
-
-const toJson = (image: Image): Buffer => Buffer.from(JSON.stringify(image));
+interface Change {
+  item: Item | undefined;
+  json: string;
+  /** The item's place in the index on disk before this change. */
+  oldIndex: Key | undefined;
+}
 
 export class EmbeddedStore implements Store {
   /** The change feed. */
   onEntry: (item: Item) => void = () => {};
   readonly #files: Files;
-  /** Images as JSON, for the next line of the journal. */
-  #uncommitted: Buffer[] = [];
-  /** The changes since the last checkpoint began, by place. */
-  #unsaved = new Map<string, Change>();
-  #unsavedBytes = 0;
-  /** The changes of the last checkpoint, which may still be under way. */
-  #lastSaved = new Map<string, Change>();
-  /** What was lately read or written. It is kept so briefly that it dies young, which costs the collector nothing. */
-  #parsed = new Map<string, Item | undefined>();
-  #isCommitDue = false;
-  #isCheckpointDue = false;
+  #waiting = new Map<string, Change>();
+  #committing = new Map<string, Change>();
+  /** Two generations of items lately written, which are the ones likely to be read. */
+  #recent = [new Map<string, Item | undefined>(), new Map<string, Item | undefined>()] as const;
+  #recentLength = 0;
+  #lastStart: Promise<void> = Promise.resolve();
   #lastCommit: Promise<void> = Promise.resolve();
   #failure: UnavailableError | undefined;
 
@@ -52,36 +46,16 @@ export class EmbeddedStore implements Store {
   }
 
   static async open(directory: string): Promise<EmbeddedStore> {
-    const store = new EmbeddedStore(await openFiles(directory));
-    await store.#recover().catch(async (cause) => {
-      await closeFiles(store.#files);
-      throw new DataDirectoryError(`The data directory ${directory} cannot be opened: ${cause.message}.`, { cause });
-    });
-    return store;
-  }
-
-  /** Images are whole items, so it does no harm that a checkpoint may have saved them already. */
-  async #recover(): Promise<void> {
-    for (const image of (await this.#files.journal.read()) as Image[]) {
-      const place = placeOf(image);
-      this.#stage(place, this.#read(place), "version" in image ? image : undefined, toJson(image));
-    }
-    await this.#checkpoint(this.#takeUnsaved());
+    return new EmbeddedStore(await openFiles(directory));
   }
 
   #read(place: string): Item | undefined {
     if (this.#failure) throw this.#failure;
-    if (this.#parsed.has(place)) return this.#parsed.get(place);
-    const change = this.#unsaved.get(place) ?? this.#lastSaved.get(place);
-    const json = change ? change.json?.toString() : this.#files.items.get(Buffer.from(place));
-    const item = json && JSON.parse(json);
-    this.#keepParsed(place, item);
-    return item;
-  }
-
-  #keepParsed(place: string, item: Item | undefined): void {
-    if (this.#parsed.size >= ITEMS_KEPT_PARSED) this.#parsed = new Map();
-    this.#parsed.set(place, item);
+    const change = this.#waiting.get(place) ?? this.#committing.get(place);
+    if (change) return change.item;
+    for (const generation of this.#recent) if (generation.has(place)) return generation.get(place);
+    const json = this.#files.items.get(Buffer.from(place));
+    return json === undefined ? undefined : JSON.parse(json);
   }
 
   async get(keys: readonly Key[]): Promise<(Item | undefined)[]> {
@@ -89,12 +63,12 @@ export class EmbeddedStore implements Store {
   }
 
   async query(range: Range): Promise<Item[]> {
-    await this.#saved();
+    await this.durable();
     return scan(this.#files.items, range, "\0");
   }
 
   async queryIndex(range: Range): Promise<IndexEntry[]> {
-    await this.#saved();
+    await this.durable();
     return scan(this.#files.index, range, "\x01");
   }
 
@@ -109,66 +83,63 @@ export class EmbeddedStore implements Store {
 
   #apply(writes: readonly Write[]): void {
     const steps = writes.map((write) => {
-      const { pk, sk } = keyOfWrite(write);
-      const place = placeOf({ pk, sk });
+      const place = placeOf(keyOfWrite(write));
       const before = this.#read(place);
       const item = applied(write, before);
-      return { write, place, before, item, json: item !== before && toJson(item ?? { pk, sk }) };
+      return { write, place, before, item, json: item && item !== before ? JSON.stringify(item) : "" };
     });
     checkLimits(writes, (item) => {
-      const { length } = steps.find((step) => step.item === item)?.json || [];
-      return length <= SURELY_FITS ? length : packedSize(item);
+      const length = steps.find((step) => step.item === item)?.json.length ?? 0;
+      return length <= SURELY_FITS ? length * 3 : packedSize(item);
     });
     if (!steps.every(({ write, before }) => holds(write, before))) throw new ConflictError("A condition did not hold");
     for (const { place, before, item, json } of steps) {
-      if (!json) continue;
-      this.#uncommitted.push(json);
-      this.#stage(place, before, item, json);
-      this.#scheduleCommit();
+      if (item === before) continue;
+      if (!this.#waiting.size) this.#scheduleCommit();
+      const earlier = this.#waiting.get(place);
+      this.#waiting.set(place, { item, json, oldIndex: earlier ? earlier.oldIndex : before?.index });
       if (!before && item?.sk === FEED_SORT_KEY) this.onEntry(item);
     }
   }
 
-  #stage(place: string, before: Item | undefined, item: Item | undefined, json: Buffer): void {
-    const earlier = this.#unsaved.get(place);
-    this.#unsaved.set(place, {
-      json: item && json,
-      listing: item?.index && { key: { pk: item.pk, sk: item.sk }, index: item.index },
-      oldIndex: earlier ? earlier.oldIndex : before?.index,
-    });
-    this.#unsavedBytes += json.length;
-    this.#keepParsed(place, item);
-  }
-
   #scheduleCommit(): void {
-    if (this.#isCommitDue) return;
-    this.#isCommitDue = true;
-    this.#lastCommit = this.#lastCommit
-      .then(() => nextTurn())
+    this.#lastStart = this.#lastCommit.then(() => nextTurn());
+    this.#lastCommit = this.#lastStart
       .then(() => this.#commit())
       .catch((cause) => {
         this.#failure ??= new UnavailableError(`The data directory cannot be written (${cause.message})`, { cause });
       });
   }
 
-  /** A checkpoint ends exactly where the journal does, so that reading the journal over it changes nothing. */
   async #commit(): Promise<void> {
     if (this.#failure) return;
-    const images = this.#uncommitted;
-    const changes = (this.#isCheckpointDue || this.#unsavedBytes > CHECKPOINT_BYTES) && this.#takeUnsaved();
-    [this.#uncommitted, this.#isCommitDue, this.#isCheckpointDue] = [[], false, false];
-    if (images.length) await this.#files.journal.append(images);
-    if (changes) await this.#checkpoint(changes);
+    const { root, items, index } = this.#files;
+    [this.#committing, this.#waiting] = [this.#waiting, new Map()];
+    await root.batch(() => {
+      for (const [place, { item, json, oldIndex }] of this.#committing) {
+        if (item) items.put(Buffer.from(place), json);
+        else items.remove(Buffer.from(place));
+        if (oldIndex?.pk === item?.index?.pk && oldIndex?.sk === item?.index?.sk) continue;
+        if (oldIndex) index.remove(indexPlaceOf(oldIndex, place));
+        if (!item?.index) continue;
+        const entry: IndexEntry = { key: { pk: item.pk, sk: item.sk }, index: item.index };
+        index.put(indexPlaceOf(item.index, place), JSON.stringify(entry));
+      }
+    });
+    for (const [place, { item, json }] of this.#committing) {
+      // Entries are large, and seldom read again.
+      if (place.endsWith(FEED_SORT_KEY)) continue;
+      this.#recent[0].set(place, item);
+      this.#recentLength += json.length + place.length;
+    }
+    this.#committing = new Map();
+    if (this.#recentLength > RECENT_LENGTH) [this.#recent, this.#recentLength] = [[new Map(), this.#recent[0]], 0];
   }
 
-  #takeUnsaved(): Map<string, Change> {
-    [this.#lastSaved, this.#unsaved, this.#unsavedBytes] = [this.#unsaved, new Map(), 0];
-    return this.#lastSaved;
-  }
-
-  async #checkpoint(changes: Map<string, Change>): Promise<void> {
-    await save(this.#files, changes);
-    await this.#files.journal.clear();
+  /** Resolves once every write so far is with LMDB's thread. Work that starts then overlaps the wait for the disk. */
+  async underWay(): Promise<void> {
+    await this.#lastStart;
+    await nextTurn();
   }
 
   /** Resolves once every write so far is on disk. */
@@ -177,18 +148,9 @@ export class EmbeddedStore implements Store {
     if (this.#failure) throw this.#failure;
   }
 
-  /** Resolves once every write so far is in LMDB, where ranges are read. */
-  #saved(): Promise<void> {
-    if (this.#unsaved.size) {
-      this.#isCheckpointDue = true;
-      this.#scheduleCommit();
-    }
-    return this.durable();
-  }
-
   /** Deletes what has expired by `now`, in epoch seconds, as DynamoDB's TTL does. */
   async expire(now: number): Promise<void> {
-    await this.#saved();
+    await this.durable();
     let seen = 0;
     for (const { key } of this.#files.items.getRange({ snapshot: false })) {
       const item = this.#read(Buffer.from(key).toString());
@@ -200,8 +162,6 @@ export class EmbeddedStore implements Store {
   async close(): Promise<void> {
     await this.#lastCommit;
     this.#failure ??= new UnavailableError("The store is closed");
-    // A commit may have begun meanwhile.
-    await this.#lastCommit;
-    await closeFiles(this.#files);
+    await this.#files.root.close();
   }
 }

@@ -1,6 +1,5 @@
 // What the stream, the queue and the scheduler do on AWS, in one process. None of it is durable: after a restart,
 // `recover` finds what was under way.
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { SECOND_MS } from "../billing/time.ts";
 import { deliver } from "../pipeline/delivery/deliver.ts";
 import type { DeliveryContext, DeliveryMessage, Queue, StripeContext } from "../pipeline/ports.ts";
@@ -63,11 +62,11 @@ export class Workers implements Queue {
 
   async #drainFeed(): Promise<void> {
     try {
-      await nextTurn();
-      while (this.#feed.length && !this.#isStopped) {
+      while (this.#feed.length) {
+        await this.#store.underWay();
+        if (this.#isStopped) return;
         const unfinished = await project(this.#context(), this.#feed.splice(0, ENTRIES_PER_BATCH));
         for (const id of unfinished) await this.wake(id, this.#timers.now() + RETRY_MS);
-        await nextTurn();
       }
     } finally {
       this.#isProjecting = false;
