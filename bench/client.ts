@@ -9,7 +9,7 @@ import type { Defer } from "./cleanup.ts";
 
 export const WEBHOOK_SECRET = "whsec_bench";
 export const SERVER_KEY = "sk_guap_test_bench";
-export const CONNECTIONS = 32;
+const CONNECTIONS = 32;
 
 export interface Webhook {
   body: Buffer;

@@ -12,7 +12,7 @@ import { routes, UNSUPPORTED } from "./routes/index.ts";
 export const MAX_BODY_BYTES = 64 * 1024;
 export const KEY_HEADER = "x-guapocado-key";
 
-export const STATUS_OF_REFUSAL: Record<Refusal, number> = {
+const STATUS_OF_REFUSAL: Record<Refusal, number> = {
   invalid: 400,
   not_found: 404,
   conflict: 409,

@@ -13,7 +13,7 @@ export interface Files {
   index: Database<string, Buffer>;
 }
 
-export class DataDirectoryError extends Error {
+class DataDirectoryError extends Error {
   override name = "DataDirectoryError";
 }
 

@@ -35,7 +35,7 @@ export function fixedSecrets({ webhookSecrets, serverKey, clientKey, stripeApiKe
   };
 }
 
-export const secretsFile = (directory: string): string => join(directory, "secrets.json");
+const secretsFile = (directory: string): string => join(directory, "secrets.json");
 
 const connectionFile = (directory: string): string => join(directory, "stripe.json");
 

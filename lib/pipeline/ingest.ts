@@ -111,7 +111,7 @@ function refuse({ report }: IngestContext, status: Answer["status"], cause: stri
   return { status, body: { error: cause } };
 }
 
-export const refuseOversized = (context: IngestContext): Answer => refuse(context, 413, "The body is over 4 MiB");
+const refuseOversized = (context: IngestContext): Answer => refuse(context, 413, "The body is over 4 MiB");
 
 export async function ingest(context: IngestContext, body: Uint8Array, signature: string | undefined): Promise<Answer> {
   if (body.byteLength > MAX_WEBHOOK_BYTES) return refuseOversized(context);

@@ -1,5 +1,6 @@
 import { StripeAccount, scrambled, seeded } from "billhook/testing";
 import { expect, it } from "vitest";
+import { fallBehind } from "../reacting/support.ts";
 import { owned, setUp } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 
@@ -9,12 +10,7 @@ const kinds = (app) => app.events().flatMap(({ data }) => data.notice?.kind ?? [
 function failedRenewal(s, wait) {
   const cus = s.customer();
   const sub = s.subscribe(cus, "price_pro", owned(s.id("org")));
-  s.wait(wait());
-  const invoice = s.invoice(cus, sub);
-  s.finalize(invoice);
-  s.failPayment(invoice);
-  s.update(sub, { status: "past_due" });
-  s.wait(wait());
+  const invoice = fallBehind(s, cus, sub, wait);
   s.update(sub, { metadata: { ...sub.metadata, reminded: "yes" } });
   s.failPayment(invoice);
   s.wait(wait());

@@ -3,7 +3,7 @@ import type { NoticeKind } from "../wire.ts";
 
 const COMMON = ["business", "name", "email", "customerId", "plan"] as const;
 
-export const PLACEHOLDERS = {
+const PLACEHOLDERS = {
   dunning: [...COMMON, "amount", "invoiceUrl"],
   cancellation: COMMON,
   receipt: [...COMMON, "amount", "invoiceUrl", "pdfUrl", "invoiceId"],

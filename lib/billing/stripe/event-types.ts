@@ -1,6 +1,6 @@
 // Which Stripe events billhook reads, by the object that they carry.
 
-export const EVENT_TYPES_BY_OBJECT = {
+const EVENT_TYPES_BY_OBJECT = {
   customer: ["customer.created", "customer.updated", "customer.deleted"],
   subscription: [
     "customer.subscription.created",

@@ -22,7 +22,7 @@ import { scheduleDeliveries } from "./schedule.ts";
 import { changeDelivery, lackedAddress } from "./unaddressed.ts";
 
 /** With the lanes, this caps a receiver's attempts in flight. */
-export const ATTEMPTS_PER_LANE = 4;
+const ATTEMPTS_PER_LANE = 4;
 /** No attempt starts later than this into a message, so that the worker ends well within its timeout. */
 const BUDGET_MS = 30 * SECOND_MS;
 /** What waits longer has been taken over by the sweeper. Dropping it keeps a slow receiver from clogging the queue. */

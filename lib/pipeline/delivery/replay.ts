@@ -15,11 +15,7 @@ import { scheduleDeliveries } from "./schedule.ts";
 const PAGE = 400;
 
 /** Starts a new round for those of `items` that have failed. If the queue is not reached, the sweeper finds them. */
-export async function startNewRounds(
-  context: Context,
-  items: readonly Item<Delivery>[],
-  automatic = false,
-): Promise<void> {
+async function startNewRounds(context: Context, items: readonly Item<Delivery>[], automatic = false): Promise<void> {
   const started: Delivery[] = [];
   const failed = items.filter(({ data }) => data.status === "failed" && !(automatic && data.autoReplayed));
   await concurrently(failed, 16, async ({ data, version }) => {

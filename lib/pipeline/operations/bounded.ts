@@ -3,7 +3,7 @@ import type { Page } from "../table/reading.ts";
 import type { Range, Store } from "../table/store.ts";
 import type { Count } from "./views.ts";
 
-export const COUNT_CAP = 1000;
+const COUNT_CAP = 1000;
 const SEARCH_STEP = 100;
 const SEARCH_STEPS = 5;
 

@@ -16,7 +16,7 @@ import { eventIdRange, listDeliveries, type Period, readDelivery, viewOfDelivery
 import { takesTestEvent } from "./test-event.ts";
 import type { DeliveryView, Selection } from "./views.ts";
 
-export const TEST_CUSTOMER_ID = "billhook_test";
+const TEST_CUSTOMER_ID = "billhook_test";
 
 /** A replay starts a new round. A discard gives up, and lets the record expire. */
 export type Repair = "replay" | "discard";

@@ -4,7 +4,7 @@ import type { StripeContext } from "../ports.ts";
 import { responsibleSince } from "./connection.ts";
 import { type Job, newJob, putJob, readJob } from "./jobs.ts";
 
-export const CATCH_UP_EVERY_MS = 60 * MINUTE_MS;
+const CATCH_UP_EVERY_MS = 60 * MINUTE_MS;
 /** Stripe's list of events is eventually consistent, so each window reaches back into the last. */
 const OVERLAP_MS = 60 * MINUTE_MS;
 

@@ -29,7 +29,7 @@ export const meterKey = (customerId: string, key: string): Key => ({
   sk: `meter#${key}`,
 });
 
-export const overageList = (key: string): string => `overage#${digest(key, 16)}#`;
+const overageList = (key: string): string => `overage#${digest(key, 16)}#`;
 
 export function readMeter(
   catalogue: Catalogue,

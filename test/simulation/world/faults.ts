@@ -1,7 +1,7 @@
 import type { Dice } from "./dice.ts";
 
 /** Only the sweeper can make up for these. */
-export const LOSSES = ["lost record", "lost message", "lost schedule", "lost wake"] as const;
+const LOSSES = ["lost record", "lost message", "lost schedule", "lost wake"] as const;
 
 export const FAULTS = [
   "crash before",
