@@ -45,11 +45,24 @@ function parseQuery(query: string): object {
   return given;
 }
 
+const folded = (name: string): string => name.toLowerCase().replaceAll(/[_-]/g, "");
+
+/** Unknown fields are ignored, but a misspelt `idempotencyKey` would then charge twice in silence. */
+function refuseMisspelt(given: object, known: readonly string[]): void {
+  for (const name of Object.keys(given)) {
+    const meant = !known.includes(name) && known.find((field) => folded(field) === folded(name));
+    if (meant) throw new RefusedError("invalid", `${JSON.stringify(name)} should be spelt ${meant}`);
+  }
+}
+
 export function readInput(route: Route, parameters: Record<string, string>, request: ApiRequest): unknown {
   const schema = schemas.get(route) ?? route.input();
   schemas.set(route, schema);
   const given = route.method === "POST" ? parseBody(request.body) : parseQuery(request.query);
-  const result = schema.safeParse({ ...given, ...decodeParameters(parameters) }, messages);
+  refuseMisspelt(given, "shape" in schema ? Object.keys(schema.shape as object) : []);
+  const idempotencyKey = request.headers["idempotency-key"];
+  const fromHeaders = idempotencyKey !== undefined && { idempotencyKey };
+  const result = schema.safeParse({ ...fromHeaders, ...given, ...decodeParameters(parameters) }, messages);
   if (result.success) return result.data;
   const problems = result.error.issues
     .slice(0, 10)

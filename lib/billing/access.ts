@@ -27,6 +27,8 @@ export interface Holdings {
   grants: Grant[];
   /** Credits carried over from another system, by meter. */
   openingCredits: Record<string, number>;
+  /** By meter: what earlier owners spent of the credits that moved here, less what was spent here of those that left. */
+  spentElsewhere?: Record<string, number>;
   limits: Record<string, LimitSettings>;
 }
 
@@ -54,6 +56,11 @@ export function withGrants(holdings: Holdings, before: readonly Grant[], after: 
   const sorted = [...totals].sort(([a], [b]) => compareText(a, b)).map(([, grant]) => grant);
   return { ...holdings, grants: sorted.filter(({ amount }) => amount > 0) };
 }
+
+export const withSpentElsewhere = (holdings: Holdings, key: string, amount: number): Holdings => ({
+  ...holdings,
+  spentElsewhere: { ...holdings.spentElsewhere, [key]: (own(holdings.spentElsewhere, key) ?? 0) + amount },
+});
 
 export interface Plan {
   product: Product;
@@ -101,9 +108,10 @@ export function limitOf(catalogue: Catalogue, holdings: Holdings, key: string): 
 
 export function meterTerms(catalogue: Catalogue, holdings: Holdings, key: string): MeterTerms {
   const parts = allowances(catalogue, holdings, key);
+  const credits = granted(holdings, "meter_credit", key) + (own(holdings.openingCredits, key) ?? 0);
   return {
     included: sum(parts.map((part) => part.included)),
-    credits: granted(holdings, "meter_credit", key) + (own(holdings.openingCredits, key) ?? 0),
+    credits: credits - (own(holdings.spentElsewhere, key) ?? 0),
     overageAllowed: parts.some(({ overage }) => overage?.allowed),
   };
 }

@@ -1,13 +1,15 @@
 // A meter spends its allowance, then credits, then overage. While its terms and period stay the same, the split
 // follows from one running total, which is what lets the store add to it atomically.
 import type { MeterTerms } from "./access.ts";
-import { type Cycle, periodAt } from "./periods.ts";
+import { type AnniversaryMove, type Cycle, periodAt } from "./periods.ts";
 import { isoFromMs } from "./time.ts";
 import type { OveragePeriod, UsageBalance } from "./wire.ts";
 
 export interface Meter {
   terms: MeterTerms;
   cycle: Cycle;
+  /** The last move of the anniversary that `periodEnd` allows for. */
+  lastMoveAt: number;
   periodStart: number;
   periodEnd: number | null;
   overageEnabled: boolean;
@@ -17,29 +19,33 @@ export interface Meter {
   overage: number;
   /** Credits spent in closed periods. */
   creditsUsedBefore: number;
+  /** Those of them that were the last thing spent before this period, which a refund can still give back. */
+  creditsRefundable: number;
 }
 
 /** What holds for a customer's meter now. */
 export interface Conditions {
   terms: MeterTerms;
   cycle: Cycle;
-  /** When the cycle took its present form, in epoch milliseconds. */
-  cycleSince: number;
+  /** Oldest first. */
+  moves: readonly AnniversaryMove[];
+  lastUsedAt: number;
   now: number;
 }
 
 const allowanceLeft = (meter: Meter): number => Math.max(0, meter.terms.included - meter.allowanceUsed);
 
+export const creditsSpent = (meter: Meter): number => meter.creditsUsedBefore + meter.creditsUsed;
+
 /** Spent credits whose money went back stay spent, so they count against the next ones. */
-const creditsLeft = (meter: Meter): number =>
-  Math.max(0, meter.terms.credits - meter.creditsUsedBefore - meter.creditsUsed);
+const creditsLeft = (meter: Meter): number => Math.max(0, meter.terms.credits - creditsSpent(meter));
 
 const consumedOf = (meter: Meter): number => meter.allowanceUsed + meter.creditsUsed + meter.overage;
 
-export function newMeter({ terms, cycle, now }: Conditions): Meter {
+export function newMeter({ terms, cycle, moves, now }: Conditions): Meter {
   const { start: periodStart, end: periodEnd } = periodAt(cycle, now);
-  const unused = { allowanceUsed: 0, creditsUsed: 0, overage: 0, creditsUsedBefore: 0 };
-  return { terms, cycle, periodStart, periodEnd, overageEnabled: false, ...unused };
+  const unused = { allowanceUsed: 0, creditsUsed: 0, overage: 0, creditsUsedBefore: 0, creditsRefundable: 0 };
+  return { terms, cycle, lastMoveAt: moves.at(-1)?.at ?? 0, periodStart, periodEnd, overageEnabled: false, ...unused };
 }
 
 /** The most that can be spent. */
@@ -59,33 +65,46 @@ export function spend(meter: Meter, amount: number): Meter {
   };
 }
 
-/** Undoes spending in the reverse order, and no more than this period's. */
+/** Undoes spending in the reverse order, so a job that fails just after a reset still gets its credits back. */
 export function giveBack(meter: Meter, amount: number): Meter {
   const overage = Math.min(amount, meter.overage);
   const credits = Math.min(amount - overage, meter.creditsUsed);
+  const earlierCredits = Math.min(Math.max(0, amount - consumedOf(meter)), meter.creditsRefundable);
   return {
     ...meter,
+    creditsUsedBefore: meter.creditsUsedBefore - earlierCredits,
+    creditsRefundable: meter.creditsRefundable - earlierCredits,
     overage: meter.overage - overage,
     creditsUsed: meter.creditsUsed - credits,
     allowanceUsed: Math.max(0, meter.allowanceUsed - (amount - overage - credits)),
   };
 }
 
-/** A new cycle moves the end of the running period, so that a plan change resets nothing. */
-function endOfPeriod(meter: Meter, { cycle, cycleSince, now }: Conditions): number | null {
-  const sameReset = cycle.reset === meter.cycle.reset;
-  if (sameReset && cycle.anniversary === meter.cycle.anniversary) return meter.periodEnd;
-  const changedAt = sameReset ? cycleSince : now;
-  if (meter.periodEnd !== null && meter.periodEnd <= changedAt) return meter.periodEnd;
-  return periodAt(cycle, Math.max(changedAt, meter.periodStart)).end;
+/**
+ * A read writes nothing, so the end must follow from what is stored and be the same at any later time. Each move of the
+ * anniversary that fell within the period moves its end, so that a plan change resets nothing.
+ */
+function endOfPeriod(meter: Meter, { cycle, moves, lastUsedAt }: Conditions): number | null {
+  const { reset } = meter.cycle;
+  let end = meter.periodEnd;
+  for (const { at, anniversary } of moves) {
+    if (reset !== "monthly" || at <= meter.lastMoveAt || at >= (end as number)) continue;
+    end = periodAt({ reset, anniversary }, Math.max(at, meter.periodStart)).end;
+  }
+  if (cycle.reset === reset) return end;
+  // The config has changed how it resets, and the earlier of the two ends holds.
+  const ends = [end, periodAt(cycle, lastUsedAt).end].filter((time) => time !== null);
+  return Math.min(...ends);
 }
 
 /** Brings a meter up to the present, and gives the period that this closed if it had overage. */
 export function advance(meter: Meter, conditions: Conditions): { meter: Meter; closed: OveragePeriod | null } {
-  const { terms, cycle, now } = conditions;
-  const periodEnd = endOfPeriod(meter, conditions);
-  if (periodEnd === null || now < periodEnd) return { meter: { ...meter, terms, cycle, periodEnd }, closed: null };
   const fresh = newMeter(conditions);
+  const periodEnd = endOfPeriod(meter, conditions);
+  if (periodEnd === null || conditions.now < periodEnd) {
+    const { terms, cycle, lastMoveAt } = fresh;
+    return { meter: { ...meter, terms, cycle, lastMoveAt, periodEnd }, closed: null };
+  }
   const { overage, overageEnabled } = meter;
   const bounds = { periodStart: isoFromMs(meter.periodStart), periodEnd: isoFromMs(periodEnd) };
   return {
@@ -93,7 +112,8 @@ export function advance(meter: Meter, conditions: Conditions): { meter: Meter; c
       ...fresh,
       periodStart: Math.max(fresh.periodStart, periodEnd),
       overageEnabled,
-      creditsUsedBefore: meter.creditsUsedBefore + meter.creditsUsed,
+      creditsUsedBefore: creditsSpent(meter),
+      creditsRefundable: overage > 0 ? 0 : meter.creditsUsed,
     },
     closed: overage > 0 ? { ...bounds, consumed: consumedOf(meter), overage } : null,
   };

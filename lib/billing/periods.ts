@@ -8,6 +8,20 @@ export interface Cycle {
   anniversary: number | null;
 }
 
+/** A move of a customer's anniversary, at a time in epoch milliseconds. */
+export interface AnniversaryMove {
+  at: number;
+  anniversary: Cycle["anniversary"];
+}
+
+/** A meter that lies unused for more moves than this may close its last period on another day. */
+const MOVES_KEPT = 24;
+
+/** Each time is later than the last, so that a meter can tell which moves it has seen. */
+export function withMove(moves: readonly AnniversaryMove[], { at, anniversary }: AnniversaryMove): AnniversaryMove[] {
+  return [...moves, { at: Math.max(at, (moves.at(-1)?.at ?? 0) + 1), anniversary }].slice(-MOVES_KEPT);
+}
+
 const FIRST_MONDAY_MS = 4 * DAY_MS;
 
 function monthsAfter(anchor: Date, months: number): number {

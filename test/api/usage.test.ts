@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { credits, owned, SECOND } from "../support/billhook.ts";
+import { accessOf, credits, MINUTE, owned, SECOND } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 import { setUpApi } from "./support.ts";
 
@@ -54,6 +54,53 @@ describe("spending", () => {
     await billhook.send();
     expect((await balance()).balance).toBe(100);
   });
+
+  test("a key counts in a header too, and a misspelt one is refused", async () => {
+    const { billhook, meter, balance } = await setUpApi();
+    const headers = { "x-guapocado-key": billhook.serverKey, "Idempotency-Key": "job" };
+    const request = { method: "POST", headers, body: JSON.stringify({ customerId: "acme", amount: 10 }) };
+    for (const _ of [1, 2]) await fetch(`${billhook.url}/v1/usage/api-calls/consume`, request);
+    const { status, body } = await meter("consume", { amount: 1, idempotency_key: "other" });
+    expect([status, body.error]).toEqual([400, '"idempotency_key" should be spelt idempotencyKey']);
+    expect((await balance()).consumed).toBe(10);
+  });
+
+  test("a refund just after a reset gives the credits back, once, and no allowance", async () => {
+    const { billhook, s, cus, consume, meter, travelTo } = await setUpApi(at("2030-01-31T23:59:00Z"));
+    s.checkout(cus, credits("acme"));
+    await billhook.send();
+    await consume(400);
+    await travelTo("2030-02-01T00:01:00Z");
+    for (const _ of [1, 2]) expect((await meter("refund", { amount: 400 })).body.balance).toBe(1100);
+  });
+
+  test.each([100, 400, 1400, 2100])(
+    "credits stay spent when their packs move, there and back, after a spend of %i",
+    async (spent) => {
+      const { billhook, s, cus, post, consume } = await setUpApi();
+      const moveTo = async (id) => {
+        await post("customers", { id, stripeCustomerId: cus.id });
+        await billhook.settle();
+        return [(await accessOf(billhook, "acme")).calls, (await accessOf(billhook, "other")).calls];
+      };
+      for (const _ of [1, 2]) s.checkout(cus, { metadata: { productKey: "credits-1000" } });
+      s.checkout(s.customer(), credits("other"));
+      await billhook.send();
+      await moveTo("acme");
+      await consume(spent);
+      const left = 2100 - spent;
+      expect(await moveTo("other")).toEqual([0, 1100 + left]);
+      expect(await moveTo("acme")).toEqual([left, 1100]);
+      expect(await moveTo("third")).toEqual([0, 1100]);
+
+      s.checkout(s.customer(), credits("acme"));
+      await billhook.send();
+      expect([(await accessOf(billhook, "acme")).calls, (await accessOf(billhook, "third")).calls]).toEqual([
+        1000,
+        100 + left,
+      ]);
+    },
+  );
 
   test("overage needs both the plan and the customer's setting", async () => {
     const { billhook, s, subscription, consume, meter } = await subscribed("2030-01-10", "price_starter");
@@ -112,6 +159,55 @@ describe("periods", () => {
     s.cancel(subscription);
     await billhook.send();
     expect(await balance()).toMatchObject({ balance: 0, consumed: 500, overage: 0 });
+  });
+
+  test("a period that closed while nothing was spent stays closed when the customer subscribes again", async () => {
+    const { billhook, s, cus, subscription, consume, meter, get, balance, travelTo } = await subscribed("2030-01-15");
+    await meter("settings", { overageEnabled: true });
+    await consume(10_500);
+    await travelTo("2030-01-28");
+    s.cancel(subscription);
+    await billhook.send();
+    await travelTo("2030-02-03");
+    const { periods } = await get("usage/api-calls/periods");
+    expect(periods).toMatchObject([{ periodEnd: "2030-02-01T00:00:00.000Z", overage: 500 }]);
+
+    s.subscribe(cus, "price_pro", owned("acme"));
+    await billhook.send();
+    expect(await balance()).toMatchObject({ balance: 10_000, overage: 0, resets: "2030-03-03T00:00:00.000Z" });
+    await consume(7);
+    await travelTo("2030-03-04");
+    expect((await get("usage/api-calls/periods")).periods).toEqual(periods);
+  });
+
+  test("an anchor that moves twice resets nothing", async () => {
+    const { billhook, s, subscription, consume, balance, travelTo } = await subscribed("2030-01-10");
+    await consume(9000);
+    await billhook.advance(MINUTE);
+    for (const day of ["2030-02-05", "2030-02-12"]) {
+      await travelTo(day);
+      s.update(subscription, { billing_cycle_anchor: s.now });
+      await billhook.send();
+    }
+    expect(await balance()).toMatchObject({ consumed: 9000, resets: "2030-03-12T00:00:00.000Z" });
+  });
+
+  test.each([
+    [undefined, "monthly", "2030-02-01T00:00:00.000Z"],
+    ["monthly", "daily", "2030-01-11T00:00:00.000Z"],
+    ["daily", "monthly", "2030-01-11T00:00:00.000Z"],
+    ["daily", undefined, "2030-01-11T00:00:00.000Z"],
+  ])("an empty meter whose reset goes from %s to %s is full again at %s", async (before, after, resets) => {
+    const resetting = (reset) => ({
+      config: { ...config, entitlements: { ...config.entitlements, "api-calls": { type: "meter", reset } } },
+    });
+    const { billhook, consume, balance, travelTo } = await setUpApi({ ...at("2030-01-10"), ...resetting(before) });
+    await consume(100);
+    await billhook.advance(MINUTE);
+    await billhook.restart(resetting(after));
+    expect(await balance()).toMatchObject({ balance: 0, resets });
+    await travelTo(resets);
+    expect((await balance()).balance).toBe(100);
   });
 
   test("closed periods keep their overage, the last one before anything writes it down", async () => {

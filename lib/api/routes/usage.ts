@@ -41,7 +41,7 @@ export const usageRoutes: Route[] = [
     },
   }),
   spending("consume", "Spend from a meter: 429 when it is short, 409 when a key is reused with another amount"),
-  spending("refund", "Give back what was spent in this period"),
+  spending("refund", "Give back what was spent last"),
   route({
     method: "POST",
     path: "/v1/usage/:key/settings",

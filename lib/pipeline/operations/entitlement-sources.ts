@@ -44,6 +44,11 @@ function fromOperators({ openingCredits, limits }: Holdings, key: string, type: 
   return amount ? [{ kind, productKey: null, stripeId: null, amount }] : [];
 }
 
+function fromMoves({ spentElsewhere }: Holdings, key: string): EntitlementSource[] {
+  const spent = own(spentElsewhere, key);
+  return spent ? [{ kind: "spent_elsewhere", productKey: null, stripeId: null, amount: -spent }] : [];
+}
+
 export function explainEntitlements(
   catalogue: Catalogue,
   account: Account,
@@ -59,6 +64,7 @@ export function explainEntitlements(
       ...fromPlans(catalogue, holdings, key),
       ...fromPurchases(holdings, latest, key, type),
       ...fromOperators(holdings, key, type),
+      ...fromMoves(holdings, key),
     ];
     return { key, type, value, consumed: meter?.consumed ?? null, sources };
   });

@@ -6,7 +6,14 @@ import type { ReceiverKind } from "../ports.ts";
 
 export const EVENT_STATUSES = ["received", "completed", "ignored", "failed"] as const;
 export const DELIVERY_STATUSES = ["pending", "retrying", "delivered", "failed", "skipped"] as const;
-export const SOURCE_KINDS = ["subscription", "default", "purchase", "opening_credits", "setting"] as const;
+export const SOURCE_KINDS = [
+  "subscription",
+  "default",
+  "purchase",
+  "opening_credits",
+  "spent_elsewhere",
+  "setting",
+] as const;
 export const ACCURACIES = ["exact", "estimated", "capped"] as const;
 
 /** With `capped`, there are more than `count`. */

@@ -22,6 +22,7 @@ export function sourceText({ kind, productKey, stripeId, amount }: EntitlementSo
     default: `${productKey}, the default product`,
     purchase: stripeId ? `${productKey} (${stripeId})` : "earlier purchases",
     opening_credits: "an opening balance",
+    spent_elsewhere: "spending that moved with a purchase",
     setting: "the app's purchased setting",
   }[kind];
   return amount === null ? `from ${origin}` : `${numberText(amount)} from ${origin}`;

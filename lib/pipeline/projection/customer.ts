@@ -4,6 +4,7 @@ import { accessFingerprint, anniversaryOf, type Holdings } from "../../billing/a
 import { describeCustomer, stripeCustomerOf } from "../../billing/customer.ts";
 import { latest } from "../../billing/history.ts";
 import { linksPayer, type Placement, strongestFirst } from "../../billing/ownership.ts";
+import { withMove } from "../../billing/periods.ts";
 import { isoFromMs } from "../../billing/time.ts";
 import { type Ref, refOf } from "../table/keys.ts";
 import { EVIDENCE, type List, listKey, type Pointer } from "../table/pointers.ts";
@@ -53,7 +54,10 @@ export async function changeHoldings(
   const holdings = change(customer.holdings);
   if (isDeepStrictEqual(holdings, customer.holdings)) return;
   customer.accessTold ??= accessFingerprint(unit.catalogue, customer.holdings);
-  if (anniversaryOf(holdings) !== anniversaryOf(customer.holdings)) customer.anniversarySince = unit.now;
+  const anniversary = anniversaryOf(holdings);
+  if (anniversary !== anniversaryOf(customer.holdings)) {
+    customer.anniversaryMoves = withMove(customer.anniversaryMoves, { at: unit.now, anniversary });
+  }
   customer.holdings = holdings;
   unit.markStale(customerId, { access: true });
 }

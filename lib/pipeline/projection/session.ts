@@ -24,6 +24,7 @@ import { payments, type SessionRecord, sessions } from "../table/records.ts";
 import { setConcerns } from "./concerns.ts";
 import { changeHoldings, place } from "./customer.ts";
 import { refreshDisputes } from "./dispute.ts";
+import { moveSpentCredits } from "./moved-credits.ts";
 import { findPlacement } from "./payer.ts";
 import type { Unit } from "./unit.ts";
 
@@ -71,6 +72,7 @@ async function refreshPurchase(
 
   const [before, held] = [record.held, heldGrants(facts, order, returns)];
   if (previous && previous.customerId !== customerId) {
+    await moveSpentCredits(unit, record, previous.customerId, customerId);
     await changeHoldings(unit, previous.customerId, (holdings) => withGrants(holdings, before, []));
     await changeHoldings(unit, customerId, (holdings) => withGrants(holdings, [], held));
   } else {

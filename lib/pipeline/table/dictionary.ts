@@ -33,7 +33,7 @@ export const DICTIONARY = `
 "footer":null,"rendering_options":null},"next_invoice_sequence":1,"object":"customer","phone":null,
 "preferred_locales":[],"shipping":null,"tax_exempt":"none","test_clock":null}
 
-{"accessTold":"","anniversarySince":0,"clock":1,"contact":null,"details":{},"holdings":{"grants":[],"limits":{},
+{"accessTold":"","anniversaryMoves":[{"anniversary":1,"at":1}],"clock":1,"contact":null,"details":{},"holdings":{"grants":[],"limits":{},
 "openingCredits":{},"subscriptions":[{"anchor":1,"created":1,"id":"sub_","items":[{"productKey":"","quantity":1}]}]},
 "isPayer":false,"lastEntryId":"evt_","link":null,"mentioned":true,"profile":null,"snapshot":{"createdAt":"20",
 "email":null,"id":"","metadata":"{}","name":null,"stripeCustomerDeleted":false,"stripeCustomerId":"cus_",

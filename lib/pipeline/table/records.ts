@@ -8,6 +8,7 @@ import { NO_NOTICES, type NoticeLog } from "../../billing/notices.ts";
 import type { Order } from "../../billing/order.ts";
 import type { Claim, Owner, PayerFacts, Placement } from "../../billing/ownership.ts";
 import { NO_RETURNS, type PaymentFacts } from "../../billing/payment.ts";
+import type { AnniversaryMove } from "../../billing/periods.ts";
 import type { PriceMemory } from "../../billing/price-memory.ts";
 import type { SessionFacts } from "../../billing/purchase.ts";
 import type {
@@ -56,8 +57,8 @@ export interface CustomerRecord extends CustomerFacts, Subject, Erasable {
   /** False for one that has only used the default product, and so has no snapshot. */
   mentioned: boolean;
   holdings: Holdings;
-  /** When the anniversary of its monthly allowances last moved. */
-  anniversarySince: number;
+  /** The latest moves of the day on which its monthly allowances reset. */
+  anniversaryMoves: AnniversaryMove[];
   /** The fingerprint of the access that receivers last heard of. */
   accessTold: string | null;
   snapshot: CustomerSnapshot | null;
@@ -86,6 +87,8 @@ export interface SessionRecord extends Subject, Owned, Claimant, Watched, Erasab
   order: Order | null;
   /** What it adds to its owner's totals. */
   held: Grant[];
+  /** By meter, how much of it its earlier owners spent. */
+  spentBeforeMove?: Record<string, number>;
   completionSent: boolean;
   snapshot: PurchaseSnapshot | null;
 }
@@ -125,7 +128,7 @@ export const customers: Table<CustomerRecord> = {
     profile: null,
     mentioned: false,
     holdings: NO_HOLDINGS,
-    anniversarySince: 0,
+    anniversaryMoves: [],
     accessTold: null,
     snapshot: null,
     lastEntryId: null,

@@ -20,8 +20,8 @@ export async function announceUsage(unit: Unit, task: TaskOf<"announceUsage">): 
   const sent = fingerprint(balance);
   if (sent === task.sent) {
     // A spend that slips in makes this write fail, and the retry then announces it.
-    for (const write of rewriteMeter(customerId, key, reading, { meter: reading.meter, announcing: false }))
-      unit.write(write);
+    const atRest = { meter: reading.meter, announcing: false, writtenAt: unit.now };
+    for (const write of rewriteMeter(customerId, key, reading, atRest)) unit.write(write);
     return;
   }
   unit.emit({ type: "usage.updated", data: { customerId, key, balance } });

@@ -15,6 +15,7 @@ export interface MeterRecord {
   meter: Meter;
   /** A task is under way that will announce the balance, so a spend need not start one. */
   announcing: boolean;
+  writtenAt: number;
 }
 
 export interface MeterReading {
@@ -33,7 +34,7 @@ const overageList = (key: string): string => `overage#${digest(key, 16)}#`;
 
 export function readMeter(
   catalogue: Catalogue,
-  { holdings, anniversarySince }: CustomerRecord,
+  { holdings, anniversaryMoves }: CustomerRecord,
   key: string,
   stored: Item<MeterRecord> | undefined,
   now: number,
@@ -42,7 +43,9 @@ export function readMeter(
   const conditions: Conditions = {
     terms: meterTerms(catalogue, holdings, key),
     cycle: { reset, anniversary: reset === "monthly" ? anniversaryOf(holdings) : null },
-    cycleSince: anniversarySince,
+    moves: anniversaryMoves,
+    // A count is folded into the data within seconds of the last spend.
+    lastUsedAt: stored && !stored.count ? stored.data.writtenAt : now,
     now,
   };
   if (!stored) return { stored, meter: newMeter(conditions), closed: null };

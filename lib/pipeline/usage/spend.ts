@@ -29,7 +29,7 @@ const receiptKey = ({ customerId, key, action, idempotencyKey }: Spending): Key 
 
 function rewrite({ customerId, key }: MeterAddress, reading: MeterReading, meter: Meter, now: number): Write[] {
   const announcement = putTask({ kind: "announceUsage", customerId, key, sent: null }, now);
-  const writes = rewriteMeter(customerId, key, reading, { meter, announcing: true });
+  const writes = rewriteMeter(customerId, key, reading, { meter, announcing: true, writtenAt: now });
   return reading.stored?.data.announcing ? writes : [...writes, announcement];
 }
 
