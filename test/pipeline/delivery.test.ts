@@ -196,6 +196,34 @@ describe("who gets an event", () => {
     expect(addresses(attempts)).toEqual([HOOK]);
   });
 
+  test.each(["app", "config"])("both URLs, when the %s moves first from one that they shared", async (first) => {
+    const [old, moved] = [HOOK, `${HOOK}/v2`];
+    const declaring = (url) => ({ webhooks: { forwarding: [{ key: "app", url }] } });
+    const { billhook, attempts, newCustomer } = await setUpDelivery(declaring(old));
+    const register = async (url) =>
+      (await billhook.api("POST", "/v1/webhook-endpoints/register", { url, registrationKey: "app" })).body;
+    const { id, signingSecret } = await register(old);
+    const moves = {
+      app: () => register(moved),
+      config: () => billhook.restart({ config: { ...config, ...declaring(moved) } }),
+    };
+    async function reached(customerId: string) {
+      await billhook.restart();
+      await billhook.advance(20 * MINUTE);
+      attempts.length = 0;
+      newCustomer(customerId);
+      await billhook.send();
+      for (const { receiver } of attempts) expect(receiver.signingSecrets).toEqual([signingSecret]);
+      return attempts.map(({ receiver }) => receiver.address).sort();
+    }
+
+    await moves[first]();
+    expect(await reached("user_1")).toEqual([old, moved]);
+    expect((await register(first === "app" ? moved : old)).id).toBe(id);
+    await moves[first === "app" ? "config" : "app"]();
+    expect(await reached("user_2")).toEqual([moved]);
+  });
+
   test("not a receiver that the config has dropped", async () => {
     const { billhook, attempts, newCustomer } = await setUpDelivery({
       webhooks: { forwarding: [{ key: "app", url: HOOK }] },

@@ -40,6 +40,8 @@ export interface Receiver {
   updatedAt: number;
 }
 
+type Party = "registered" | "declared";
+
 interface Application extends Wish {
   kind: ReceiverKind;
   address: string;
@@ -99,33 +101,46 @@ function withoutForgotten(all: Receiver[], now: number): Receiver[] {
 const hostOf = ({ kind, address }: Pick<Receiver, "kind" | "address">): string =>
   kind === "http" ? new URL(address).host : kind;
 
+const newReceiverId = (): string => `whe_${randomBytes(12).toString("hex")}`;
+
+/** Parts a receiver that both the app and the config want. The app's keeps the id, and both keep the secret. */
+function parted(receiver: Receiver, now: number): Record<Party, Receiver> {
+  const twin = { ...receiver, id: newReceiverId(), since: {}, createdAt: now, updatedAt: now };
+  return {
+    registered: withWishes(receiver, { declared: null }, now),
+    declared: withWishes(twin, { registered: null }, now),
+  };
+}
+
 /** The same address, or the same key on the same host, is the same receiver. */
-function enrol(
-  all: Receiver[],
-  party: "registered" | "declared",
-  application: Application,
-  now: number,
-): [Receiver[], Receiver] {
+function enrol(all: Receiver[], party: Party, application: Application, now: number): [Receiver[], Receiver] {
   const { kind, address, ...wish } = application;
   const live = all.filter(({ status }) => status !== "removed");
-  const known =
-    live.find((receiver) => receiver.kind === kind && receiver.address === address) ??
-    live.find((receiver) => wish.key && receiver[party]?.key === wish.key && hostOf(receiver) === hostOf(application));
+  const atAddress = live.find((receiver) => receiver.kind === kind && receiver.address === address);
+  const withKey = live.find(
+    (each) => each !== atAddress && wish.key && each[party]?.key === wish.key && hostOf(each) === hostOf(application),
+  );
+  if (!atAddress && withKey?.registered && withKey.declared) {
+    // One party moves, and the other still wants the old address.
+    const both = all.flatMap((receiver) => (receiver === withKey ? Object.values(parted(receiver, now)) : receiver));
+    return enrol(both, party, application, now);
+  }
+  const known = atAddress ?? withKey;
   if (known) {
     const updated = withWishes(known, { address, [party]: wish }, now);
-    return [all.map((receiver) => (receiver === known ? updated : receiver)), updated];
+    // The party that stayed behind has now followed, to a twin that was sent the same events meanwhile.
+    const isLeft = (each: Receiver): boolean => each === withKey && each.signingSecrets[0] === known.signingSecrets[0];
+    const change = (each: Receiver): Receiver => (isLeft(each) ? withWishes(each, { [party]: null }, now) : each);
+    return [all.map((receiver) => (receiver === known ? updated : change(receiver))), updated];
   }
   if (party === "registered" && live.length >= MAX_RECEIVERS) {
     throw new RefusedError("conflict", `There are ${MAX_RECEIVERS} receivers already. Remove one first`);
   }
-  const identity = {
-    id: `whe_${randomBytes(12).toString("hex")}`,
+  const blank: Receiver = {
+    id: newReceiverId(),
     kind,
     address,
     signingSecrets: [newSigningSecret()],
-  };
-  const blank: Receiver = {
-    ...identity,
     status: "active",
     registered: null,
     declared: null,
