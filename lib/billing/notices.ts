@@ -18,7 +18,10 @@ export interface NoticeLog {
 
 export const NO_NOTICES: NoticeLog = { entered: {}, dunned: {}, ran: false, cancellationNoticed: false };
 
-export const isInArrears = (stripeStatus: string): stripeStatus is Arrears =>
+/** One that is never paid expires after 23 hours. So this tells of a subscription that is older than billhook. */
+const SURELY_RAN_SECONDS = 2 * 24 * 3600;
+
+const isInArrears = (stripeStatus: string): stripeStatus is Arrears =>
   stripeStatus === "past_due" || stripeStatus === "unpaid";
 
 const hasRun = (status: string): boolean => isGranting(status) || status === "unpaid" || status === "paused";
@@ -26,12 +29,13 @@ const hasRun = (status: string): boolean => isGranting(status) || status === "un
 /** Notes what an event shows of a subscription's past, whether or not it is the latest. */
 export function noteEvidence(
   log: NoticeLog,
-  { at, state: { status }, before }: Observation<SubscriptionState>,
+  { at, state: { status, created }, before }: Observation<SubscriptionState>,
   statusKnown: string | undefined,
 ): NoticeLog {
   // A read of Stripe's API does not say what came before, so it is compared with what was known.
   const earlier = wasRead(at) ? statusKnown : typeof before === "object" ? before?.status : undefined;
-  const ran = log.ran || hasRun(status) || (earlier !== undefined && hasRun(earlier));
+  const wasCanceledLate = status === "canceled" && before === null && !wasRead(at) && at - created > SURELY_RAN_SECONDS;
+  const ran = log.ran || hasRun(status) || (earlier !== undefined && hasRun(earlier)) || wasCanceledLate;
   const entered =
     isInArrears(status) && earlier !== undefined && earlier !== status
       ? { ...log.entered, [status]: Math.max(at, log.entered[status] ?? 0) }
@@ -39,11 +43,26 @@ export function noteEvidence(
   return { ...log, ran, entered };
 }
 
+const noticeId = (subscriptionId: string, occasion: string): string => localId("ntc", `${subscriptionId} ${occasion}`);
+
+/** Whether the subscription is still in arrears, and has had no later dunning notice. */
+export function dunningHolds(
+  notice: Notice,
+  { dunned }: NoticeLog,
+  { id, stripeStatus }: SubscriptionSnapshot,
+): boolean {
+  const latestAt = Math.max(...Object.values(dunned));
+  const latest = Object.entries(dunned).flatMap(([status, at]) =>
+    at === latestAt ? noticeId(id, `${status} ${at}`) : [],
+  );
+  return isInArrears(stripeStatus) && (!latest.length || latest.includes(notice.id));
+}
+
 /** The notice that a subscription is due, if any, and the log with that notice in it. */
 export function dueNotice(log: NoticeLog, subscription: SubscriptionSnapshot, at: number): [Notice, NoticeLog] | null {
   const { id: subscriptionId, customerId, stripeStatus: status } = subscription;
   const notice = (kind: Notice["kind"], occasion: string): Notice => ({
-    id: localId("ntc", `${subscriptionId} ${occasion}`),
+    id: noticeId(subscriptionId, occasion),
     kind,
     customerId,
     subscriptionId,

@@ -37,6 +37,19 @@ describe.each([1, 2, 3, 4])("in order %i", (seed) => {
     expect(customer(app, "org")).toMatchObject({ stripeCustomerId: cus.id, email: cus.email });
   });
 
+  it("a payer's owner is that of the session opened first, even if it is completed last", async () => {
+    const { billhook } = await play((s, cus) => {
+      const opened = s.now;
+      s.wait();
+      s.checkout(cus, credits("second"));
+      s.wait();
+      s.subscriptionCheckout(cus, s.subscribe(cus, "price_starter"), { created: opened, ...owned("first") });
+      s.wait();
+      s.subscribe(cus, "price_pro");
+    });
+    expect([(await accessOf(billhook, "first")).sso, (await accessOf(billhook, "second")).sso]).toEqual([true, false]);
+  });
+
   it("a link goes when the object that made it moves away", async () => {
     const { app, cus } = await play((s, cus) => {
       s.subscribe(cus, "price_pro", owned("org"));

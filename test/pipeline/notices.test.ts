@@ -1,7 +1,7 @@
 import { StripeAccount, scrambled, seeded } from "billhook/testing";
 import { expect, it } from "vitest";
 import { fallBehind } from "../reacting/support.ts";
-import { owned, setUp } from "../support/billhook.ts";
+import { DAY, MINUTE, owned, setUp } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 
 const withNotices = { config: { ...config, notices: {} } };
@@ -66,6 +66,34 @@ it("a subscription that never ran is not mourned", async () => {
   s.update(s.subscribe(cus, "price_pro", { status: "incomplete" }), { status: "incomplete_expired" });
   await billhook.send();
   expect(kinds(app)).toEqual([]);
+});
+
+it("a subscription older than billhook is mourned, though only its end is seen", async () => {
+  const { billhook, app, s, cus } = await setUp(withNotices);
+  const sub = s.subscribe(cus, "price_pro");
+  s.take();
+  s.wait((3 * DAY) / 1000);
+  s.cancel(sub);
+  await billhook.send();
+  expect(kinds(app)).toEqual(["cancellation"]);
+});
+
+it("a replay skips the dunning of arrears that were paid, though the customer is behind again", async () => {
+  const { billhook, s, cus } = await setUp(withNotices);
+  let status = 500;
+  const app = await billhook.receiver({ events: ["notice.created"], answer: () => status });
+  const sub = s.subscribe(cus, "price_pro");
+  for (const next of ["past_due", "active", "past_due"]) {
+    s.wait();
+    s.update(sub, { status: next });
+  }
+  await billhook.send();
+  await billhook.advance(20 * MINUTE);
+  const [, latest] = app.events();
+  [status, app.deliveries.length] = [200, 0];
+  await billhook.api("POST", "/v1/deliveries/replay", { endpointId: app.id });
+  await billhook.advance(MINUTE);
+  expect(app.events()).toEqual([latest]);
 });
 
 it("turning notices on sends none about the past", async () => {

@@ -1,6 +1,6 @@
 // The delivery worker. A message only names deliveries; their records say whether an attempt is due.
 import { canonical } from "../../billing/digest.ts";
-import { isInArrears } from "../../billing/notices.ts";
+import { dunningHolds } from "../../billing/notices.ts";
 import { groupBy } from "../../billing/records.ts";
 import { MINUTE_MS, SECOND_MS } from "../../billing/time.ts";
 import { concurrently } from "../concurrently.ts";
@@ -87,8 +87,8 @@ async function isOutdated(
 ): Promise<boolean> {
   if (emitted?.event.type !== "notice.created" || emitted.event.data.notice.kind !== "dunning") return false;
   if (!emitted.about || (round === 0 && receiver.kind !== "mail")) return false;
-  const { snapshot } = await readRecord(store, subscriptions, parseRef(emitted.about).id);
-  return !snapshot || !isInArrears(snapshot.stripeStatus);
+  const { snapshot, notices } = await readRecord(store, subscriptions, parseRef(emitted.about).id);
+  return !snapshot || !dunningHolds(emitted.event.data.notice, notices, snapshot);
 }
 
 /** Null for a mail to an erased customer. The store is read here, so that its failures count as no attempt. */

@@ -71,9 +71,10 @@ export async function findPlacement(
   record: Claimant,
   object: Omit<Placement, keyof Owner>,
   named: Owner | null,
+  namedAt = object.created,
 ): Promise<Placement> {
-  const { objectId, created, payerId } = object;
-  await setClaim(unit, ref, record, named && payerId ? { payerId, objectId, created, owner: named } : null);
+  const { objectId, payerId } = object;
+  await setClaim(unit, ref, record, named && payerId ? { payerId, objectId, created: namedAt, owner: named } : null);
   if (named || !payerId) return { ...(named ?? unnamedOwner(objectId)), ...object };
   const owner = await refreshPayer(unit, payerId);
   await follow(unit, payers, payerId, ref);

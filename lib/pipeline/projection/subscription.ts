@@ -52,7 +52,9 @@ export async function refreshSubscription(unit: Unit, id: string, isNews = false
 
   const named = namedOwner(catalogue.identity, [state?.metadata, checkout?.metadata], checkout?.clientReferenceId);
   const object = { objectId: id, created: known.created, payerId: known.payerId, contact: checkout?.contact ?? null };
-  const placement = await findPlacement(unit, ref, record, object, named);
+  // A session is opened before the subscription that it creates.
+  const namedAt = Math.min(known.created, checkout?.created ?? known.created);
+  const placement = await findPlacement(unit, ref, record, object, named, namedAt);
   if (await inheritErasure(unit, record, placement.customerId)) return refreshSubscription(unit, id, isNews);
   await place(unit, LISTS.subscriptions, ref, record, placement);
   if (!history || !state) return;
