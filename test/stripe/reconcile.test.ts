@@ -5,7 +5,7 @@ import { accessOf, credits, DAY, FREE, labels, MINUTE, owned, PRO, read, STARTER
 import { config } from "../support/config.ts";
 import { watchStore } from "../support/stored.ts";
 import { RESTRICTED_KEY } from "../support/stripe-stand-in.ts";
-import { concernsOf, DAY_SECONDS, lineOf, setUpStripe, stateOf, tie } from "./support.ts";
+import { concernsOf, DAY_SECONDS, jsonFile, lineOf, setUpStripe, stateOf, tie } from "./support.ts";
 
 /** One customer's dealings, of a kind that `n` picks. */
 function deal(s, n: number) {
@@ -146,6 +146,27 @@ describe("reconcile", () => {
     await cli("reconcile", "--since", new Date(billhook.clock.now() - 11 * DAY).toISOString().slice(0, 10));
     expect(await accessOf(billhook, "ada")).toEqual({ ...PRO, calls: 11_000 });
     expect(labels(app.events())).toContain("purchase.completed");
+  });
+
+  it("grants a missed purchase, though told to start after it", async () => {
+    const { billhook, s, cli, pass } = await setUpStripe();
+    await pass(MINUTE);
+    s.checkout(s.customer(), credits("ada"));
+    s.take();
+    await pass(5 * MINUTE);
+    await cli("reconcile", "--since", new Date(billhook.clock.now()).toISOString());
+    expect((await accessOf(billhook, "ada")).calls).toBe(1100);
+  });
+
+  it("refuses to reach back over a backfill, whose opening balances cover those credits", async () => {
+    const { billhook, s, cli, longAgo } = await setUpStripe();
+    longAgo(() => s.checkout(s.customer(), credits("ada")));
+    await cli("backfill", "--balances", jsonFile([{ customerId: "ada", key: "api-calls", credits: 5 }]));
+    expect(await cli("reconcile", "--since", "11d")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("twice"),
+    });
+    expect((await accessOf(billhook, "ada")).calls).toBe(105);
   });
 
   it("sees no difference in a new draft, an invoice's fresh links or a failed debit", async () => {

@@ -5,7 +5,7 @@ import { isoFromMs, SECOND_MS } from "../../billing/time.ts";
 import { concurrently } from "../../pipeline/concurrently.ts";
 import { setOpeningCredits } from "../../pipeline/customer-requests.ts";
 import { RefusedError } from "../../pipeline/errors.ts";
-import type { StripeContext } from "../../pipeline/ports.ts";
+import type { Context, StripeContext } from "../../pipeline/ports.ts";
 import { previewConfig, type Rules } from "../../pipeline/stripe/config-preview.ts";
 import { connectionState, responsibleSince, updateConnection } from "../../pipeline/stripe/connection.ts";
 import { inspectAccount } from "../../pipeline/stripe/inspect.ts";
@@ -25,6 +25,19 @@ function jobView(job: Job): schemas.JobView {
   const { id, name, status, error, phase, read, found, applied } = job;
   const times = { startedAt: isoFromMs(job.startedAt), updatedAt: isoFromMs(job.updatedAt) };
   return { id, name, status, error, phase, since: isoFromMs(job.since * SECOND_MS), ...times, read, found, applied };
+}
+
+/** `given` can only reach further back: a later line would leave a missed purchase without its credits. */
+async function endOfHistory(context: Context, given: string | undefined): Promise<number | null> {
+  const connected = await responsibleSince(context);
+  const asked = given === undefined ? null : Math.max(0, Math.floor(Date.parse(given) / SECOND_MS));
+  if (asked === null || (connected !== null && connected <= asked)) return connected;
+  const [backfill] = await readJob(context.store, "backfill");
+  if (!backfill) return asked;
+  throw new RefusedError(
+    "conflict",
+    "A backfill has imported the time before Stripe was connected, and acting on it now would grant its credits twice. Leave out since, and give credits as opening balances",
+  );
 }
 
 export const stripeRoutes: Route[] = [
@@ -82,7 +95,7 @@ export const stripeRoutes: Route[] = [
     output: () => z.object({ job: schemas.job() }),
     async handle({ since: given, ...request }, context) {
       await requireStripe(context);
-      const since = given ? Math.max(0, Math.floor(Date.parse(given) / SECOND_MS)) : await responsibleSince(context);
+      const since = await endOfHistory(context, given);
       if (since === null && request.name.startsWith("reconcile")) {
         throw new RefusedError("not_configured", 'Stripe is not connected yet. Run "billhook stripe connect"');
       }

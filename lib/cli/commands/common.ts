@@ -49,7 +49,7 @@ function parseLimit(text: string): number {
   throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_LIMIT}.`);
 }
 
-function parseTime(text: string): string {
+export function parseTime(text: string): string {
   const [, amount, unit] = /^(\d{1,4})([mhd])$/.exec(text) ?? [];
   if (unit) return isoFromMs(Date.now() - Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
   const [, day, minute = "T00:00", second = ":00", zone = "Z"] =

@@ -1,5 +1,6 @@
 // The commands that involve Stripe. Each loads its work when it runs, since Stripe's client is slow to load.
 import { type Command, InvalidArgumentError } from "commander";
+import { parseTime } from "../commands/common.ts";
 import { withConnectionOptions } from "../connection.ts";
 
 function parseUrl(text: string): string {
@@ -41,7 +42,7 @@ Secrets are read from the environment, or asked for:
   withConnectionOptions(program.command("reconcile"))
     .description("compare with Stripe, and repair what was missed")
     .option("--dry-run", "show the differences, and change nothing")
-    .option("--since <date>", "treat what Stripe did from then on as missed (default: since it was connected)")
+    .option("--since <time>", "also act on what Stripe did from then until it was connected, as if missed", parseTime)
     .option(...RESTART)
     .action(async (options) => (await import("./reconcile.ts")).reconcile(options));
 
