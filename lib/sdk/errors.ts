@@ -58,7 +58,9 @@ export class GuapocadoConnectionError extends GuapocadoError {
 
 export function requireText(name: string, value: unknown): string {
   if (typeof value === "string" && value) return value;
-  throw new GuapocadoValidationError(`${name} is required`);
+  throw new GuapocadoValidationError(
+    value === undefined || value === null ? `${name} is required` : `${name} must be text that is not empty`,
+  );
 }
 
 export function requireWhole(name: string, value: number, least: number): number {

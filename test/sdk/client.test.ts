@@ -95,7 +95,13 @@ test("bad input is refused before anything is sent", async () => {
   await expect(client.has("sso")).rejects.toThrow("customerId is required");
   await expect(client.has("sso", { customerId: "\ud800" })).rejects.toThrow("not well-formed");
   await expect(client.usage.consume("api-calls", 1.5, { customerId: "a" })).rejects.toThrow("amount must be");
+  await expect(client.has("sso", "a")).rejects.toThrow("options must be an object");
+  await expect(client.has("sso", { customerId: 42 })).rejects.toThrow("customerId must be text");
+  const unkeyed = client.usage.consume("api-calls", 1, { customerId: "a", idempotencyKey: "" });
+  await expect(unkeyed).rejects.toThrow("idempotencyKey must be text");
   expect(requests).toEqual([]);
+  const local = sdk.createGuapLocal({ apiKey: "k", apiUrl: "https://a.example" });
+  expect(() => local.handler({ onSubscribed() {} })).toThrow("onSubscribed is not one of the hooks");
   const create = (options) => () => sdk.createGuapocadoClient({ apiKey: "k", apiUrl: "https://a.example", ...options });
   expect(create({ apiUrl: undefined })).toThrow("apiUrl is required");
   expect(create({ apiUrl: "a.example" })).toThrow("not an HTTP URL");

@@ -55,8 +55,12 @@ export function createGuapocadoClient<Config extends BillingConfig = BillingConf
   const api = connect(options);
   const { adapter = {} } = options;
 
-  const customerOf = (scope: CustomerScopedOptions = {}): string =>
-    requireId("customerId", scope.customerId ?? options.customerId);
+  function customerOf(scope: CustomerScopedOptions = {}): string {
+    // Text in its place would otherwise answer for the default customer, or spend with no key.
+    if (typeof scope !== "object")
+      throw new GuapocadoValidationError("options must be an object, such as { customerId }");
+    return requireId("customerId", scope.customerId ?? options.customerId);
+  }
 
   async function list<Row>(path: string, scope: ListOptions = {}): Promise<Row[]> {
     return readList(api, path, customerOf(scope), scope.limit);
@@ -88,7 +92,8 @@ export function createGuapocadoClient<Config extends BillingConfig = BillingConf
   }
 
   async function spend(action: string, key: string, amount: number, scope: ConsumeOptions = {}): Promise<UsageBalance> {
-    const idempotencyKey = scope.idempotencyKey || undefined;
+    const given = scope.idempotencyKey ?? undefined;
+    const idempotencyKey = given === undefined ? given : requireText("idempotencyKey", given);
     const fields = { amount: requireWhole("amount", amount, 1), idempotencyKey };
     return changeKey(["usage", key, action], scope, fields, idempotencyKey !== undefined);
   }

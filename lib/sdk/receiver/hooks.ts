@@ -2,6 +2,7 @@
 import type { BillingConfig } from "../../billing/config.ts";
 import type { DomainEvent, EventData, EventType, SubscriptionSnapshot } from "../../billing/wire.ts";
 import type { GuapocadoClient } from "../client/types.ts";
+import { GuapocadoValidationError } from "../errors.ts";
 import { customerOf, type Projection } from "./read-model.ts";
 
 /** Only a dispute may have no customer. */
@@ -79,6 +80,21 @@ export type GuapWebhookHooks<Config extends BillingConfig = BillingConfig> = {
 };
 
 export type HookName = keyof GuapWebhookHooks;
+
+const HOOK_NAMES: readonly HookName[] = [
+  ...Object.values(RAW_HOOKS),
+  "onSubscribe",
+  "onCancel",
+  "onPlanChange",
+  "onPurchase",
+  "onEvent",
+];
+
+/** A misspelt hook would never run, while its events counted as handled. */
+export function checkHookNames(hooks: object): void {
+  const unknown = Object.keys(hooks).find((name) => !HOOK_NAMES.includes(name as HookName));
+  if (unknown) throw new GuapocadoValidationError(`${unknown} is not one of the hooks: ${HOOK_NAMES.join(", ")}`);
+}
 
 function transitionHooks(subscription: SubscriptionSnapshot, previous: SubscriptionSnapshot | null): HookName[] {
   const became = (status: string): boolean => subscription.status === status && previous?.status !== status;

@@ -11,7 +11,7 @@ import type { GuapStore } from "../stores/store.ts";
 import { Cache } from "./cache.ts";
 import { Claim } from "./claim.ts";
 import { type GuapErrorContext, handle, type Outcome } from "./handler.ts";
-import { type GuapWebhookHooks, hookCalls } from "./hooks.ts";
+import { checkHookNames, type GuapWebhookHooks, hookCalls } from "./hooks.ts";
 import { isEvent, project, readSnapshot, type Snapshots } from "./read-model.ts";
 import { Registration, type WebhookOptions } from "./registration.ts";
 
@@ -95,6 +95,7 @@ export function createGuapLocal<Config extends BillingConfig = BillingConfig>(
     adapter,
     handler(overrides): (request: Request) => Promise<Response> {
       const hooks = { ...options.hooks, ...overrides };
+      checkHookNames(hooks);
       const receiveSafely = (event: DomainEvent): Promise<Outcome> =>
         receive(hooks, event).catch((error) => {
           onError(error, { scope: "store", detail: event.id });
