@@ -1,5 +1,6 @@
 // What `billhook dev` does with the config's destinations and mail, and how it says so.
 import { dirname, resolve } from "node:path";
+import { inspect } from "node:util";
 import { createJiti } from "jiti";
 import type { Catalogue } from "../billing/catalogue.ts";
 import type { EventHandler } from "../billing/destinations.ts";
@@ -20,6 +21,10 @@ async function loadHandler(key: string, file: string): Promise<EventHandler> {
   return handler as EventHandler;
 }
 
+function printThrown(lead: string, error: unknown): void {
+  for (const line of `${lead} ${inspect(error)}`.split("\n")) printLine(line);
+}
+
 export async function devTransports(
   catalogue: Catalogue,
   configFile: string,
@@ -29,13 +34,16 @@ export async function devTransports(
   for (const [key, { handler }] of Object.entries(catalogue.destinations)) {
     if (handler) handlers[key] = await loadHandler(key, resolve(dirname(configFile), handler));
   }
+  if (Object.keys(handlers).length) {
+    // Otherwise one forgotten await would end dev, and again at each start, when the delivery is retried.
+    const report = (error: unknown): void =>
+      printThrown("Nothing caught this, which on Lambda can fail an attempt:", error);
+    process.on("uncaughtException", report).on("unhandledRejection", report);
+  }
   return localTransports(catalogue, {
     handlers,
     onUnhandled: (key, { type, id }) => printLine(`only logged for ${key}: ${type} ${id}`),
-    onThrown(key, error) {
-      const lines = `${key} threw ${error instanceof Error ? error.stack : error}`.split("\n");
-      for (const line of lines) printLine(line);
-    },
+    onThrown: (key, error) => printThrown(`${key} threw`, error),
     onMail(mail) {
       outbox.add(mail);
       printLine(`mail      ${mail.kind} for ${mail.customerId} is not sent. Read it under Mail in the console`);

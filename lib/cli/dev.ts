@@ -1,7 +1,7 @@
 // `billhook dev`: the whole system on this machine.
 
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { KEY_HEADER } from "../api/handle.ts";
 import { WEBHOOK_PATH } from "../api/route.ts";
@@ -15,6 +15,7 @@ import type { Handler } from "../local/server.ts";
 import { type System, startSystem } from "../local/system.ts";
 import { receivers } from "../pipeline/delivery/receivers.ts";
 import { readSingleton } from "../pipeline/table/singletons.ts";
+import { makeDataDirectory } from "./data-directory.ts";
 import { createDemo } from "./demo.ts";
 import { destinationRows, devTransports } from "./dev-destinations.ts";
 import { printReport } from "./dev-log.ts";
@@ -49,7 +50,6 @@ function accessRows(url: string, token: string, { webhookSecret, serverKey }: Pa
 /** So that `dev` runs in an empty folder. */
 function writeStarterConfig(directory: string): string {
   const file = join(directory, "starter.config.ts");
-  mkdirSync(directory, { recursive: true, mode: 0o700 });
   writeFileSync(file, STARTER_CONFIG);
   return file;
 }
@@ -63,6 +63,7 @@ function withConsole(handle: Handler, serverKey: string, token: string, outbox: 
 export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void> {
   const { port = DEFAULT_PORT, timeScale = 1, demo: playsDemo = demoIfBare && !Object.keys(options).length } = options;
   const directory = options.data ?? (playsDemo ? DEMO_DATA : DEFAULT_DATA);
+  makeDataDirectory(directory);
   const config = options.config ?? configIn(".");
   const configFile = config ?? writeStarterConfig(directory);
   const catalogue = loadConfig(configFile);

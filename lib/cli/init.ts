@@ -1,8 +1,7 @@
 // `billhook init`: a config and a CDK app to start from.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { CONFIG_FILES, configIn } from "../local/config-file.ts";
-import { DEFAULT_DATA } from "./dev-options.ts";
 import { aligned, show } from "./output.ts";
 
 const APP_FILE = "billhook.app.mjs";
@@ -64,13 +63,11 @@ export function init(directory: string, options: { json?: boolean }): void {
     [config]: STARTER_CONFIG,
     [APP_FILE]: APP,
     "cdk.json": `${JSON.stringify({ app: `node ${APP_FILE}` }, null, 2)}\n`,
-    // What `billhook dev` keeps there includes its secrets.
-    [join(DEFAULT_DATA, ".gitignore")]: "*\n",
   };
   const kept = Object.keys(files).filter((name) => existsSync(join(directory, name)));
   const written = Object.keys(files).filter((name) => !kept.includes(name));
   for (const name of written) {
-    mkdirSync(dirname(join(directory, name)), { recursive: true });
+    mkdirSync(directory, { recursive: true });
     writeFileSync(join(directory, name), files[name] as string, { flag: "wx" });
   }
   const deploy = kept.includes("cdk.json") ? `npx cdk deploy --app "node ${APP_FILE}"` : "npx cdk deploy";

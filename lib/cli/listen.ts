@@ -1,6 +1,6 @@
 // `billhook listen`: fetches a test deployment's domain events, and posts them, signed, to an app on this machine.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { canonical, digest } from "../billing/digest.ts";
 import { compareText } from "../billing/records.ts";
@@ -15,6 +15,7 @@ import type { Attempt, Transport } from "../pipeline/ports.ts";
 import { FORMAT_VERSION } from "../pipeline/table/store.ts";
 import { type Api, ApiError } from "./api-client.ts";
 import { getReceiver, receiverPath, type Secret } from "./commands/receivers.ts";
+import { makeDataDirectory } from "./data-directory.ts";
 import { DEFAULT_DATA } from "./dev-options.ts";
 import { note, print } from "./output.ts";
 
@@ -58,7 +59,7 @@ async function follow(api: Api): Promise<() => Promise<DomainEvent[]>> {
 function keptSecret(): string {
   const file = join(DEFAULT_DATA, "listen.json");
   if (!existsSync(file)) {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    makeDataDirectory(DEFAULT_DATA);
     writeFileSync(file, JSON.stringify({ format: FORMAT_VERSION, signingSecret: newSigningSecret() }), { mode: 0o600 });
   }
   return JSON.parse(readFileSync(file, "utf8")).signingSecret;

@@ -1,4 +1,5 @@
 // Destinations and mail without AWS: handlers run in this process, and the rest is only shown.
+import { inspect } from "node:util";
 import type { Catalogue } from "../billing/catalogue.ts";
 import { type Destination, destination, type EventHandler } from "../billing/destinations.ts";
 import type { Mail } from "../billing/mail/compose.ts";
@@ -36,7 +37,7 @@ export function localTransports(
       return ACCEPTED;
     } catch (error) {
       onThrown(key, error);
-      return handlerFailure(String(error));
+      return handlerFailure(error instanceof Error ? String(error) : inspect(error));
     }
   }
 

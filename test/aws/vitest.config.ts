@@ -9,6 +9,6 @@ export default defineConfig({
     exclude: [],
     globalSetup: "test/aws/install-tools.ts",
     // Each file starts a JVM, moto and five runtimes.
-    fileParallelism: false,
+    maxWorkers: 2,
   },
 });

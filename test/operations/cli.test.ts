@@ -120,7 +120,8 @@ test("dev prints its declared receivers, serves the console, and is found with n
 
 test("in an empty folder dev runs on the starter config, whose products the demo buys", async () => {
   const words = [resolve("dist/cli.js"), "dev", "--demo", "--port", "0"];
-  const dev = spawn(process.execPath, words, { cwd: folder(), env: {} });
+  const cwd = folder();
+  const dev = spawn(process.execPath, words, { cwd, env: {} });
   onTestFinished(() => void dev.kill());
   let log = "";
   dev.stdout.on("data", (text) => {
@@ -130,6 +131,7 @@ test("in an empty folder dev runs on the starter config, whose products the demo
   expect(await once(dev, "exit")).toEqual([0, null]);
   expect(log).toMatch(/Config +a starter.+billhook init/);
   expect(log).toMatch(/sso\/has\S+ → true[\s\S]+"balance":10800/);
+  expect(readFileSync(join(cwd, ".billhook/demo/.gitignore"), "utf8")).toBe("*\n");
 });
 
 test("init writes a config and a CDK app that synthesizes", async () => {
@@ -149,7 +151,7 @@ test("init overwrites nothing, and does not shadow a JSON config", async () => {
   const mine = ["billing.config.json", "cdk.json"];
   for (const name of mine) writeFileSync(join(cwd, name), "mine");
   const result = await runCli("init", cwd, "--json");
-  expect(result.json()).toEqual({ kept: mine, written: ["billhook.app.mjs", join(".billhook", ".gitignore")] });
+  expect(result.json()).toEqual({ kept: mine, written: ["billhook.app.mjs"] });
   expect((await runCli("init", cwd, "--json")).json().written).toEqual([]);
   expect(mine.map((name) => readFileSync(join(cwd, name), "utf8"))).toEqual(["mine", "mine"]);
 });

@@ -34,6 +34,16 @@ it("dev runs a handler, says what it only logs, and shows mail in the console", 
   expect((await fetch(`${url}mail/0`)).status).toBe(404);
 });
 
+it("dev outlives a handler that forgets an await", async () => {
+  const { s, send, printed } = startDev('export const handler = () => void Promise.reject({ code: "stray" });');
+  s.checkout(s.customer(), credits("org"));
+  await send();
+  await printed(/Nothing caught this.*stray/s);
+  paidInvoice(s, s.customer(owned("later"), "customer.created"), null);
+  await send();
+  await printed(/receipt for later is not sent/);
+});
+
 it.each([
   ["export const other = 1;", /"grants", .*grants.ts, exports no function called handler/],
   ['throw new Error("no database");', /"grants", .*grants.ts, cannot be loaded: no database/],

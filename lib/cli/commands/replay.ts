@@ -64,9 +64,17 @@ async function failedAgain(api: Api, { since }: Options, last: DeliveryView): Pr
   );
 }
 
+const SKIPPED = "A skipped delivery is not sent: it was discarded or is outdated, or its receiver or customer is gone.";
+
+const statusLine = ({ id, status }: DeliveryView): string =>
+  status === "skipped" ? `${id} is skipped. ${SKIPPED}` : `${id} is ${status}, so there is nothing to replay.`;
+
 async function replayDeliveries(api: Api, options: Options, id: string): Promise<Verdict> {
   const { last, ...count } = await api<Selection>("POST", "/v1/deliveries/replay", choiceOf(id, options));
-  if (!last) return { outcome: "nothing_to_replay", lines: ["Nothing has failed there."], details: count };
+  if (!last) {
+    const line = id.startsWith("dlv_") ? statusLine(await getDelivery(api, id)) : "Nothing has failed there.";
+    return { outcome: "nothing_to_replay", lines: [line], details: count };
+  }
   const replayed = deliveriesText(count);
   if ((await getReceiver(api, last.endpointId)).status === "paused") {
     return started([`${replayed} will wait for "billhook receivers resume ${last.endpointId}".`], count);
@@ -86,9 +94,11 @@ async function replayDeliveries(api: Api, options: Options, id: string): Promise
   }
   const { open } = await getReceiver(api, last.endpointId);
   const rest = open.count ? [`${countText(open)} more had not failed yet, and will go at their next retry.`] : [];
+  const latest = await getDelivery(api, last.id);
+  const skipped = latest.status === "skipped" ? [statusLine(latest)] : [];
   return {
     outcome: "succeeded",
-    lines: [`Replayed ${replayed}, and none failed.`, ...rest],
+    lines: [`Replayed ${replayed}, and none failed.`, ...skipped, ...rest],
     details: { ...count, open },
   };
 }

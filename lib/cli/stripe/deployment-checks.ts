@@ -52,11 +52,13 @@ export function checkPrices(attention: AttentionView, unlisted: string[]): Check
   return is.warning("Whoever subscribes to these would get nothing", remedy, onSale);
 }
 
-export function checkReceivers(receivers: ReceiverView[]): Check {
+export function checkReceivers(receivers: ReceiverView[], { items }: AttentionView): Check {
   const is = check("receivers");
   const describe = ({ id, url, lastError, failed }: ReceiverView): string =>
     `${id} ${url}: ${lastError ?? "answers"}; failed deliveries: ${failed.count}${failed.capped ? "+" : ""}`;
-  const failing = receivers.filter(({ failingSince, failed }) => failingSince !== null || failed.count > 0);
+  const failing = receivers.filter(({ id }) =>
+    items.some(({ kind, subjectId }) => kind === "failing_receiver" && subjectId === id),
+  );
   if (failing[0]) {
     const remedy = `Once it works again, run "billhook replay ${failing[0].id}".`;
     return is.failed(`Failing: ${failing.length} of ${receivers.length}`, remedy, failing.map(describe));

@@ -63,7 +63,7 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     ...(account ? [checkCatchUp(catchUp)] : []),
     checkPrices(attention, account?.unlistedPrices ?? []),
     ...checkOtherConcerns(attention),
-    checkReceivers(receivers),
+    checkReceivers(receivers, attention),
     checkBacklog(waiting.events, receivers, Date.parse(state.now)),
     alarms,
     ...(losers ? [checkConfig(losers)] : []),

@@ -4,7 +4,7 @@ import { concernKey, type OpenConcern } from "../table/pointers.ts";
 import type { Write } from "../table/store.ts";
 
 /** Stored with attempts, and recognized there. */
-export const NO_ADDRESS = "No email address is known for the customer";
+export const NO_ADDRESS = "No usable email address is known for the customer";
 
 const KIND = "notice_without_address";
 
