@@ -2,9 +2,9 @@
 import Stripe from "stripe";
 import { nestsWithin } from "../billing/records.ts";
 import { concurrently } from "./concurrently.ts";
-import { ConflictError, UnavailableError } from "./errors.ts";
+import { UnavailableError } from "./errors.ts";
 import type { Context } from "./ports.ts";
-import { retrying } from "./retrying.ts";
+import { retrying, tryWrite } from "./retrying.ts";
 import { entryKey, entryOfEvent, putEntry, type StripeEvent } from "./table/ledger.ts";
 import { getOne } from "./table/reading.ts";
 
@@ -94,13 +94,7 @@ export async function recordEvent(
     // Writing a repeat's parts would undo an erasure, and let those of a failed event expire.
     if (parts.length && (await getOne(store, entryKey(event.id)))) return false;
     await concurrently(parts, 8, (item) => store.write([{ op: "put", item }]));
-    try {
-      await store.write([putEntry(entry)]);
-      return true;
-    } catch (error) {
-      if (error instanceof ConflictError) return false;
-      throw error;
-    }
+    return tryWrite(store, [putEntry(entry)]);
   });
   report({ what: "received", eventId: event.id, type: event.type, repeated: !isNew });
   return isNew;

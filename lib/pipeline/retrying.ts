@@ -1,5 +1,6 @@
 import { ConflictError, UnavailableError } from "./errors.ts";
 import type { Clock } from "./ports.ts";
+import type { Store, Write } from "./table/store.ts";
 
 const MAX_CONFLICTS = 40;
 const MAX_OUTAGES = 3;
@@ -7,6 +8,17 @@ const MAX_PAUSE_MS = 250;
 
 export const isTransient = (error: unknown): boolean =>
   error instanceof ConflictError || error instanceof UnavailableError;
+
+/** For a race that it is fine to lose: false when another writer got there first. */
+export async function tryWrite(store: Store, writes: readonly Write[]): Promise<boolean> {
+  try {
+    await store.write(writes);
+    return true;
+  } catch (error) {
+    if (error instanceof ConflictError) return false;
+    throw error;
+  }
+}
 
 /**
  * Runs read-then-write work again while it loses races. Work that is `idempotent` is also repeated when the store did

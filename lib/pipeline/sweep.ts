@@ -7,9 +7,9 @@ import { deliveriesOwed, enqueue } from "./delivery/dispatch.ts";
 import { type Receiver, receivers } from "./delivery/receivers.ts";
 import { scheduleDeliveries } from "./delivery/schedule.ts";
 import { applyDeployment } from "./deployment.ts";
-import { ConflictError } from "./errors.ts";
 import type { StripeContext } from "./ports.ts";
 import { projectIds } from "./projection/project.ts";
+import { tryWrite } from "./retrying.ts";
 import { scheduleCatchUp } from "./stripe/catch-up.ts";
 import { type Delivery, deliveryKey, openList, putDelivery } from "./table/deliveries.ts";
 import { shardsOf, sortable } from "./table/keys.ts";
@@ -38,9 +38,7 @@ async function recordMissing(context: StripeContext, outcomes: Outcome[], tally:
   const records = await store.get(owed.map(({ receiverId, eventId }) => deliveryKey(receiverId, eventId)));
   const missing = owed.filter((_, n) => !records[n]);
   await concurrently(missing, 16, async (delivery) => {
-    await store.write([putDelivery(delivery, 0)]).catch((error) => {
-      if (!(error instanceof ConflictError)) throw error;
-    });
+    await tryWrite(store, [putDelivery(delivery, 0)]);
   });
   await enqueue(context, missing);
   tally.deliveries += missing.length;

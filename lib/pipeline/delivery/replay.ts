@@ -1,9 +1,9 @@
 // Gives deliveries another chance: a new round for those that failed, a place in the queue for those that waited.
 import { compareText } from "../../billing/records.ts";
 import { concurrently } from "../concurrently.ts";
-import { ConflictError } from "../errors.ts";
 import type { Context } from "../ports.ts";
 import type { Unit } from "../projection/unit.ts";
+import { tryWrite } from "../retrying.ts";
 import { type Delivery, failedList, openList, putDelivery } from "../table/deliveries.ts";
 import { indexedItemPage } from "../table/reading.ts";
 import type { Item } from "../table/store.ts";
@@ -20,13 +20,7 @@ async function startNewRounds(context: Context, items: readonly Item<Delivery>[]
   const failed = items.filter(({ data }) => data.status === "failed" && !(automatic && data.autoReplayed));
   await concurrently(failed, 16, async ({ data, version }) => {
     const delivery = { ...inNewRound(data, context.clock.now()), ...(automatic && { autoReplayed: true }) };
-    try {
-      await context.store.write([putDelivery(delivery, version)]);
-      started.push(delivery);
-    } catch (error) {
-      // Another replay got there first.
-      if (!(error instanceof ConflictError)) throw error;
-    }
+    if (await tryWrite(context.store, [putDelivery(delivery, version)])) started.push(delivery);
   });
   await enqueue(
     context,

@@ -4,9 +4,9 @@ import { skipped } from "../delivery/attempts.ts";
 import { enqueue } from "../delivery/dispatch.ts";
 import { healthOf } from "../delivery/health.ts";
 import { changeDelivery } from "../delivery/unaddressed.ts";
-import { ConflictError } from "../errors.ts";
 import type { Context } from "../ports.ts";
 import type { Unit } from "../projection/unit.ts";
+import { tryWrite } from "../retrying.ts";
 import { type Delivery, deliveryKey, failedList, openList } from "../table/deliveries.ts";
 import { getOne, indexedItemPage } from "../table/reading.ts";
 import type { TaskOf } from "../table/tasks.ts";
@@ -25,12 +25,10 @@ async function discardDeliveries(unit: Unit, task: TaskOf<"discardDeliveries">):
   const pks = [(list === "failed" ? failedList : openList)(receiverId)];
   const { rows, next } = await indexedItemPage<Delivery>(unit.store, { pks, ...range, limit: PAGE });
   const chosen = rows.filter(({ data }) => data.dueAt <= endedBy);
-  await concurrently(chosen, 16, ({ data, version }) =>
-    unit.store.write(changeDelivery(data, skipped(data, unit.now), version)).catch((error) => {
-      // A replay or an attempt got there first.
-      if (!(error instanceof ConflictError)) throw error;
-    }),
-  );
+  await concurrently(chosen, 16, async ({ data, version }) => {
+    // A replay or an attempt may get there first.
+    await tryWrite(unit.store, changeDelivery(data, skipped(data, unit.now), version));
+  });
   if (next) unit.spawn({ ...task, after: next });
 }
 
