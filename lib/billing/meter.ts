@@ -7,7 +7,7 @@ import type { OveragePeriod, UsageBalance } from "./wire.ts";
 
 export interface Meter {
   terms: MeterTerms;
-  cycle: Cycle;
+  reset: Cycle["reset"];
   /** The last move of the anniversary that `periodEnd` allows for. */
   lastMoveAt: number;
   periodStart: number;
@@ -45,7 +45,8 @@ const consumedOf = (meter: Meter): number => meter.allowanceUsed + meter.credits
 export function newMeter({ terms, cycle, moves, now }: Conditions): Meter {
   const { start: periodStart, end: periodEnd } = periodAt(cycle, now);
   const unused = { allowanceUsed: 0, creditsUsed: 0, overage: 0, creditsUsedBefore: 0, creditsRefundable: 0 };
-  return { terms, cycle, lastMoveAt: moves.at(-1)?.at ?? 0, periodStart, periodEnd, overageEnabled: false, ...unused };
+  const lastMoveAt = moves.at(-1)?.at ?? 0;
+  return { terms, reset: cycle.reset, lastMoveAt, periodStart, periodEnd, overageEnabled: false, ...unused };
 }
 
 /** The most that can be spent. */
@@ -85,7 +86,7 @@ export function giveBack(meter: Meter, amount: number): Meter {
  * anniversary that fell within the period moves its end, so that a plan change resets nothing.
  */
 function endOfPeriod(meter: Meter, { cycle, moves, lastUsedAt }: Conditions): number | null {
-  const { reset } = meter.cycle;
+  const { reset } = meter;
   let end = meter.periodEnd;
   for (const { at, anniversary } of moves) {
     if (reset !== "monthly" || at <= meter.lastMoveAt || at >= (end as number)) continue;
@@ -102,8 +103,8 @@ export function advance(meter: Meter, conditions: Conditions): { meter: Meter; c
   const fresh = newMeter(conditions);
   const periodEnd = endOfPeriod(meter, conditions);
   if (periodEnd === null || conditions.now < periodEnd) {
-    const { terms, cycle, lastMoveAt } = fresh;
-    return { meter: { ...meter, terms, cycle, lastMoveAt, periodEnd }, closed: null };
+    const { terms, reset, lastMoveAt } = fresh;
+    return { meter: { ...meter, terms, reset, lastMoveAt, periodEnd }, closed: null };
   }
   const { overage, overageEnabled } = meter;
   const bounds = { periodStart: isoFromMs(meter.periodStart), periodEnd: isoFromMs(periodEnd) };

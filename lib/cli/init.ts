@@ -66,10 +66,8 @@ export function init(directory: string, options: { json?: boolean }): void {
   };
   const kept = Object.keys(files).filter((name) => existsSync(join(directory, name)));
   const written = Object.keys(files).filter((name) => !kept.includes(name));
-  for (const name of written) {
-    mkdirSync(directory, { recursive: true });
-    writeFileSync(join(directory, name), files[name] as string, { flag: "wx" });
-  }
+  mkdirSync(directory, { recursive: true });
+  for (const name of written) writeFileSync(join(directory, name), files[name] as string, { flag: "wx" });
   const deploy = kept.includes("cdk.json") ? `npx cdk deploy --app "node ${APP_FILE}"` : "npx cdk deploy";
   show(options, { written, kept }, () => [
     ...written.map((name) => `Wrote ${name}`),
