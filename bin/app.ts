@@ -1,9 +1,10 @@
 import { App } from "aws-cdk-lib";
 import { ConfigError } from "../lib/billing/parse-config.ts";
-import { addAppStack } from "../lib/stack/app-stack.ts";
+import { Billhook, stackFromContext } from "../lib/stack/index.ts";
 
 try {
-  addAppStack(new App());
+  const { stack, props } = stackFromContext(new App());
+  new Billhook(stack, "Billhook", props);
 } catch (error) {
   if (!(error instanceof ConfigError)) throw error;
   console.error(error.message);

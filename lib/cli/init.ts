@@ -41,19 +41,11 @@ export default defineBilling({
 
 const APP = `// npx cdk deploy
 // npx cdk deploy -c mode=live -c account=ID -c region=NAME -c alarmEmail=ADDRESS
-import { App, Stack } from "aws-cdk-lib";
-import { Billhook } from "billhook/cdk";
+import { App } from "aws-cdk-lib";
+import { Billhook, stackFromContext } from "billhook/cdk";
 
-const app = new App();
-const given = (name) => app.node.tryGetContext(name);
-const mode = given("mode") ?? "test";
-const env = { account: given("account"), region: given("region") };
-if (mode === "live" && !(env.account && env.region)) {
-  throw new Error("A live stack must be told where it goes: add -c account=ID -c region=NAME.");
-}
-
-const stack = new Stack(app, \`billhook-\${mode}\`, { env, terminationProtection: mode === "live" });
-new Billhook(stack, "Billhook", { mode, alarmEmail: given("alarmEmail") });
+const { stack, props } = stackFromContext(new App());
+new Billhook(stack, "Billhook", props);
 `;
 
 export function init(directory: string, options: { json?: boolean }): void {

@@ -1,9 +1,9 @@
-// The stack that `cdk deploy` makes from a checkout, set up by context values such as `-c mode=live`.
+// The stack of a checkout and of the app that `billhook init` writes, set up by context values such as `-c mode=live`.
 import { type App, Stack } from "aws-cdk-lib";
 import { type ITable, Table } from "aws-cdk-lib/aws-dynamodb";
 import { type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
 import { ConfigError } from "../billing/parse-config.ts";
-import { Billhook } from "./billhook.ts";
+import type { BillhookProps } from "./props.ts";
 
 function tableOfStream(stack: Stack, tableStreamArn: string): ITable {
   const [, tableArn] = /^(arn:.+:table\/[^/]+)\/stream\/.+$/.exec(tableStreamArn) ?? [];
@@ -11,7 +11,8 @@ function tableOfStream(stack: Stack, tableStreamArn: string): ITable {
   return Table.fromTableAttributes(stack, "AdoptedTable", { tableArn, tableStreamArn });
 }
 
-export function addAppStack(app: App): Stack {
+/** A new stack, and the props for the `Billhook` to put in it. */
+export function stackFromContext(app: App): { stack: Stack; props: BillhookProps } {
   const mode = app.node.tryGetContext("mode") ?? "test";
   const stackName = app.node.tryGetContext("stack") ?? `billhook-${mode}`;
   // cdk.json keeps values under a stack's name, so that the test stack cannot adopt the live one's table.
@@ -30,13 +31,13 @@ export function addAppStack(app: App): Stack {
     const arn = given(name);
     return arn ? Secret.fromSecretCompleteArn(stack, name, arn) : undefined;
   };
-  new Billhook(stack, "Billhook", {
+  const props = {
     mode,
     config: given("config"),
     alarmEmail: given("alarmEmail"),
     table: streamArn ? tableOfStream(stack, streamArn) : undefined,
     stripeSecret: secret("stripeSecretArn"),
     serverKeySecret: secret("serverKeySecretArn"),
-  });
-  return stack;
+  };
+  return { stack, props };
 }

@@ -1,2 +1,3 @@
+export { stackFromContext } from "./app-stack.ts";
 export { Billhook } from "./billhook.ts";
 export type { BillhookProps, DestinationProps } from "./props.ts";

@@ -5,10 +5,9 @@ import { EventBus } from "aws-cdk-lib/aws-events";
 import { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { describe, expect, test } from "vitest";
-import { addAppStack } from "../../lib/stack/app-stack.ts";
 import { Billhook } from "../../lib/stack/index.ts";
 import { withMail } from "../reacting/support.ts";
-import { ADOPTING, LIVE, newApp, synthOf } from "../stack/synth.ts";
+import { ADOPTING, addAppStack, LIVE, newApp, synthOf } from "../stack/synth.ts";
 import { CLEAN_ENVIRONMENT } from "./cloud/engines.ts";
 import { findTools } from "./cloud/tools.ts";
 

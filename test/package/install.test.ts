@@ -96,6 +96,11 @@ describe.each([
     expect(await runDemo(folder)).toMatch(/sso\/has\S* → true/);
   });
 
+  async function synthesize() {
+    await run(folder, ["node_modules/.bin/cdk", "synth", "--quiet", "--no-notices", "--no-lookups"], offline);
+    return Object.values(JSON.parse(readFileSync(join(folder, "cdk.out/billhook-test.template.json"))).Resources);
+  }
+
   it("synthesizes, with its prebuilt bundles", async () => {
     await run(folder, [
       "npm",
@@ -103,13 +108,21 @@ describe.each([
       "--save-dev",
       ...pinned("aws-cdk", "aws-cdk-lib", "constructs", "typescript", "@types/node"),
     ]);
-    await run(folder, ["node_modules/.bin/cdk", "synth", "--quiet", "--no-notices", "--no-lookups"], offline);
-    const { Resources } = JSON.parse(readFileSync(join(folder, "cdk.out/billhook-test.template.json")));
-    const functions = Object.values(Resources).filter(({ Type }) => Type === "AWS::Lambda::Function");
+    const functions = (await synthesize()).filter(({ Type }) => Type === "AWS::Lambda::Function");
     const bundled = functions.filter(({ Metadata }) =>
       existsSync(join(folder, "cdk.out", Metadata["aws:asset:path"], "index.cjs")),
     );
     expect(bundled).toHaveLength(5);
+  });
+
+  it("adopts the table that cdk.json names, and makes no empty one", async () => {
+    const cdkJson = join(folder, "cdk.json");
+    const tableStreamArn = "arn:aws:dynamodb:eu-west-1:123456789012:table/restored/stream/2030-01-01T00:00:00.000";
+    const context = { "billhook-test": { tableStreamArn } };
+    writeFileSync(cdkJson, JSON.stringify({ ...JSON.parse(readFileSync(cdkJson)), context }));
+    const resources = await synthesize();
+    expect(resources.filter(({ Type }) => Type === "AWS::DynamoDB::Table")).toEqual([]);
+    expect(resources.map(({ Properties }) => Properties?.EventSourceArn)).toContain(tableStreamArn);
   });
 
   it("has types and code for each entry point", async () => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { App } from "aws-cdk-lib";
 import { afterAll } from "vitest";
 import cdkJson from "../../cdk.json" with { type: "json" };
-import { addAppStack } from "../../lib/stack/app-stack.ts";
+import { Billhook, stackFromContext } from "../../lib/stack/index.ts";
 
 const root = mkdtempSync(join(tmpdir(), "billhook-synth-"));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -37,6 +37,12 @@ export function synthOf(stack) {
       return found[0][1].Properties;
     },
   };
+}
+
+export function addAppStack(app) {
+  const { stack, props } = stackFromContext(app);
+  new Billhook(stack, "Billhook", props);
+  return stack;
 }
 
 /** What `cdk synth -c name=value` makes of the checkout. */

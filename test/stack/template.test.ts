@@ -2,8 +2,7 @@ import { describe, expect, test } from "vitest";
 import { FUNCTION_NAMES } from "../../lib/aws/environment.ts";
 import { OUTPUT_NAMES } from "../../lib/aws/stack-outputs.ts";
 import { GRACE_MS } from "../../lib/pipeline/sweep.ts";
-import { addAppStack } from "../../lib/stack/app-stack.ts";
-import { ADOPTING, LIVE, newApp, synthApp } from "./synth.ts";
+import { ADOPTING, addAppStack, LIVE, newApp, synthApp } from "./synth.ts";
 
 const { template, all, one, ids, artifact } = synthApp();
 const live = synthApp(LIVE);
