@@ -208,6 +208,19 @@ describe("doctor --config", () => {
     expect(stdout).toMatch(/would lose access: 230\n +user_0: sso, seats 10 to 8\n/);
   });
 
+  it("passes the config that adds a missing price, and fails one that still lacks it", async () => {
+    const { billhook, s, cli } = await connected();
+    for (const id of ["ada", "bob"]) s.subscribe(s.customer(), "price_new", owned(id));
+    await billhook.send(s.take());
+    const fixed = withProduct("pro", { stripe: { prices: ["price_pro", "price_new"] } });
+    expect((await cli("doctor")).code).toBe(1);
+    expect((await cli("doctor", "--config", jsonFile(fixed))).code).toBe(0);
+    expect(await cli("doctor", "--config", jsonFile(config))).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("price_new is on subscriptions: 2"),
+    });
+  });
+
   it("says when the default product shrinks", async () => {
     const { cli } = await connected();
     const { stdout } = await cli("doctor", "--config", jsonFile({ ...config, defaultProduct: undefined }));

@@ -139,12 +139,16 @@ export const stripeRoutes: Route[] = [
   route({
     method: "POST",
     path: "/v1/config/preview",
-    summary: "One page of the customers who would lose access under another catalogue. It changes nothing",
+    summary:
+      "For one page of customers, the access lost and the prices unknown under another catalogue. It changes nothing",
     input: () => z.object({ catalogue: schemas.rules(), after: z.optional(customerId()) }),
-    output: () => z.object({ losers: z.array(schemas.loser()), checked: z.number(), next: textOrNull() }),
-    async handle({ catalogue, after }, context) {
-      const { rows, checked, next } = await previewConfig(context, catalogue as Rules, after);
-      return { losers: rows, checked, next: next ?? null };
-    },
+    output: () =>
+      z.object({
+        losers: z.array(schemas.loser()),
+        unknownPrices: z.array(z.string()),
+        checked: z.number(),
+        next: textOrNull(),
+      }),
+    handle: ({ catalogue, after }, context) => previewConfig(context, catalogue as Rules, after),
   }),
 ];

@@ -35,7 +35,7 @@ Secrets are read from the environment, or asked for:
 
   withConnectionOptions(program.command("doctor"))
     .description("check the whole chain, from Stripe's endpoint to the receivers and alarms")
-    .option("--config <file>", "also show who would lose access if this config were deployed")
+    .option("--config <file>", "check this config instead: who would lose access if it were deployed")
     .option(...WEBHOOK_URL, parseUrl)
     .action(async (options) => (await import("./doctor.ts")).doctor(options));
 

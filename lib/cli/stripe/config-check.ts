@@ -1,34 +1,31 @@
-// `doctor --config`: who would lose access if a config were deployed.
+// `doctor --config`: who would lose access if a config were deployed, and which paid prices it lacks.
 import type { Catalogue } from "../../billing/catalogue.ts";
-import type { Loser, Loss } from "../../pipeline/stripe/config-preview.ts";
+import { REMEDIES } from "../../billing/concerns.ts";
+import type { Loser, Loss, Preview, PreviewPage } from "../../pipeline/stripe/config-preview.ts";
 import type { Api } from "../api-client.ts";
 import { startProgress } from "../output.ts";
 import { type Check, check } from "./check.ts";
+import { describeUses } from "./deployment-checks.ts";
 
 const LOSERS_SHOWN = 50;
 
-interface PreviewPage {
-  losers: Loser[];
-  checked: number;
-  next: string | null;
-}
-
-export async function findLosers(api: Api, candidate: Catalogue): Promise<Loser[]> {
+export async function previewOf(api: Api, candidate: Catalogue): Promise<Preview> {
   const { revision, entitlements, products, defaultProduct, identity } = candidate;
   const catalogue = { revision, entitlements, products, defaultProduct, identity };
   const progress = startProgress();
-  const losers: Loser[] = [];
+  const preview: Preview = { losers: [], unknownPrices: [] };
   let checked = 0;
   let after: string | undefined;
   try {
     do {
       const page = await api<PreviewPage>("POST", "/v1/config/preview", { catalogue, after });
-      losers.push(...page.losers);
+      preview.losers.push(...page.losers);
+      preview.unknownPrices.push(...page.unknownPrices);
       checked += page.checked;
       after = page.next ?? undefined;
       progress.update(`customers checked against the config: ${checked}`);
     } while (after);
-    return losers;
+    return preview;
   } finally {
     progress.stop();
   }
@@ -44,8 +41,18 @@ function describe(losers: Loser[]): string[] {
   return losers.length > LOSERS_SHOWN ? [...lines, `and ${losers.length - LOSERS_SHOWN} more, in --json`] : lines;
 }
 
-export function checkConfig(all: Loser[]): Check {
-  const is = check("config");
+export function checkConfigPrices(unknownPrices: string[]): Check {
+  const is = check("prices");
+  if (!unknownPrices.length) return is.ok("The config has every price that customers pay for");
+  return is.failed(
+    "Customers pay for prices that the config lacks",
+    REMEDIES.unknown_price,
+    describeUses(unknownPrices),
+  );
+}
+
+export function checkConfigAccess(all: Loser[]): Check {
+  const is = check("access");
   const losers = all.filter(({ isStandIn }) => !isStandIn);
   if (losers.length) {
     const named = losers.filter(({ customerId }) => customerId !== null).length;

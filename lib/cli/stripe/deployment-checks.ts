@@ -37,14 +37,17 @@ export function checkMode(mode: Mode, attention: AttentionView): Check {
   );
 }
 
+/** One line for each price, from a list that has it once for each subscription. */
+export const describeUses = (prices: string[], more = ""): string[] =>
+  [...groupBy(prices, (price) => price)].map(([price, uses]) => `${price} is on subscriptions: ${uses.length}${more}`);
+
 export function checkPrices(attention: AttentionView, unlisted: string[]): Check {
   const is = check("prices");
   const unknown = concerns(attention, "unknown_price");
-  const inUse = groupBy(unknown?.items.flatMap(({ detail }) => detail?.split(", ") ?? []) ?? [], (price) => price);
-  const onSale = unlisted.filter((price) => !inUse.has(price)).map((price) => `${price} is active in Stripe`);
+  const inUse = unknown?.items.flatMap(({ detail }) => detail?.split(", ") ?? []) ?? [];
+  const onSale = unlisted.filter((price) => !inUse.includes(price)).map((price) => `${price} is active in Stripe`);
   if (unknown) {
-    const more = unknown.count.endsWith("+") ? "+" : "";
-    const details = [...inUse].map(([price, uses]) => `${price} is on subscriptions: ${uses.length}${more}`);
+    const details = describeUses(inUse, unknown.count.endsWith("+") ? "+" : "");
     return is.failed("Customers pay for prices that the catalogue lacks", unknown.remedy, [...details, ...onSale]);
   }
   if (!onSale.length) return is.ok("None is known to be missing from the catalogue");

@@ -2,13 +2,14 @@
 import type { JobView } from "../../api/routes/stripe-schemas.ts";
 import { loadConfig } from "../../local/load-config.ts";
 import type { AttentionView, EventView, ReceiverView } from "../../pipeline/operations/views.ts";
+import type { Loser } from "../../pipeline/stripe/config-preview.ts";
 import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
 import type { AccountReport } from "../../pipeline/stripe/inspect.ts";
 import { list } from "../commands/common.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { aligned, show } from "../output.ts";
 import type { Check } from "./check.ts";
-import { checkConfig, findLosers } from "./config-check.ts";
+import { checkConfigAccess, checkConfigPrices, previewOf } from "./config-check.ts";
 import { CONNECTION_PATH } from "./connect.ts";
 import { webhookUrlOf } from "./credentials.ts";
 import {
@@ -26,6 +27,11 @@ interface DoctorOptions extends ConnectionOptions {
   webhookUrl?: string;
 }
 
+interface Report {
+  checks: Check[];
+  losers?: Loser[];
+}
+
 const PAGE = { limit: 100 };
 const BACKLOG = { limit: 1000 };
 
@@ -40,8 +46,7 @@ function describe(checks: Check[]): string[] {
   return [...aligned(rows), "", totals];
 }
 
-export async function doctor(options: DoctorOptions): Promise<void> {
-  const candidate = options.config === undefined ? null : loadConfig(options.config);
+async function examineDeployment(options: DoctorOptions): Promise<Report> {
   const deployment = await connect(options);
   const { api, outputs } = deployment;
   const webhookUrl = webhookUrlOf(deployment, options);
@@ -54,7 +59,6 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     list<"events", EventView>(api, ["/v1/events", "events"], { status: "received" }, BACKLOG),
     checkAlarms(state.mode, outputs),
   ]);
-  const losers = candidate && (await findLosers(api, candidate));
   const checks = [
     checkSecret(state),
     ...(await checkEndpoint(state, account, webhookUrl)),
@@ -66,9 +70,21 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     checkReceivers(receivers, attention),
     checkBacklog(waiting.events, receivers, Date.parse(state.now)),
     alarms,
-    ...(losers ? [checkConfig(losers)] : []),
   ];
-  const ok = checks.every(({ status }) => status !== "failed");
-  show(options, { ok, checks, ...(losers && { losers }) }, () => describe(checks));
+  return { checks };
+}
+
+/** The running deployment's faults are left out, or they would fail the very config that fixes them. */
+async function examineConfig(options: DoctorOptions, file: string): Promise<Report> {
+  const candidate = loadConfig(file);
+  const { losers, unknownPrices } = await previewOf((await connect(options)).api, candidate);
+  return { checks: [checkConfigPrices(unknownPrices), checkConfigAccess(losers)], losers };
+}
+
+export async function doctor(options: DoctorOptions): Promise<void> {
+  const { config } = options;
+  const report = await (config === undefined ? examineDeployment(options) : examineConfig(options, config));
+  const ok = report.checks.every(({ status }) => status !== "failed");
+  show(options, { ok, ...report }, () => describe(report.checks));
   if (!ok) process.exitCode = 1;
 }

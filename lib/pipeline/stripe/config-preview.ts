@@ -1,5 +1,5 @@
-// Who would lose access under a config that is not deployed yet. Each customer's records are derived again under it,
-// as a deploy would, on a unit that is never committed.
+// What a config that is not deployed yet would do to access. Each customer's records are derived again under it, as a
+// deploy would, on a unit that is never committed.
 import { isDeepStrictEqual } from "node:util";
 import { type Access, accessOf, NO_HOLDINGS } from "../../billing/access.ts";
 import type { Catalogue } from "../../billing/catalogue.ts";
@@ -10,8 +10,8 @@ import { refresh } from "../projection/refresh.ts";
 import { Unit } from "../projection/unit.ts";
 import { parseRef, type Ref, refOf, shardsOf } from "../table/keys.ts";
 import { EVIDENCE } from "../table/pointers.ts";
-import { indexPage, type Page } from "../table/reading.ts";
-import { customers, directoryOf } from "../table/records.ts";
+import { indexPage } from "../table/reading.ts";
+import { customers, directoryOf, subscriptions } from "../table/records.ts";
 
 export type Rules = Pick<Catalogue, "revision" | "entitlements" | "products" | "defaultProduct" | "identity">;
 
@@ -30,6 +30,17 @@ export interface Loser {
   losses: Loss[];
 }
 
+export interface Preview {
+  losers: Loser[];
+  /** A price appears once for each granting subscription on which it would match no product. */
+  unknownPrices: string[];
+}
+
+export interface PreviewPage extends Preview {
+  checked: number;
+  next: string | null;
+}
+
 const CUSTOMERS_PER_PAGE = 200;
 
 const amountOf = (held: Access[string]): boolean | number =>
@@ -43,14 +54,19 @@ function lossesBetween(was: Access, is: Access): Loss[] {
   });
 }
 
-async function previewCustomer(context: Context, candidate: Catalogue, customerId: string): Promise<Loser | null> {
+async function unknownPricesOf(unit: Unit, subscriptionId: string): Promise<string[]> {
+  const { concerns } = await unit.peek(subscriptions, subscriptionId);
+  return concerns.find(({ kind }) => kind === "unknown_price")?.detail?.split(", ") ?? [];
+}
+
+async function previewCustomer(context: Context, candidate: Catalogue, customerId: string): Promise<Preview> {
   const { catalogue } = context.settings;
   const settings = { ...context.settings, catalogue: candidate };
   const unit = new Unit({ ...context, settings }, { source: { provider: "guapocado" } });
   const customer = await unit.peek(customers, customerId);
   const { holdings, isPayer } = customer;
   if (!holdings.subscriptions.length && !holdings.grants.length && !Object.keys(holdings.openingCredits).length) {
-    return null;
+    return { losers: [], unknownPrices: [] };
   }
   let refs: Ref[] = holdings.subscriptions.map(({ id }) => refOf("subscription", id));
   if (!isDeepStrictEqual(catalogue.identity, candidate.identity)) {
@@ -61,22 +77,27 @@ async function previewCustomer(context: Context, candidate: Catalogue, customerI
   await refresh(unit, { kind: "refresh", refs });
   const losses = lossesBetween(accessOf(catalogue, holdings), accessOf(candidate, customer.holdings));
   const hasHeir = [...unit.staleCustomers.keys()].some((id) => id !== customerId);
-  return losses.length ? { customerId, isStandIn: isPayer && hasHeir, losses } : null;
+  const unknownPrices: string[] = [];
+  for (const { id } of holdings.subscriptions) unknownPrices.push(...(await unknownPricesOf(unit, id)));
+  return { losers: losses.length ? [{ customerId, isStandIn: isPayer && hasHeir, losses }] : [], unknownPrices };
 }
 
-export async function previewConfig(
-  context: Context,
-  rules: Rules,
-  after: string | undefined,
-): Promise<Page<Loser> & { checked: number }> {
+export async function previewConfig(context: Context, rules: Rules, after: string | undefined): Promise<PreviewPage> {
   const { catalogue } = context.settings;
   const candidate = { ...catalogue, ...rules };
   const request = { pks: shardsOf(directoryOf("customer")), after, limit: CUSTOMERS_PER_PAGE };
   const { rows, next } = await indexPage(context.store, request);
   const losses = after ? [] : lossesBetween(accessOf(catalogue, NO_HOLDINGS), accessOf(candidate, NO_HOLDINGS));
-  const losers: (Loser | null)[] = [losses.length ? { customerId: null, isStandIn: false, losses } : null];
+  const previews: Preview[] = [
+    { losers: losses.length ? [{ customerId: null, isStandIn: false, losses }] : [], unknownPrices: [] },
+  ];
   await concurrently(rows.entries(), 16, async ([n, { key }]) => {
-    losers[n + 1] = await previewCustomer(context, candidate, parseRef(key.pk as Ref).id);
+    previews[n + 1] = await previewCustomer(context, candidate, parseRef(key.pk as Ref).id);
   });
-  return { rows: losers.filter((loser) => loser !== null), next, checked: rows.length };
+  return {
+    losers: previews.flatMap(({ losers }) => losers),
+    unknownPrices: previews.flatMap(({ unknownPrices }) => unknownPrices),
+    checked: rows.length,
+    next: next ?? null,
+  };
 }
