@@ -51,12 +51,18 @@ export function configureLimit(
 }
 
 /** Sets, and never adds to, the credits carried over from another system, so an import can be run again. */
-export function setOpeningCredits(context: Context, customerId: string, key: string, credits: number): Promise<void> {
-  return commitRequest(context, (unit) => {
+export function setOpeningCredits(
+  context: Context,
+  customerId: string,
+  key: string,
+  credits: number,
+): Promise<CustomerRecord> {
+  return commitRequest(context, async (unit) => {
     unit.cause = { ...unit.cause, quiet: true };
-    return changeHoldings(unit, customerId, (holdings) => ({
+    await changeHoldings(unit, customerId, (holdings) => ({
       ...holdings,
       openingCredits: { ...holdings.openingCredits, [key]: credits },
     }));
+    return unit.peek(customers, customerId);
   });
 }

@@ -84,6 +84,13 @@ describe("backfill", () => {
     expect((await accessOf(billhook, "user_89")).calls).toBe(89);
   });
 
+  it("lists the balances of ids that nobody has named, each time", async () => {
+    const { cli } = await withPast();
+    const file = jsonFile(["ada", "adda"].map((customerId) => ({ customerId, key: "api-calls", credits: 5 })));
+    expect((await cli("backfill", "--balances", file)).stdout).toContain("has named: 1\n  adda\n");
+    expect((await cli("backfill", "--balances", file, "--json")).json().unknownCustomerIds).toEqual(["adda"]);
+  });
+
   const row = { customerId: "ada", key: "api-calls", credits: 5 };
   it.each([
     [[row, { ...row, customerId: "bob", credits: -1 }], "[1].credits Too small"],

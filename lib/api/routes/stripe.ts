@@ -129,11 +129,14 @@ export const stripeRoutes: Route[] = [
     path: "/v1/opening-balances",
     summary: "Set the credits that customers carry over from another system",
     input: () => z.object({ balances: z.array(schemas.openingBalance()).check(z.maxLength(schemas.MAX_BALANCES)) }),
-    output: () => z.object({ set: z.number() }),
+    output: () => z.object({ set: z.number(), unknownCustomerIds: z.array(z.string()) }),
     async handle({ balances }, context) {
       for (const { key } of balances) entitlement(context.settings.catalogue, key, "meter");
-      await concurrently(balances, 8, (row) => setOpeningCredits(context, row.customerId, row.key, row.credits));
-      return { set: balances.length };
+      const unknown = new Set<string>();
+      await concurrently(balances, 8, async ({ customerId, key, credits }) => {
+        if (!(await setOpeningCredits(context, customerId, key, credits)).mentioned) unknown.add(customerId);
+      });
+      return { set: balances.length, unknownCustomerIds: [...unknown].sort() };
     },
   }),
   route({

@@ -30,21 +30,32 @@ const survey = ({ read, found, findings }: JobReport): string[] => [
   "",
 ];
 
+function describeUnknown(ids: string[]): string[] {
+  if (!ids.length) return [];
+  return [
+    `Check these ids, which neither Stripe nor your app has named: ${ids.length}`,
+    ...ids.slice(0, NAMES_SHOWN).map((id) => `  ${id}`),
+    ...(ids.length > NAMES_SHOWN ? [`  and ${ids.length - NAMES_SHOWN} more, in --json`] : []),
+  ];
+}
+
 export async function backfill(options: BackfillOptions): Promise<void> {
   const { dryRun, deliver, restart } = options;
   const { api } = await connect(options);
   const balances = options.balances === undefined ? [] : await readBalances(api, options.balances);
   const report = await runJob(api, dryRun ? "backfill-dry-run" : "backfill", { deliver, restart });
-  const balancesSet = dryRun || report.status === "stopped" ? 0 : await sendBalances(api, balances);
+  const toSend = dryRun || report.status === "stopped" ? [] : balances;
+  const { set: balancesSet, unknownCustomerIds } = await sendBalances(api, toSend);
 
   const { missing = 0, differs = 0, undecided = 0 } = report.found;
   const success = dryRun
     ? `Nothing was changed. Objects to import: ${missing + differs + undecided}.`
     : `Objects imported: ${report.applied}. "billhook doctor" shows who has no app id or an unknown price.`;
-  show(options, { ...report, balancesSet }, () => [
+  show(options, { ...report, balancesSet, unknownCustomerIds }, () => [
     ...findingsTable(report.findings),
     ...(dryRun && report.status !== "stopped" ? survey(report) : []),
     ...(balances.length ? [`Opening balances set: ${balancesSet} of ${balances.length}.`] : []),
+    ...describeUnknown(unknownCustomerIds),
     ...verdict(report, success),
   ]);
 }

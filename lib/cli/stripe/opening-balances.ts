@@ -32,15 +32,24 @@ export async function readBalances(api: Api, file: string): Promise<OpeningBalan
   }
 }
 
-export async function sendBalances(api: Api, all: OpeningBalance[]): Promise<number> {
+export interface SentBalances {
+  set: number;
+  /** Neither Stripe nor the app has named these, so they may be mistyped. */
+  unknownCustomerIds: string[];
+}
+
+export async function sendBalances(api: Api, all: OpeningBalance[]): Promise<SentBalances> {
   const progress = startProgress();
-  let sent = 0;
+  const unknown = new Set<string>();
+  let set = 0;
   try {
     for (const balances of chunks(all, MAX_BALANCES)) {
-      progress.update(`opening balances: ${sent} of ${all.length}`);
-      sent += (await api<{ set: number }>("POST", "/v1/opening-balances", { balances })).set;
+      progress.update(`opening balances: ${set} of ${all.length}`);
+      const sent = await api<SentBalances>("POST", "/v1/opening-balances", { balances });
+      set += sent.set;
+      for (const id of sent.unknownCustomerIds) unknown.add(id);
     }
-    return sent;
+    return { set, unknownCustomerIds: [...unknown] };
   } finally {
     progress.stop();
   }
