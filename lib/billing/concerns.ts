@@ -30,3 +30,6 @@ export interface Concern {
   /** Ids or a status. Never personal data. */
   detail: string | null;
 }
+
+/** The names in a detail that lists several, such as the prices of an `unknown_price`. */
+export const namesIn = (detail: string | null | undefined): string[] => detail?.split(", ") ?? [];

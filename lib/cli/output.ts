@@ -27,6 +27,10 @@ export function aligned(rows: readonly (readonly Cell[])[]): string[] {
   return cells.map((row) => row.map((cell, n) => (n < row.length - 1 ? cell.padEnd(widths[n] ?? 0) : cell)).join("  "));
 }
 
+/** At most `most` of the lines, and then where to find the rest. */
+export const abridged = (lines: string[], most: number): string[] =>
+  lines.length > most ? [...lines.slice(0, most), `and ${lines.length - most} more, in --json`] : lines;
+
 export function table<Row>(rows: readonly Row[], columns: Columns<Row>, whenEmpty = "None."): string[] {
   if (!rows.length) return [whenEmpty];
   const headings = Object.keys(columns).map((heading) => heading.toUpperCase());

@@ -1,7 +1,8 @@
+import { namesIn } from "../../billing/concerns.ts";
 import { groupBy } from "../../billing/records.ts";
 import type { Finding, Problem } from "../../pipeline/stripe/jobs.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
-import { aligned, show } from "../output.ts";
+import { abridged, aligned, show } from "../output.ts";
 import { findingsTable, type JobReport, runJob, verdict } from "./jobs.ts";
 import { readBalances, sendBalances } from "./opening-balances.ts";
 
@@ -16,7 +17,7 @@ const NAMES_SHOWN = 10;
 
 /** The commonest of the names that the findings of one problem give. */
 function commonest(findings: Finding[], problem: Problem, heading: string): string[] {
-  const names = findings.flatMap((finding) => (finding.problem === problem && finding.detail?.split(", ")) || []);
+  const names = findings.flatMap((finding) => (finding.problem === problem ? namesIn(finding.detail) : []));
   const counts = [...groupBy(names, (name) => name)].sort(([, a], [, b]) => b.length - a.length).slice(0, NAMES_SHOWN);
   return counts.length ? [`  ${heading}`, ...aligned(counts.map(([name, all]) => ["  ", name, all.length]))] : [];
 }
@@ -34,8 +35,7 @@ function describeUnknown(ids: string[]): string[] {
   if (!ids.length) return [];
   return [
     `Check these ids, which neither Stripe nor your app has named: ${ids.length}`,
-    ...ids.slice(0, NAMES_SHOWN).map((id) => `  ${id}`),
-    ...(ids.length > NAMES_SHOWN ? [`  and ${ids.length - NAMES_SHOWN} more, in --json`] : []),
+    ...abridged(ids, NAMES_SHOWN).map((line) => `  ${line}`),
   ];
 }
 

@@ -3,7 +3,7 @@ import type { Catalogue } from "../../billing/catalogue.ts";
 import { REMEDIES } from "../../billing/concerns.ts";
 import type { Loser, Loss, Preview, PreviewPage } from "../../pipeline/stripe/config-preview.ts";
 import type { Api } from "../api-client.ts";
-import { startProgress } from "../output.ts";
+import { abridged, startProgress } from "../output.ts";
 import { type Check, check } from "./check.ts";
 import { describeUses } from "./deployment-checks.ts";
 
@@ -35,10 +35,10 @@ const describeLoss = ({ key, before, after }: Loss): string =>
   before === true || after === null ? key : `${key} ${before} to ${after}`;
 
 function describe(losers: Loser[]): string[] {
-  const lines = losers
-    .slice(0, LOSERS_SHOWN)
-    .map(({ customerId, losses }) => `${customerId ?? "(default product)"}: ${losses.map(describeLoss).join(", ")}`);
-  return losers.length > LOSERS_SHOWN ? [...lines, `and ${losers.length - LOSERS_SHOWN} more, in --json`] : lines;
+  const lines = losers.map(
+    ({ customerId, losses }) => `${customerId ?? "(default product)"}: ${losses.map(describeLoss).join(", ")}`,
+  );
+  return abridged(lines, LOSERS_SHOWN);
 }
 
 export function checkConfigPrices(unknownPrices: string[]): Check {

@@ -1,4 +1,5 @@
 // `doctor`'s checks of billhook's own end of the chain.
+import { namesIn } from "../../billing/concerns.ts";
 import { groupBy } from "../../billing/records.ts";
 import { MINUTE_MS } from "../../billing/time.ts";
 import type { AttentionKind } from "../../pipeline/attention.ts";
@@ -44,7 +45,7 @@ export const describeUses = (prices: string[], more = ""): string[] =>
 export function checkPrices(attention: AttentionView, unlisted: string[]): Check {
   const is = check("prices");
   const unknown = concerns(attention, "unknown_price");
-  const inUse = unknown?.items.flatMap(({ detail }) => detail?.split(", ") ?? []) ?? [];
+  const inUse = unknown?.items.flatMap(({ detail }) => namesIn(detail)) ?? [];
   const onSale = unlisted.filter((price) => !inUse.includes(price)).map((price) => `${price} is active in Stripe`);
   if (unknown) {
     const details = describeUses(inUse, unknown.count.endsWith("+") ? "+" : "");

@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Access, accessOf, NO_HOLDINGS } from "../../billing/access.ts";
 import type { Catalogue } from "../../billing/catalogue.ts";
+import { namesIn } from "../../billing/concerns.ts";
 import { own } from "../../billing/records.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../ports.ts";
@@ -56,7 +57,7 @@ function lossesBetween(was: Access, is: Access): Loss[] {
 
 async function unknownPricesOf(unit: Unit, subscriptionId: string): Promise<string[]> {
   const { concerns } = await unit.peek(subscriptions, subscriptionId);
-  return concerns.find(({ kind }) => kind === "unknown_price")?.detail?.split(", ") ?? [];
+  return namesIn(concerns.find(({ kind }) => kind === "unknown_price")?.detail);
 }
 
 async function previewCustomer(context: Context, candidate: Catalogue, customerId: string): Promise<Preview> {
