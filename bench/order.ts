@@ -1,8 +1,8 @@
 // Plays each story in many orders, to billhook and to the sync engine, and counts the plays that end right.
 import { isDeepStrictEqual } from "node:util";
 import { StripeAccount, type StripeEvent, type StripeObject, scrambled, seeded } from "billhook/testing";
-import { isoFromSeconds } from "../lib/billing/time.ts";
-import type { InvoiceSnapshot, LimitBalance, SubscriptionSnapshot } from "../lib/billing/wire.ts";
+import { isoFromSeconds } from "../lib/billing/common/time.ts";
+import type { InvoiceSnapshot, LimitBalance, SubscriptionSnapshot } from "../lib/billing/wire/wire.ts";
 import { withCleanup } from "./cleanup.ts";
 import { bodiesOf, callApi, post, signed } from "./client.ts";
 import { figure, type Section, table } from "./figures.ts";

@@ -1,5 +1,5 @@
 import { App } from "aws-cdk-lib";
-import { ConfigError } from "../lib/billing/parse-config.ts";
+import { ConfigError } from "../lib/billing/config/parse.ts";
 import { Billhook, stackFromContext } from "../lib/stack/index.ts";
 
 try {

@@ -1,7 +1,7 @@
 import { withStripe } from "../lib/aws/context.ts";
 import { reporting } from "../lib/aws/runtime.ts";
 import { workerContext } from "../lib/aws/worker-context.ts";
-import { sweep } from "../lib/pipeline/sweep.ts";
+import { sweep } from "../lib/pipeline/sweeper/sweep.ts";
 
 const context = withStripe(workerContext);
 

@@ -1,4 +1,4 @@
-export { type BillingConfig, defineBilling } from "./billing/config.ts";
-export type { EventHandler } from "./billing/destinations.ts";
+export { type BillingConfig, defineBilling } from "./billing/catalogue/config.ts";
+export type { EventHandler } from "./billing/catalogue/destinations.ts";
 export type { Mail } from "./billing/mail/compose.ts";
-export type * from "./billing/wire.ts";
+export type * from "./billing/wire/wire.ts";

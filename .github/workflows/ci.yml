@@ -25,7 +25,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/billhook
-          key: tools-${{ runner.os }}-${{ hashFiles('test/aws/cloud/tools.ts') }}
+          key: tools-${{ runner.os }}-${{ hashFiles('test/cloud/harness/tools.ts') }}
       # The runner's image has conda, PostgreSQL and Chromium.
       - run: npm ci --ignore-scripts
       - run: npm run check

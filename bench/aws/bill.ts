@@ -1,9 +1,9 @@
 // What AWS would charge for a million events, and for a month with none.
-import { chunks, sum } from "../../lib/billing/records.ts";
-import { MINUTE_MS } from "../../lib/billing/time.ts";
-import { SWEEP_INTERVAL_MS } from "../../lib/pipeline/sweep.ts";
-import type { Cloud } from "../../test/aws/cloud/index.ts";
-import { Recorder } from "../../test/aws/cloud/recorder.ts";
+import { chunks, sum } from "../../lib/billing/common/collections.ts";
+import { MINUTE_MS } from "../../lib/billing/common/time.ts";
+import { SWEEP_INTERVAL_MS } from "../../lib/pipeline/sweeper/sweep.ts";
+import type { Cloud } from "../../test/cloud/harness/index.ts";
+import { Recorder } from "../../test/cloud/harness/recorder.ts";
 import { withCleanup } from "../cleanup.ts";
 import { addReceiver, bodiesOf, post, signed } from "../client.ts";
 import { dollars, figure, ratio, type Section, table } from "../figures.ts";

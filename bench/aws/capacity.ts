@@ -1,8 +1,8 @@
 // DynamoDB's capacity units, worked out from the calls that the bundles made by AWS's published rules.
 
 import { ATTRIBUTES as A } from "../../lib/aws/table-layout.ts";
-import { sum } from "../../lib/billing/records.ts";
-import type { AwsCall } from "../../test/aws/cloud/recorder.ts";
+import { sum } from "../../lib/billing/common/collections.ts";
+import type { AwsCall } from "../../test/cloud/harness/recorder.ts";
 
 /** As on the wire, where binary values are in base64. */
 type Attributes = Record<string, { S?: string; N?: string; B?: string }>;

@@ -1,9 +1,9 @@
 // The built bundles under the synthesized template, on DynamoDB Local and moto.
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
-import { GRACE_MS } from "../../lib/pipeline/sweep.ts";
-import { type Cloud, startCloud } from "../../test/aws/cloud/index.ts";
-import type { Recorder } from "../../test/aws/cloud/recorder.ts";
+import { GRACE_MS } from "../../lib/pipeline/sweeper/sweep.ts";
+import { type Cloud, startCloud } from "../../test/cloud/harness/index.ts";
+import type { Recorder } from "../../test/cloud/harness/recorder.ts";
 import type { Defer } from "../cleanup.ts";
 import { SERVER_KEY, WEBHOOK_SECRET } from "../client.ts";
 import { config } from "../workload.ts";

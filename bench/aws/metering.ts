@@ -1,5 +1,5 @@
 // Turns what the local cloud records into the quantities that AWS bills.
-import type { AwsCall, Invocation, Recorder } from "../../test/aws/cloud/recorder.ts";
+import type { AwsCall, Invocation, Recorder } from "../../test/cloud/harness/recorder.ts";
 import { Capacity } from "./capacity.ts";
 import { ASSUMED, MEGABYTES_FOR_A_CORE, type Meter } from "./prices.ts";
 

@@ -1,5 +1,5 @@
 // The calls to AWS that a warm function makes to answer one request.
-import { Recorder } from "../../test/aws/cloud/recorder.ts";
+import { Recorder } from "../../test/cloud/harness/recorder.ts";
 import { withCleanup } from "../cleanup.ts";
 import { bodiesOf, callApi, post, signed } from "../client.ts";
 import { type Section, table } from "../figures.ts";

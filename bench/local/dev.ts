@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { CLEAN_ENVIRONMENT } from "../../test/aws/cloud/engines.ts";
+import { CLEAN_ENVIRONMENT } from "../../test/cloud/harness/engines.ts";
 import { type Defer, temporaryFolder } from "../cleanup.ts";
 import { post, SERVER_KEY, WEBHOOK_SECRET, type Webhook } from "../client.ts";
 import { config } from "../workload.ts";

@@ -1,7 +1,7 @@
 // Runs each command once, as a process of its own.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { CLEAN_ENVIRONMENT } from "../../test/aws/cloud/engines.ts";
+import { CLEAN_ENVIRONMENT } from "../../test/cloud/harness/engines.ts";
 import { SERVER_KEY } from "../client.ts";
 import type { Stopwatch } from "../figures.ts";
 import { CLI } from "../local/dev.ts";

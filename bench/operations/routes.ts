@@ -1,7 +1,7 @@
 // Calls each API route once.
 
 import { StripeAccount } from "billhook/testing";
-import { parseConfig } from "../../lib/billing/parse-config.ts";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { bodiesOf, callApi, signed } from "../client.ts";
 import type { Stopwatch } from "../figures.ts";
 import { config, customerIdOf } from "../workload.ts";

@@ -1,6 +1,6 @@
 // Times each route, command and console view against a small history and a large one.
-import { routes } from "../../lib/api/routes/index.ts";
-import { launchChromium } from "../../test/browser/chromium.ts";
+import { routes } from "../../lib/api/route-table.ts";
+import { launchChromium } from "../../test/console/browser/chromium.ts";
 import { withCleanup } from "../cleanup.ts";
 import { figure, machine, median, ratio, type Section, Stopwatch, table } from "../figures.ts";
 import { timeCommands, timeRepairs } from "./commands.ts";

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { installed } from "../../test/aws/cloud/tools.ts";
+import { installed } from "../../test/cloud/harness/tools.ts";
 
 const PEERS = {
   "sync-engine": { "@supabase/stripe-sync-engine": "0.48.5", stripe: "23.4.0" },

@@ -1,8 +1,8 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import pg from "pg";
-import { CLEAN_ENVIRONMENT, owning } from "../../test/aws/cloud/engines.ts";
-import { startPostgres } from "../../test/engines/postgres.ts";
+import { CLEAN_ENVIRONMENT, owning } from "../../test/cloud/harness/engines.ts";
+import { startPostgres } from "../../test/sdk/engines/postgres.ts";
 import type { Defer } from "../cleanup.ts";
 import { WEBHOOK_SECRET } from "../client.ts";
 import { installPeer } from "./install.ts";

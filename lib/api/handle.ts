@@ -1,13 +1,13 @@
 // Answers an API request, the same on Lambda and locally.
 import { randomUUID } from "node:crypto";
 import { LinearRouter } from "hono/router/linear-router";
-import { kindOfKey } from "../pipeline/api-keys.ts";
-import { LimitError, type Refusal, RefusedError } from "../pipeline/errors.ts";
-import type { StripeContext } from "../pipeline/ports.ts";
-import { isTransient } from "../pipeline/retrying.ts";
-import { readInput } from "./read-input.ts";
-import type { ApiRequest, ApiResponse, Route } from "./route.ts";
-import { routes, UNSUPPORTED } from "./routes/index.ts";
+import { kindOfKey } from "../features/keys/api-keys.ts";
+import { LimitError, type Refusal, RefusedError } from "../engine/store/errors.ts";
+import type { StripeContext } from "../engine/ports.ts";
+import { isTransient } from "../engine/retrying.ts";
+import { readInput } from "./http/read-input.ts";
+import type { ApiRequest, ApiResponse, Route } from "./http/route.ts";
+import { routes, UNSUPPORTED } from "./route-table.ts";
 
 export const MAX_BODY_BYTES = 64 * 1024;
 export const KEY_HEADER = "x-guapocado-key";

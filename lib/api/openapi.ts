@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { KEY_HEADER, MAX_BODY_BYTES } from "./handle.ts";
-import * as outputs from "./outputs.ts";
-import type { Route } from "./route.ts";
-import { routes } from "./routes/index.ts";
+import * as outputs from "./http/outputs.ts";
+import type { Route } from "./http/route.ts";
+import { routes } from "./route-table.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

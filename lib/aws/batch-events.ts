@@ -1,8 +1,8 @@
 // Batches from the table's stream and from the queues, and the answers that say which records must come again.
 import type { DynamoDBRecord, SQSBatchResponse, SQSRecord } from "aws-lambda";
-import type { StripeContext } from "../pipeline/ports.ts";
-import { project, projectIds } from "../pipeline/projection/project.ts";
-import type { Entry } from "../pipeline/table/ledger.ts";
+import type { StripeContext } from "../engine/ports.ts";
+import { project, projectIds } from "../pipeline/projector/project.ts";
+import type { Entry } from "../engine/ledger.ts";
 import { messageOf } from "./format.ts";
 import { type Attributes, itemOf } from "./items.ts";
 import type { WakeMessage } from "./sqs-queue.ts";

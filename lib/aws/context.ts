@@ -1,8 +1,8 @@
 // The context of every function but ingest. What it seldom needs is loaded late.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Context, Queue, Settings, StripeContext } from "../pipeline/ports.ts";
-import { systemClock } from "../pipeline/system-clock.ts";
+import type { Context, Queue, Settings, StripeContext } from "../engine/ports.ts";
+import { systemClock } from "../engine/system-clock.ts";
 import { SETTINGS_FILE, type ShippedSettings } from "./environment.ts";
 import { basicPorts } from "./runtime.ts";
 
@@ -31,7 +31,7 @@ export function createContext(queueFor: (settings: Settings) => Queue): Context 
 export function withStripe(context: Context): StripeContext {
   const { secrets } = context;
   const port = once(async () =>
-    (await import("../pipeline/stripe-client.ts")).stripePort(secrets, process.env.BILLHOOK_STRIPE_API_URL),
+    (await import("../engine/stripe-client.ts")).stripePort(secrets, process.env.BILLHOOK_STRIPE_API_URL),
   );
   return { ...context, stripe: async () => ((await secrets.stripeApiKey()) ? (await port())() : null) };
 }

@@ -2,7 +2,7 @@
 import type { EventBridgeClient as EventBridge } from "@aws-sdk/client-eventbridge";
 import type { LambdaClient as Lambda } from "@aws-sdk/client-lambda";
 import type { SESv2Client as Ses } from "@aws-sdk/client-sesv2";
-import { ATTEMPT_TIMEOUT_MS } from "../pipeline/ports.ts";
+import { ATTEMPT_TIMEOUT_MS } from "../engine/ports.ts";
 import { CLIENT_OPTIONS } from "./calls.ts";
 import type { DestinationCalls } from "./destination-transports.ts";
 

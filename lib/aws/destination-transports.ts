@@ -4,11 +4,11 @@ import type { InvocationResponse, InvokeCommandInput } from "@aws-sdk/client-lam
 import type { SendEmailCommandInput } from "@aws-sdk/client-sesv2";
 import { mailboxHeader } from "../billing/mail/address.ts";
 import type { Mail } from "../billing/mail/compose.ts";
-import { own } from "../billing/records.ts";
-import { MINUTE_MS } from "../billing/time.ts";
+import { own } from "../billing/common/collections.ts";
+import { MINUTE_MS } from "../billing/common/time.ts";
 import { ACCEPTED, handlerFailure, unanswered, withinDeadline } from "../pipeline/delivery/results.ts";
-import { UnavailableError } from "../pipeline/errors.ts";
-import type { Attempt, AttemptResult, Clock, Mode, Transport } from "../pipeline/ports.ts";
+import { UnavailableError } from "../engine/store/errors.ts";
+import type { Attempt, AttemptResult, Clock, Mode, Transport } from "../engine/ports.ts";
 import { call } from "./calls.ts";
 
 type Send<Input, Output> = (input: Input, signal: AbortSignal) => Promise<Output>;

@@ -12,12 +12,12 @@ import {
   TransactWriteItemsCommand,
   UpdateItemCommand,
 } from "@aws-sdk/client-dynamodb";
-import { chunks } from "../billing/records.ts";
-import { concurrently } from "../pipeline/concurrently.ts";
-import { ConflictError, LimitError } from "../pipeline/errors.ts";
-import type { Clock } from "../pipeline/ports.ts";
-import { checkLimits } from "../pipeline/table/limits.ts";
-import { pack } from "../pipeline/table/packing.ts";
+import { chunks } from "../billing/common/collections.ts";
+import { concurrently } from "../engine/concurrently.ts";
+import { ConflictError, LimitError } from "../engine/store/errors.ts";
+import type { Clock } from "../engine/ports.ts";
+import { checkLimits } from "../engine/store/limits.ts";
+import { pack } from "../engine/store/packing.ts";
 import {
   type Add,
   type IndexEntry,
@@ -28,7 +28,7 @@ import {
   type Range,
   type Store,
   type Write,
-} from "../pipeline/table/store.ts";
+} from "../engine/store/store.ts";
 import { call, untilDone } from "./calls.ts";
 import { addAction, checkAction, keyCondition, putAction } from "./expressions.ts";
 import { type Attributes, indexEntryOf, itemOf, keyAttributes, keyOf } from "./items.ts";

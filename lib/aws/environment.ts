@@ -1,5 +1,5 @@
 // What the construct hands to its functions.
-import type { Settings } from "../pipeline/ports.ts";
+import type { Settings } from "../engine/ports.ts";
 
 export const FUNCTION_NAMES = ["ingest", "api", "projector", "delivery", "sweeper"] as const;
 

@@ -1,6 +1,6 @@
 // The storage port's writes and ranges as DynamoDB's expressions.
 import type { ConditionCheck, Put as PutAction, QueryCommandInput, Update } from "@aws-sdk/client-dynamodb";
-import type { Add, Key, Put, Range } from "../pipeline/table/store.ts";
+import type { Add, Key, Put, Range } from "../engine/store/store.ts";
 import { type Attributes, itemAttributes, keyAttributes, numberValue, textValue } from "./items.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 

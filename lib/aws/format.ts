@@ -1,5 +1,5 @@
-import { UnavailableError } from "../pipeline/errors.ts";
-import { FORMAT_VERSION } from "../pipeline/table/store.ts";
+import { UnavailableError } from "../engine/store/errors.ts";
+import { FORMAT_VERSION } from "../engine/store/store.ts";
 
 /** It counts as an outage, so that the work waits for the newer billhook and is not recorded as failed. */
 export function checkFormat(what: string, format: number): void {

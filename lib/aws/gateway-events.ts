@@ -1,6 +1,6 @@
 // API Gateway's HTTP API, payload format 2.0.
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
-import type { ApiRequest, ApiResponse } from "../api/route.ts";
+import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
 
 export type GatewayEvent = APIGatewayProxyEventV2;
 export type GatewayResult = APIGatewayProxyStructuredResultV2;

@@ -1,7 +1,7 @@
 // Items and keys to and from DynamoDB's attributes.
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
-import { unpack } from "../pipeline/table/packing.ts";
-import { FORMAT_VERSION, type IndexEntry, type Item, type Key } from "../pipeline/table/store.ts";
+import { unpack } from "../engine/store/packing.ts";
+import { FORMAT_VERSION, type IndexEntry, type Item, type Key } from "../engine/store/store.ts";
 import { checkFormat } from "./format.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 

@@ -1,5 +1,5 @@
 // billhook's own CloudWatch metrics. Each is billed for the hours in which it has data, so zeros are not sent.
-import type { Report } from "../pipeline/ports.ts";
+import type { Report } from "../engine/ports.ts";
 
 export const NAMESPACE = "billhook";
 export const DIMENSION = "Deployment";

@@ -1,6 +1,6 @@
 // Secrets Manager. It is a module of its own so that a function which reads no secret does not load the client.
 import { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
-import type { Clock } from "../pipeline/ports.ts";
+import type { Clock } from "../engine/ports.ts";
 import { type AwsError, CLIENT_OPTIONS, call } from "./calls.ts";
 
 export interface Vault {

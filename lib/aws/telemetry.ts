@@ -1,5 +1,5 @@
 // Reports as CloudWatch takes them. Log bytes are billed, so only failures get a line, and an invocation's metrics share one.
-import type { Clock, Report } from "../pipeline/ports.ts";
+import type { Clock, Report } from "../engine/ports.ts";
 import { DIMENSION, type Measures, type MetricName, measuresOf, NAMESPACE } from "./metrics.ts";
 
 const FAILURES: readonly MetricName[] = ["WebhooksRejected", "EventsFailed", "AttemptsFailed", "Errors"];

@@ -1,8 +1,8 @@
 // The context of the functions that use the queues. The others do not load those clients.
 import { SchedulerClient } from "@aws-sdk/client-scheduler";
 import { SQSClient } from "@aws-sdk/client-sqs";
-import type { Context } from "../pipeline/ports.ts";
-import { systemClock } from "../pipeline/system-clock.ts";
+import type { Context } from "../engine/ports.ts";
+import { systemClock } from "../engine/system-clock.ts";
 import { CLIENT_OPTIONS } from "./calls.ts";
 import { createContext } from "./context.ts";
 import { variable } from "./environment.ts";

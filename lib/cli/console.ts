@@ -4,10 +4,10 @@ import { once } from "node:events";
 import type { About } from "../console/protocol.ts";
 import { consoleLink, createConsole } from "../console/server.ts";
 import type { Server } from "../local/server.ts";
-import { type Connection, type ConnectionOptions, connect } from "./connection.ts";
-import { note, show } from "./output.ts";
-import { serveOnPort } from "./serving.ts";
-import { stopSignal } from "./waiting.ts";
+import { type Connection, type ConnectionOptions, connect } from "./common/connection.ts";
+import { note, show } from "./common/output.ts";
+import { serveOnPort } from "./common/serving.ts";
+import { stopSignal } from "./common/waiting.ts";
 
 export type ConsoleCommandOptions = ConnectionOptions & { port: number };
 

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CONFIG_FILES, configIn } from "../local/config-file.ts";
-import { aligned, show } from "./output.ts";
+import { aligned, show } from "./common/output.ts";
 
 const APP_FILE = "billhook.app.mjs";
 

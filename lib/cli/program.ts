@@ -9,14 +9,14 @@ import { addEventCommands } from "./commands/events.ts";
 import { addKeyCommands } from "./commands/keys.ts";
 import { addReceiverCommands } from "./commands/receivers.ts";
 import { addReplayCommand } from "./commands/replay.ts";
-import { withConnectionOptions } from "./connection.ts";
+import { withConnectionOptions } from "./common/connection.ts";
 import type { ConsoleCommandOptions } from "./console.ts";
-import { type DevOptions, parsePort, withDevOptions } from "./dev-options.ts";
+import { type DevOptions, parsePort, withDevOptions } from "./dev/options.ts";
 import { init } from "./init.ts";
 import type { ListenOptions } from "./listen.ts";
-import { note } from "./output.ts";
+import { note } from "./common/output.ts";
 import { addStripeCommands } from "./stripe/commands.ts";
-import { stopSignal } from "./waiting.ts";
+import { stopSignal } from "./common/waiting.ts";
 
 const CONSOLE_PORT = 4243;
 
@@ -33,7 +33,7 @@ export function createProgram(): Command {
     .action((directory: string | undefined, options: { json?: boolean }) => init(directory ?? ".", options));
   withDevOptions(program.command("dev"))
     .description("run the whole system on this machine")
-    .action(async (options: DevOptions) => (await import("./dev.ts")).dev(options));
+    .action(async (options: DevOptions) => (await import("./dev/dev.ts")).dev(options));
   remote<ListenOptions>(
     program
       .command("listen")

@@ -1,9 +1,9 @@
 // Serves the console's page, and makes its API calls for it, so that the server key stays in this process.
 import { timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import type { ApiRequest, ApiResponse } from "../api/route.ts";
-import { digest } from "../billing/digest.ts";
-import { own } from "../billing/records.ts";
+import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
+import { digest } from "../billing/common/digest.ts";
+import { own } from "../billing/common/collections.ts";
 import type { Handler } from "../local/server.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
 import type { Outbox } from "./outbox.ts";

@@ -1,4 +1,4 @@
-import type { Item, Write } from "../pipeline/table/store.ts";
+import type { Item, Write } from "../engine/store/store.ts";
 
 /** Whether a write's condition holds for the item that is there now. */
 export function holds(write: Write, current: Item | undefined): boolean {

@@ -1,12 +1,12 @@
 // Destinations and mail without AWS: handlers run in this process, and the rest is only shown.
 import { inspect } from "node:util";
-import type { Catalogue } from "../billing/catalogue.ts";
-import { type Destination, destination, type EventHandler } from "../billing/destinations.ts";
+import type { Catalogue } from "../billing/catalogue/catalogue.ts";
+import { type Destination, destination, type EventHandler } from "../billing/catalogue/destinations.ts";
 import type { Mail } from "../billing/mail/compose.ts";
-import { own } from "../billing/records.ts";
-import type { DomainEvent } from "../billing/wire.ts";
+import { own } from "../billing/common/collections.ts";
+import type { DomainEvent } from "../billing/wire/wire.ts";
 import { ACCEPTED, handlerFailure, unanswered, withinDeadline } from "../pipeline/delivery/results.ts";
-import type { AttemptResult, Transport } from "../pipeline/ports.ts";
+import type { AttemptResult, Transport } from "../engine/ports.ts";
 
 /** By the key of their destination. Each may be typed for only the events that it takes. */
 export type Handlers = Readonly<Record<string, (event: never) => ReturnType<EventHandler>>>;

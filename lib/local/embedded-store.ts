@@ -1,8 +1,8 @@
 // The storage port on LMDB. A write is visible at once and reaches the disk with the next group commit, in order, so a
 // crash loses only a suffix of the writes. Whoever tells the outside world of one waits for `durable` first.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { ConflictError, UnavailableError } from "../pipeline/errors.ts";
-import { checkLimits, packedSize } from "../pipeline/table/limits.ts";
+import { ConflictError, UnavailableError } from "../engine/store/errors.ts";
+import { checkLimits, packedSize } from "../engine/store/limits.ts";
 import {
   type Add,
   FEED_SORT_KEY,
@@ -13,7 +13,7 @@ import {
   type Range,
   type Store,
   type Write,
-} from "../pipeline/table/store.ts";
+} from "../engine/store/store.ts";
 import { applied, holds } from "./conditions.ts";
 import { type Files, indexPlaceOf, openFiles, placeOf, scan } from "./database.ts";
 

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createJiti } from "jiti";
-import type { Catalogue } from "../billing/catalogue.ts";
-import { defineBilling } from "../billing/config.ts";
-import { ConfigError, parseConfig } from "../billing/parse-config.ts";
+import type { Catalogue } from "../billing/catalogue/catalogue.ts";
+import { defineBilling } from "../billing/catalogue/config.ts";
+import { ConfigError, parseConfig } from "../billing/config/parse.ts";
 import { CONFIG_FILES, configIn } from "./config-file.ts";
 
 function read(file: string): unknown {

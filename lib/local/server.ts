@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { ApiRequest, ApiResponse } from "../api/route.ts";
-import { MAX_WEBHOOK_BYTES } from "../pipeline/ingest.ts";
+import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
+import { MAX_WEBHOOK_BYTES } from "../pipeline/ingest/ingest.ts";
 
 export interface Server {
   url: string;

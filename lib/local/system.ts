@@ -1,16 +1,16 @@
 // The whole of billhook in one process, on the embedded store.
 
 import { handleApi } from "../api/handle.ts";
-import type { ApiRequest, ApiResponse } from "../api/route.ts";
-import { WEBHOOK_PATH } from "../api/route.ts";
-import type { Catalogue } from "../billing/catalogue.ts";
-import { DAY_MS, MINUTE_MS, SECOND_MS } from "../billing/time.ts";
-import { enrolInitialKeys } from "../pipeline/api-keys.ts";
+import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
+import { WEBHOOK_PATH } from "../api/http/route.ts";
+import type { Catalogue } from "../billing/catalogue/catalogue.ts";
+import { DAY_MS, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
+import { enrolInitialKeys } from "../features/keys/api-keys.ts";
 import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
-import { ingest } from "../pipeline/ingest.ts";
-import type { DeliveryContext, Report, Secrets, StripeContext } from "../pipeline/ports.ts";
-import { stripePort } from "../pipeline/stripe-client.ts";
-import { recover, SWEEP_INTERVAL_MS, sweep } from "../pipeline/sweep.ts";
+import { ingest } from "../pipeline/ingest/ingest.ts";
+import type { DeliveryContext, Report, Secrets, StripeContext } from "../engine/ports.ts";
+import { stripePort } from "../engine/stripe-client.ts";
+import { recover, SWEEP_INTERVAL_MS, sweep } from "../pipeline/sweeper/sweep.ts";
 import { destinationsOf } from "./destinations.ts";
 import { EmbeddedStore } from "./embedded-store.ts";
 import { systemTimers, type Timers } from "./timers.ts";

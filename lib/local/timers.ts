@@ -1,5 +1,5 @@
-import type { Clock } from "../pipeline/ports.ts";
-import { systemClock } from "../pipeline/system-clock.ts";
+import type { Clock } from "../engine/ports.ts";
+import { systemClock } from "../engine/system-clock.ts";
 
 export interface Timers extends Clock {
   /** Calls `work` at `time` or later, and gives a way to cancel that. */

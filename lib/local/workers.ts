@@ -1,10 +1,10 @@
 // What the stream, the queue and the scheduler do on AWS, in one process. None of it is durable: after a restart,
 // `recover` finds what was under way.
-import { SECOND_MS } from "../billing/time.ts";
+import { SECOND_MS } from "../billing/common/time.ts";
 import { deliver } from "../pipeline/delivery/deliver.ts";
-import type { DeliveryContext, DeliveryMessage, Queue, StripeContext } from "../pipeline/ports.ts";
-import { project, projectIds } from "../pipeline/projection/project.ts";
-import type { Entry } from "../pipeline/table/ledger.ts";
+import type { DeliveryContext, DeliveryMessage, Queue, StripeContext } from "../engine/ports.ts";
+import { project, projectIds } from "../pipeline/projector/project.ts";
+import type { Entry } from "../engine/ledger.ts";
 import type { EmbeddedStore } from "./embedded-store.ts";
 import type { Timers } from "./timers.ts";
 

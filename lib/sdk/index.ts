@@ -1,5 +1,5 @@
-export { type BillingConfig, defineBilling, type EntitlementDefinition } from "../billing/config.ts";
-export type * from "../billing/wire.ts";
+export { type BillingConfig, defineBilling, type EntitlementDefinition } from "../billing/catalogue/config.ts";
+export type * from "../billing/wire/wire.ts";
 export {
   EVENT_TYPES,
   EVENT_TYPES as GUAPOCADO_DOMAIN_EVENTS,
@@ -11,7 +11,7 @@ export {
   type PurchaseSnapshot as Purchase,
   type SubscriptionSnapshot as Subscription,
   type SubscriptionSnapshot as GuapocadoSubscription,
-} from "../billing/wire.ts";
+} from "../billing/wire/wire.ts";
 export type {
   GuapAdapter,
   GuapAdapterErrorContext,
@@ -28,8 +28,8 @@ export {
   GuapocadoError,
   GuapocadoRateLimitError,
   GuapocadoValidationError,
-} from "./errors.ts";
-export type * from "./event-names.ts";
+} from "./common/errors.ts";
+export type * from "./common/event-names.ts";
 export type { GuapErrorContext } from "./receiver/handler.ts";
 export type {
   GuapCancelHookContext,
@@ -52,4 +52,4 @@ export { createMemoryGuapStore } from "./stores/memory.ts";
 export { createPostgresGuapStore, type PostgresClient, type PostgresStoreOptions } from "./stores/postgres.ts";
 export type { GuapStore, GuapStoreRecord } from "./stores/store.ts";
 export { type GuapStoreCase, guapStoreSuite } from "./stores/suite.ts";
-export { type VerifyOptions, verifyGuapocadoSignature } from "./verify.ts";
+export { type VerifyOptions, verifyGuapocadoSignature } from "./receiver/verify.ts";

@@ -12,7 +12,7 @@ import { PolicyStatement, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Topic } from "aws-cdk-lib/aws-sns";
 import { EmailSubscription } from "aws-cdk-lib/aws-sns-subscriptions";
 import { Construct } from "constructs";
-import { MINUTE_MS } from "../billing/time.ts";
+import { MINUTE_MS } from "../billing/common/time.ts";
 import { deadLetterDepths, type Monitored, ownMetric, PERIOD } from "./signals.ts";
 
 type Definition = Pick<AlarmProps, "metric"> & Partial<AlarmProps> & { meaning: string };

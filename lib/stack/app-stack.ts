@@ -2,7 +2,7 @@
 import { type App, Stack } from "aws-cdk-lib";
 import { type ITable, Table } from "aws-cdk-lib/aws-dynamodb";
 import { type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
-import { ConfigError } from "../billing/parse-config.ts";
+import { ConfigError } from "../billing/config/parse.ts";
 import type { BillhookProps } from "./props.ts";
 
 function tableOfStream(stack: Stack, tableStreamArn: string): ITable {

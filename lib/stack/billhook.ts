@@ -6,7 +6,7 @@ import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
-import { WEBHOOK_PATH } from "../api/route.ts";
+import { WEBHOOK_PATH } from "../api/http/route.ts";
 import type { FunctionName, Variable } from "../aws/environment.ts";
 import type { OutputName } from "../aws/stack-outputs.ts";
 import { Alarms } from "./alarms.ts";

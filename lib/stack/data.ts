@@ -11,7 +11,7 @@ import {
 import { CfnSecret, type CfnSecretProps, type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
 import { ATTRIBUTES, INDEX_NAME } from "../aws/table-layout.ts";
-import type { Mode } from "../pipeline/ports.ts";
+import type { Mode } from "../engine/ports.ts";
 import { acknowledge } from "./acknowledge.ts";
 
 /** Only a first deploy that rolls back deletes them. */

@@ -3,17 +3,17 @@ import { Annotations, Stack } from "aws-cdk-lib";
 import { Grant } from "aws-cdk-lib/aws-iam";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import type { ShippedSettings, Variable } from "../aws/environment.ts";
-import type { Catalogue } from "../billing/catalogue.ts";
+import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import {
   DESTINATION_KEY,
   DESTINATION_KEY_RULE,
   type Destination,
   destination,
   MAX_DESTINATIONS,
-} from "../billing/destinations.ts";
-import { own } from "../billing/records.ts";
-import { EVENT_TYPES, type EventFilter } from "../billing/wire.ts";
-import { ATTEMPT_TIMEOUT_MS } from "../pipeline/ports.ts";
+} from "../billing/catalogue/destinations.ts";
+import { own } from "../billing/common/collections.ts";
+import { EVENT_TYPES, type EventFilter } from "../billing/wire/wire.ts";
+import { ATTEMPT_TIMEOUT_MS } from "../engine/ports.ts";
 import type { BundledFunction } from "./functions.ts";
 import type { BillhookProps, DestinationProps } from "./props.ts";
 

@@ -16,7 +16,7 @@ import {
 import type { ILogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { type FunctionName, SETTINGS_FILE, type ShippedSettings, type Variable } from "../aws/environment.ts";
-import { fingerprint } from "../billing/digest.ts";
+import { fingerprint } from "../billing/common/digest.ts";
 import { acknowledge } from "./acknowledge.ts";
 
 /** The gateway waits 29 s. No timeout may come near the sweeper's `GRACE_MS`. */

@@ -2,10 +2,10 @@
 import { Stack } from "aws-cdk-lib";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Grant, type Role } from "aws-cdk-lib/aws-iam";
-import type { MailSettings } from "../billing/config.ts";
+import type { MailSettings } from "../billing/catalogue/config.ts";
 import { type Mailbox, parseMailbox } from "../billing/mail/address.ts";
-import { refOf } from "../pipeline/table/keys.ts";
-import { concernList } from "../pipeline/table/pointers.ts";
+import { refOf } from "../engine/store/keys.ts";
+import { concernList } from "../pipeline/records/pointers.ts";
 import { acknowledge } from "./acknowledge.ts";
 
 export function grantMail(grantee: Role, table: ITable, { from }: MailSettings): void {

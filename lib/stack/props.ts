@@ -4,9 +4,9 @@ import type { IEventBus } from "aws-cdk-lib/aws-events";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
-import type { BillingConfig } from "../billing/config.ts";
-import type { EventFilter } from "../billing/wire.ts";
-import type { Mode } from "../pipeline/ports.ts";
+import type { BillingConfig } from "../billing/catalogue/config.ts";
+import type { EventFilter } from "../billing/wire/wire.ts";
+import type { Mode } from "../engine/ports.ts";
 
 /** A function that is invoked with each event, or a bus that each is put on. */
 export type DestinationProps = (

@@ -1,7 +1,7 @@
 // Checks the construct's props, and gives the settings that its functions run with.
 import { Token } from "aws-cdk-lib";
 import type { ShippedSettings } from "../aws/environment.ts";
-import { ConfigError, parseConfig } from "../billing/parse-config.ts";
+import { ConfigError, parseConfig } from "../billing/config/parse.ts";
 import { loadConfig } from "../local/load-config.ts";
 import { addressProblem } from "../pipeline/delivery/address-guard.ts";
 import { destinationProblems, destinationsOf } from "./destinations.ts";

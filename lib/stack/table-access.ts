@@ -2,7 +2,7 @@ import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
 import type { FunctionName } from "../aws/environment.ts";
 import { INDEX_NAME } from "../aws/table-layout.ts";
-import { entryKey } from "../pipeline/table/ledger.ts";
+import { entryKey } from "../engine/ledger.ts";
 
 /** IAM checks each action of a transaction as if it stood alone. No function can scan. */
 const WHOLE_PORT = ["GetItem", "BatchGetItem", "Query", "PutItem", "UpdateItem", "DeleteItem", "ConditionCheckItem"];

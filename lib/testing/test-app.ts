@@ -1,7 +1,7 @@
 // An app under test that is a fetch handler.
-import type { ApiRequest, ApiResponse } from "../api/route.ts";
-import type { DomainEvent } from "../billing/wire.ts";
-import type { Attempt } from "../pipeline/ports.ts";
+import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
+import type { DomainEvent } from "../billing/wire/wire.ts";
+import type { Attempt } from "../engine/ports.ts";
 import type { TestTransport } from "./test-transport.ts";
 
 type FetchHandler = (request: Request) => Response | Promise<Response>;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fromJSONSchema } from "zod";
 import { openApiDocument } from "../../lib/api/openapi.ts";
-import { setUpStripe } from "../stripe/support.ts";
+import { setUpStripe } from "../features/sync/support.ts";
 import { credits, DAY, owned } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 

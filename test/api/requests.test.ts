@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
-import { routes } from "../../lib/api/routes/index.ts";
-import { UnavailableError } from "../../lib/pipeline/errors.ts";
+import { routes } from "../../lib/api/route-table.ts";
+import { UnavailableError } from "../../lib/engine/store/errors.ts";
 import { accessOf, FREE, owned, PRO } from "../support/billhook.ts";
 import { setUpApi } from "./support.ts";
 

@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { matchPrice } from "../../lib/billing/catalogue.ts";
-import { parseConfig } from "../../lib/billing/parse-config.ts";
+import { matchPrice } from "../../lib/billing/catalogue/catalogue.ts";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { loadConfig } from "../../lib/local/load-config.ts";
 import { config } from "../support/config.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { isDecided, latest, observe } from "../../lib/billing/history.ts";
+import { isDecided, latest, observe } from "../../lib/billing/facts/history.ts";
 
 let ids = 0;
 const seen = (at, before, value, rank = 0) => ({

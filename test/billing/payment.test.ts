@@ -1,7 +1,7 @@
 import { StripeAccount, scrambled, seeded } from "billhook/testing";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { amountChargedBack, amountRefunded, mergeReturn, NO_RETURNS } from "../../lib/billing/payment.ts";
+import { amountChargedBack, amountRefunded, mergeReturn, NO_RETURNS } from "../../lib/billing/payments/payment.ts";
 import { readEvent } from "../../lib/billing/stripe/read.ts";
 
 function paymentAfter(events) {

@@ -1,6 +1,6 @@
 // Credit packs change owners while every owner spends, under all the faults.
 import { expect, test } from "vitest";
-import { DAY_MS, MINUTE_MS } from "../../lib/billing/time.ts";
+import { DAY_MS, MINUTE_MS } from "../../lib/billing/common/time.ts";
 import { StripeAccount } from "../../lib/testing/stripe-account.ts";
 import { Callers } from "./callers.ts";
 import { USERS } from "./history.ts";

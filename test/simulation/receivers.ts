@@ -1,12 +1,12 @@
 // The far ends of delivery, and the transports that reach them.
-import type { EventFilter } from "../../lib/billing/wire.ts";
+import type { EventFilter } from "../../lib/billing/wire/wire.ts";
 import {
   ATTEMPT_TIMEOUT_MS,
   type Attempt,
   type Context,
   type DeliveryContext,
   type ReceiverKind,
-} from "../../lib/pipeline/ports.ts";
+} from "../../lib/engine/ports.ts";
 import type { Witness } from "./oracle/witness.ts";
 import type { Worker } from "./world/worker.ts";
 

@@ -1,6 +1,6 @@
 // One run: a random history meets a deployment full of faults. Then the faults stop, and the guarantees must hold.
-import { DAY_MS, MINUTE_MS } from "../../lib/billing/time.ts";
-import { applyDeployment } from "../../lib/pipeline/deployment.ts";
+import { DAY_MS, MINUTE_MS } from "../../lib/billing/common/time.ts";
+import { applyDeployment } from "../../lib/pipeline/deployment/deployment.ts";
 import { scrambled } from "../../lib/testing/random.ts";
 import { awsTransports } from "./aws-transports.ts";
 import { Callers } from "./callers.ts";

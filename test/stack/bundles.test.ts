@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { FUNCTION_NAMES } from "../../lib/aws/environment.ts";
-import { parseConfig } from "../../lib/billing/parse-config.ts";
-import { CLEAN_ENVIRONMENT, REGION } from "../aws/cloud/engines.ts";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
+import { CLEAN_ENVIRONMENT, REGION } from "../cloud/harness/engines.ts";
 import { config } from "../support/config.ts";
 
 const bundleOf = (name: string) => `dist/lambdas/${name}/index.cjs`;

@@ -5,7 +5,7 @@ import { Stack } from "aws-cdk-lib";
 import { Table } from "aws-cdk-lib/aws-dynamodb";
 import { Billhook } from "billhook/cdk";
 import { expect, test } from "vitest";
-import { parseConfig } from "../../lib/billing/parse-config.ts";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { config } from "../support/config.ts";
 import { newApp, synthApp, synthOf } from "./synth.ts";
 

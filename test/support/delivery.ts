@@ -1,6 +1,6 @@
 import { startBillhook, type TestOptions } from "billhook/testing";
 import { onTestFinished } from "vitest";
-import type { Attempt } from "../../lib/pipeline/ports.ts";
+import type { Attempt } from "../../lib/engine/ports.ts";
 import { owned, read } from "./billhook.ts";
 import { config } from "./config.ts";
 

@@ -1,4 +1,4 @@
-import type { Report } from "../../lib/pipeline/ports.ts";
+import type { Report } from "../../lib/engine/ports.ts";
 
 const projected = { what: "projected", entryId: "evt_1", type: "invoice.paid", emitted: [], lagMs: 5 } as const;
 const attempted = {

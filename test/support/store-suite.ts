@@ -1,9 +1,9 @@
 // What the storage port promises. It runs on every store, so that the pipeline cannot tell them apart.
 import { randomBytes, randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { ConflictError, LimitError } from "../../lib/pipeline/errors.ts";
-import { startingWith } from "../../lib/pipeline/table/keys.ts";
-import type { Add, Item, Key, Put, Store, Write } from "../../lib/pipeline/table/store.ts";
+import { ConflictError, LimitError } from "../../lib/engine/store/errors.ts";
+import { startingWith } from "../../lib/engine/store/keys.ts";
+import type { Add, Item, Key, Put, Store, Write } from "../../lib/engine/store/store.ts";
 
 const item = (key: Key, more: Partial<Item> = {}): Item => ({ ...key, version: 1, data: { at: key.sk }, ...more });
 const put = (one: Item, conditions: Partial<Put> = {}): Put => ({ op: "put", item: one, ...conditions });

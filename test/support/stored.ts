@@ -1,5 +1,5 @@
 import type { TestBillhook } from "billhook/testing";
-import { keyOfWrite } from "../../lib/pipeline/table/store.ts";
+import { keyOfWrite } from "../../lib/engine/store/store.ts";
 
 /** Follows every write from now on, and gives a way to read what those items hold at present. */
 export function watchStore(billhook: TestBillhook) {

@@ -1,14 +1,14 @@
 // May this customer do this?
 import * as z from "zod/mini";
-import { hasFeature, limitOf } from "../../billing/access.ts";
-import type { Catalogue } from "../../billing/catalogue.ts";
-import { spendable } from "../../billing/meter.ts";
-import { configureLimit } from "../../pipeline/customer-requests.ts";
-import { customers, readRecord } from "../../pipeline/table/records.ts";
-import { type Account, meterOf, readAccount } from "../../pipeline/usage/meters.ts";
-import { customerId, entitlement } from "../inputs.ts";
-import * as outputs from "../outputs.ts";
-import { type Route, route } from "../route.ts";
+import { hasFeature, limitOf } from "../../billing/access/access.ts";
+import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
+import { spendable } from "../../billing/usage/meter.ts";
+import { configureLimit } from "../../features/customers/requests.ts";
+import { customers, readRecord } from "../../pipeline/records/records.ts";
+import { type Account, meterOf, readAccount } from "../../features/usage/meters.ts";
+import { customerId, entitlement } from "../http/inputs.ts";
+import * as outputs from "../http/outputs.ts";
+import { type Route, route } from "../http/route.ts";
 
 /** A limit or a meter is on while there is some of it to use. */
 export function has(catalogue: Catalogue, account: Account, key: string): boolean {

@@ -1,20 +1,20 @@
 // Customers, their context, and the catalogue as an app sees it.
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
-import { limitOf } from "../../billing/access.ts";
-import type { Catalogue } from "../../billing/catalogue.ts";
-import { type CustomerDetails, describeCustomer } from "../../billing/customer.ts";
-import { balanceOf } from "../../billing/meter.ts";
-import type { Customer, Plan } from "../../billing/wire.ts";
-import { openCheckout } from "../../pipeline/checkout.ts";
-import { listSubscriptions } from "../../pipeline/customer-lists.ts";
-import { idForNewCustomer, saveCustomer } from "../../pipeline/customer-requests.ts";
-import type { Context } from "../../pipeline/ports.ts";
-import { type CustomerRecord, customers, readRecord } from "../../pipeline/table/records.ts";
-import { meterOf, readAccount } from "../../pipeline/usage/meters.ts";
-import { customerId, entitlement, text } from "../inputs.ts";
-import * as outputs from "../outputs.ts";
-import { type Route, route } from "../route.ts";
+import { limitOf } from "../../billing/access/access.ts";
+import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
+import { type CustomerDetails, describeCustomer } from "../../billing/customers/customer.ts";
+import { balanceOf } from "../../billing/usage/meter.ts";
+import type { Customer, Plan } from "../../billing/wire/wire.ts";
+import { openCheckout } from "../../features/selling/checkout.ts";
+import { listSubscriptions } from "../../features/customers/lists.ts";
+import { idForNewCustomer, saveCustomer } from "../../features/customers/requests.ts";
+import type { Context } from "../../engine/ports.ts";
+import { type CustomerRecord, customers, readRecord } from "../../pipeline/records/records.ts";
+import { meterOf, readAccount } from "../../features/usage/meters.ts";
+import { customerId, entitlement, text } from "../http/inputs.ts";
+import * as outputs from "../http/outputs.ts";
+import { type Route, route } from "../http/route.ts";
 import { has } from "./access.ts";
 
 const MAX_METADATA_BYTES = 8192;

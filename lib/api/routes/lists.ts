@@ -1,11 +1,11 @@
 import * as z from "zod/mini";
-import { type ListRequest, listInvoices, listPurchases, listSubscriptions } from "../../pipeline/customer-lists.ts";
-import { LISTS } from "../../pipeline/table/pointers.ts";
-import type { Page } from "../../pipeline/table/reading.ts";
-import type { Store } from "../../pipeline/table/store.ts";
-import { customerId, nextCursor, paging } from "../inputs.ts";
-import * as outputs from "../outputs.ts";
-import { type Route, route } from "../route.ts";
+import { type ListRequest, listInvoices, listPurchases, listSubscriptions } from "../../features/customers/lists.ts";
+import { LISTS } from "../../pipeline/records/pointers.ts";
+import type { Page } from "../../engine/store/reading.ts";
+import type { Store } from "../../engine/store/store.ts";
+import { customerId, nextCursor, paging } from "../http/inputs.ts";
+import * as outputs from "../http/outputs.ts";
+import { type Route, route } from "../http/route.ts";
 
 function list<Snapshot>(
   name: "subscriptions" | "purchases" | "invoices",

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { filterOf, registerReceiver } from "../../pipeline/delivery/receivers.ts";
-import { text } from "../inputs.ts";
-import { eventFilter } from "../outputs.ts";
-import { type Route, route } from "../route.ts";
+import { text } from "../http/inputs.ts";
+import { eventFilter } from "../http/outputs.ts";
+import { type Route, route } from "../http/route.ts";
 
 export const registerRoute: Route = route({
   method: "POST",

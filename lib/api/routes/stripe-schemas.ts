@@ -1,11 +1,11 @@
 // The shapes that the routes in `stripe.ts` take and give.
 import * as z from "zod/mini";
-import type { Loser } from "../../pipeline/stripe/config-preview.ts";
-import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
-import type { AccountReport } from "../../pipeline/stripe/inspect.ts";
-import { type Finding, JOB_NAMES, JOB_STATUSES, type Job, PROBLEMS } from "../../pipeline/stripe/jobs.ts";
-import { customerId, text } from "../inputs.ts";
-import { textOrNull } from "../outputs.ts";
+import type { Loser } from "../../features/sync/config-preview.ts";
+import type { ConnectionState } from "../../features/sync/connection.ts";
+import type { AccountReport } from "../../features/sync/inspect.ts";
+import { type Finding, JOB_NAMES, JOB_STATUSES, type Job, PROBLEMS } from "../../features/sync/jobs.ts";
+import { customerId, text } from "../http/inputs.ts";
+import { textOrNull } from "../http/outputs.ts";
 
 type Schema<Type> = z.ZodMiniType<Type>;
 

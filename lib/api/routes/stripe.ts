@@ -1,18 +1,18 @@
 // What `stripe connect`, `doctor`, `reconcile` and `backfill` ask of a deployment.
 import type Stripe from "stripe";
 import * as z from "zod/mini";
-import { isoFromMs, SECOND_MS } from "../../billing/time.ts";
-import { concurrently } from "../../pipeline/concurrently.ts";
-import { setOpeningCredits } from "../../pipeline/customer-requests.ts";
-import { RefusedError } from "../../pipeline/errors.ts";
-import type { Context, StripeContext } from "../../pipeline/ports.ts";
-import { previewConfig, type Rules } from "../../pipeline/stripe/config-preview.ts";
-import { connectionState, responsibleSince, updateConnection } from "../../pipeline/stripe/connection.ts";
-import { inspectAccount } from "../../pipeline/stripe/inspect.ts";
-import { JOB_NAMES, type Job, listFindings, readJob, startJob } from "../../pipeline/stripe/jobs.ts";
-import { customerId, entitlement, nextCursor, paging, text } from "../inputs.ts";
-import { textOrNull } from "../outputs.ts";
-import { type Route, route } from "../route.ts";
+import { isoFromMs, SECOND_MS } from "../../billing/common/time.ts";
+import { concurrently } from "../../engine/concurrently.ts";
+import { setOpeningCredits } from "../../features/customers/requests.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
+import type { Context, StripeContext } from "../../engine/ports.ts";
+import { previewConfig, type Rules } from "../../features/sync/config-preview.ts";
+import { connectionState, responsibleSince, updateConnection } from "../../features/sync/connection.ts";
+import { inspectAccount } from "../../features/sync/inspect.ts";
+import { JOB_NAMES, type Job, listFindings, readJob, startJob } from "../../features/sync/jobs.ts";
+import { customerId, entitlement, nextCursor, paging, text } from "../http/inputs.ts";
+import { textOrNull } from "../http/outputs.ts";
+import { type Route, route } from "../http/route.ts";
 import * as schemas from "./stripe-schemas.ts";
 
 async function requireStripe(context: StripeContext): Promise<Stripe> {

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import { balanceOf } from "../../billing/meter.ts";
-import { listOverage, meterOf, readAccount } from "../../pipeline/usage/meters.ts";
-import { changeUsage, setOverage } from "../../pipeline/usage/spend.ts";
-import { customerId, entitlement, nextCursor, paging, text } from "../inputs.ts";
-import * as outputs from "../outputs.ts";
-import { type Route, route } from "../route.ts";
+import { balanceOf } from "../../billing/usage/meter.ts";
+import { listOverage, meterOf, readAccount } from "../../features/usage/meters.ts";
+import { changeUsage, setOverage } from "../../features/usage/spend.ts";
+import { customerId, entitlement, nextCursor, paging, text } from "../http/inputs.ts";
+import * as outputs from "../http/outputs.ts";
+import { type Route, route } from "../http/route.ts";
 
 const isTime = (place: string): boolean => /^\d{4}-[\dT:.-]+Z$/.test(place);
 

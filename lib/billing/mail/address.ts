@@ -1,6 +1,6 @@
 // Mail addresses as SES takes them: ASCII, and one to a field.
 import { domainToASCII } from "node:url";
-import { chunks } from "../records.ts";
+import { chunks } from "../common/collections.ts";
 
 export interface Mailbox {
   name: string | null;

@@ -1,8 +1,8 @@
 // Writes the mail for a notice. Whatever a customer typed stays text in each part of it.
-import { type Catalogue, findProduct } from "../catalogue.ts";
-import type { MailSettings } from "../config.ts";
-import { moneyText } from "../money.ts";
-import type { InvoiceSnapshot, NoticeKind } from "../wire.ts";
+import { type Catalogue, findProduct } from "../catalogue/catalogue.ts";
+import type { MailSettings } from "../catalogue/config.ts";
+import { moneyText } from "../common/money.ts";
+import type { InvoiceSnapshot, NoticeKind } from "../wire/wire.ts";
 import { type Mailbox, parseMailbox } from "./address.ts";
 import { DEFAULT_TEMPLATES } from "./default-templates.ts";
 import type { Recipient } from "./recipient.ts";

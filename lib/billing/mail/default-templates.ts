@@ -1,4 +1,4 @@
-import type { NoticeKind } from "../wire.ts";
+import type { NoticeKind } from "../wire/wire.ts";
 
 const letter = (...paragraphs: string[]): string =>
   ["Hello{{#name}} {{name}}{{/name}},", ...paragraphs, "{{business}}"].join("\n\n");

@@ -1,5 +1,5 @@
 // The template language: `{{name}}`, `{{#name}}if it is known{{/name}}` and `{{^name}}if it is not{{/name}}`.
-import type { NoticeKind } from "../wire.ts";
+import type { NoticeKind } from "../wire/wire.ts";
 
 const COMMON = ["business", "name", "email", "customerId", "plan"] as const;
 

@@ -1,7 +1,7 @@
 // Cuts a Stripe event, or an object read from Stripe's API, down to a fact.
 import { z } from "zod";
-import { type Fact, type LineItem, timeOfRead } from "../facts.ts";
-import type { Observation } from "../history.ts";
+import { type Fact, type LineItem, timeOfRead } from "../facts/facts.ts";
+import type { Observation } from "../facts/history.ts";
 import { OBJECT_OF_EVENT_TYPE, type StripeObjectType } from "./event-types.ts";
 import * as shapes from "./shapes.ts";
 import * as states from "./states.ts";

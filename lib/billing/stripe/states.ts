@@ -9,10 +9,10 @@ import type {
   RefundState,
   SessionState,
   SubscriptionState,
-} from "../facts.ts";
-import { EARLY_WARNING } from "../payment.ts";
-import { compareText, own } from "../records.ts";
-import { hasEnded } from "../subscription.ts";
+} from "../facts/facts.ts";
+import { EARLY_WARNING } from "../payments/payment.ts";
+import { compareText, own } from "../common/collections.ts";
+import { hasEnded } from "../subscriptions/subscription.ts";
 import type * as shapes from "./shapes.ts";
 
 /** A Stripe event or object that lacks what billhook needs. The message names fields and holds no values. */

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { groupBy } from "../../billing/records.ts";
-import type { AttentionView } from "../../pipeline/operations/views.ts";
-import { aligned, show } from "../output.ts";
+import { groupBy } from "../../billing/common/collections.ts";
+import type { AttentionView } from "../../features/operations/views.ts";
+import { aligned, show } from "../common/output.ts";
 import { defaultCommand, indented, remote, when } from "./common.ts";
 
 /** Items of one kind are listed together, with their remedy once where they share it. */

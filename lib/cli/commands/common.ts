@@ -1,8 +1,8 @@
 // What the operators' commands share: their flags, paging and times.
 import { type Command, InvalidArgumentError } from "commander";
-import { DAY_MS, isoFromMs, MINUTE_MS } from "../../billing/time.ts";
-import type { Api } from "../api-client.ts";
-import { type ConnectionOptions, connect, withConnectionOptions } from "../connection.ts";
+import { DAY_MS, isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
+import type { Api } from "../common/api-client.ts";
+import { type ConnectionOptions, connect, withConnectionOptions } from "../common/connection.ts";
 
 export interface ListOptions {
   limit: number;

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { moneyText } from "../../billing/money.ts";
-import { MINUTE_MS } from "../../billing/time.ts";
-import type { CustomerReport, ErasureView, EventTrail, EventView } from "../../pipeline/operations/views.ts";
-import { numberText, sourceText, valueText } from "../../pipeline/operations/wording.ts";
-import type { Api } from "../api-client.ts";
-import { aligned, type Cell, confirm, show } from "../output.ts";
-import { waitFor } from "../waiting.ts";
+import { moneyText } from "../../billing/common/money.ts";
+import { MINUTE_MS } from "../../billing/common/time.ts";
+import type { CustomerReport, ErasureView, EventTrail, EventView } from "../../features/operations/views.ts";
+import { numberText, sourceText, valueText } from "../../features/operations/wording.ts";
+import type { Api } from "../common/api-client.ts";
+import { aligned, type Cell, confirm, show } from "../common/output.ts";
+import { waitFor } from "../common/waiting.ts";
 import { defaultCommand, indented, type ListOptions, list, moreLine, remote, when, withListOptions } from "./common.ts";
 import { trailLines } from "./events.ts";
 

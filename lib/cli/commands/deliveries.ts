@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
-import { MINUTE_MS } from "../../billing/time.ts";
-import { DELIVERY_STATUSES, type DeliveryView, type Selection } from "../../pipeline/operations/views.ts";
-import { deliveriesText, resultText } from "../../pipeline/operations/wording.ts";
-import type { Api } from "../api-client.ts";
-import { aligned, confirm, show, table } from "../output.ts";
-import { waitFor } from "../waiting.ts";
+import { MINUTE_MS } from "../../billing/common/time.ts";
+import { DELIVERY_STATUSES, type DeliveryView, type Selection } from "../../features/operations/views.ts";
+import { deliveriesText, resultText } from "../../features/operations/wording.ts";
+import type { Api } from "../common/api-client.ts";
+import { aligned, confirm, show, table } from "../common/output.ts";
+import { waitFor } from "../common/waiting.ts";
 import {
   defaultCommand,
   indented,

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import { EVENT_STATUSES, type EventTrail, type EventView } from "../../pipeline/operations/views.ts";
-import { show, table } from "../output.ts";
+import { EVENT_STATUSES, type EventTrail, type EventView } from "../../features/operations/views.ts";
+import { show, table } from "../common/output.ts";
 import { indented, type ListOptions, list, moreLine, path, remote, when, withListOptions } from "./common.ts";
 import { deliveryLines } from "./deliveries.ts";
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { KeyView } from "../../pipeline/operations/views.ts";
-import { confirm, note, show, table } from "../output.ts";
+import type { KeyView } from "../../features/operations/views.ts";
+import { confirm, note, show, table } from "../common/output.ts";
 import { defaultCommand, path, remote, when } from "./common.ts";
 
 export function addKeyCommands(program: Command): void {

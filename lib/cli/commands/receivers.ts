@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { DeliveryView, ReceiverView } from "../../pipeline/operations/views.ts";
-import { countText, deliveriesText } from "../../pipeline/operations/wording.ts";
-import type { Api } from "../api-client.ts";
-import { confirm, note, show, table } from "../output.ts";
+import type { DeliveryView, ReceiverView } from "../../features/operations/views.ts";
+import { countText, deliveriesText } from "../../features/operations/wording.ts";
+import type { Api } from "../common/api-client.ts";
+import { confirm, note, show, table } from "../common/output.ts";
 import { defaultCommand, path, remote, when } from "./common.ts";
 import { deliveryLines, firstAttempt } from "./deliveries.ts";
 

@@ -1,11 +1,11 @@
 // `billhook replay`: it waits for the outcome, so that its exit code says whether the repair worked.
 import type { Command } from "commander";
-import type { DeliveryView, EventTrail, Selection } from "../../pipeline/operations/views.ts";
-import { countText, deliveriesText } from "../../pipeline/operations/wording.ts";
-import type { Api } from "../api-client.ts";
-import type { ConnectionOptions } from "../connection.ts";
-import { show } from "../output.ts";
-import { waitFor } from "../waiting.ts";
+import type { DeliveryView, EventTrail, Selection } from "../../features/operations/views.ts";
+import { countText, deliveriesText } from "../../features/operations/wording.ts";
+import type { Api } from "../common/api-client.ts";
+import type { ConnectionOptions } from "../common/connection.ts";
+import { show } from "../common/output.ts";
+import { waitFor } from "../common/waiting.ts";
 import { indented, type PeriodOptions, path, remote, withPeriodOptions } from "./common.ts";
 import { choiceOf, deliveryLines, firstAttempt, getDelivery, listDeliveries } from "./deliveries.ts";
 import { getReceiver } from "./receivers.ts";

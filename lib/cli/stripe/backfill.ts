@@ -1,8 +1,8 @@
-import { namesIn } from "../../billing/concerns.ts";
-import { groupBy } from "../../billing/records.ts";
-import type { Finding, Problem } from "../../pipeline/stripe/jobs.ts";
-import { type ConnectionOptions, connect } from "../connection.ts";
-import { abridged, aligned, show } from "../output.ts";
+import { namesIn } from "../../billing/attention/concerns.ts";
+import { groupBy } from "../../billing/common/collections.ts";
+import type { Finding, Problem } from "../../features/sync/jobs.ts";
+import { type ConnectionOptions, connect } from "../common/connection.ts";
+import { abridged, aligned, show } from "../common/output.ts";
 import { findingsTable, type JobReport, runJob, verdict } from "./jobs.ts";
 import { readBalances, sendBalances } from "./opening-balances.ts";
 

@@ -1,7 +1,7 @@
 // The commands that involve Stripe. Each loads its work when it runs, since Stripe's client is slow to load.
 import { type Command, InvalidArgumentError } from "commander";
 import { parseTime } from "../commands/common.ts";
-import { withConnectionOptions } from "../connection.ts";
+import { withConnectionOptions } from "../common/connection.ts";
 
 function parseUrl(text: string): string {
   if (!/^https?:\/\//.test(text) || !URL.canParse(text)) throw new InvalidArgumentError("Give an https:// URL.");

@@ -1,9 +1,9 @@
 // `doctor --config`: who would lose access if a config were deployed, and which paid prices it lacks.
-import type { Catalogue } from "../../billing/catalogue.ts";
-import { REMEDIES } from "../../billing/concerns.ts";
-import type { Loser, Loss, Preview, PreviewPage } from "../../pipeline/stripe/config-preview.ts";
-import type { Api } from "../api-client.ts";
-import { abridged, startProgress } from "../output.ts";
+import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
+import { REMEDIES } from "../../billing/attention/concerns.ts";
+import type { Loser, Loss, Preview, PreviewPage } from "../../features/sync/config-preview.ts";
+import type { Api } from "../common/api-client.ts";
+import { abridged, startProgress } from "../common/output.ts";
 import { type Check, check } from "./check.ts";
 import { describeUses } from "./deployment-checks.ts";
 

@@ -1,12 +1,12 @@
 // `billhook stripe connect`. Stripe shows an endpoint's secret only once, so a run that is cut short between creating
 // the endpoint and storing its secret leaves one that is of no use. The next run replaces it.
 import Stripe from "stripe";
-import type { ConnectionState, ConnectionUpdate } from "../../pipeline/stripe/connection.ts";
-import { type Endpoint, endpointsAt, MANAGED_BY, missingPermissions } from "../../pipeline/stripe/inspect.ts";
-import { ENDPOINT_EVENT_TYPES, missingEventTypes, PERMISSIONS } from "../../pipeline/stripe/requirements.ts";
-import type { Api } from "../api-client.ts";
-import { type ConnectionOptions, connect } from "../connection.ts";
-import { aligned, note, show } from "../output.ts";
+import type { ConnectionState, ConnectionUpdate } from "../../features/sync/connection.ts";
+import { type Endpoint, endpointsAt, MANAGED_BY, missingPermissions } from "../../features/sync/inspect.ts";
+import { ENDPOINT_EVENT_TYPES, missingEventTypes, PERMISSIONS } from "../../features/sync/requirements.ts";
+import type { Api } from "../common/api-client.ts";
+import { type ConnectionOptions, connect } from "../common/connection.ts";
+import { aligned, note, show } from "../common/output.ts";
 import { ask, clientFor, explained, fromEnvironment, needsEndpoint, setupClient, webhookUrlOf } from "./credentials.ts";
 
 export interface ConnectOptions extends ConnectionOptions {

@@ -3,13 +3,13 @@
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
 import type Stripe from "stripe";
-import { WEBHOOK_PATH } from "../../api/route.ts";
-import type { Mode } from "../../pipeline/ports.ts";
-import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
-import { stripeFailure } from "../../pipeline/stripe/failures.ts";
-import { modeOfApiKey } from "../../pipeline/stripe/requirements.ts";
-import { createStripeClient } from "../../pipeline/stripe-client.ts";
-import type { Connection } from "../connection.ts";
+import { WEBHOOK_PATH } from "../../api/http/route.ts";
+import type { Mode } from "../../engine/ports.ts";
+import type { ConnectionState } from "../../features/sync/connection.ts";
+import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { modeOfApiKey } from "../../features/sync/requirements.ts";
+import { createStripeClient } from "../../engine/stripe-client.ts";
+import type { Connection } from "../common/connection.ts";
 
 export const fromEnvironment = (name: string): string | undefined => process.env[name]?.trim() || undefined;
 

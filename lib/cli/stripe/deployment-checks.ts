@@ -1,11 +1,11 @@
 // `doctor`'s checks of billhook's own end of the chain.
-import { namesIn } from "../../billing/concerns.ts";
-import { groupBy } from "../../billing/records.ts";
-import { MINUTE_MS } from "../../billing/time.ts";
-import type { AttentionKind } from "../../pipeline/attention.ts";
-import type { AttentionView, EventView, ReceiverView } from "../../pipeline/operations/views.ts";
-import type { Mode } from "../../pipeline/ports.ts";
-import type { Connection } from "../connection.ts";
+import { namesIn } from "../../billing/attention/concerns.ts";
+import { groupBy } from "../../billing/common/collections.ts";
+import { MINUTE_MS } from "../../billing/common/time.ts";
+import type { AttentionKind } from "../../features/operations/attention.ts";
+import type { AttentionView, EventView, ReceiverView } from "../../features/operations/views.ts";
+import type { Mode } from "../../engine/ports.ts";
+import type { Connection } from "../common/connection.ts";
 import { type Check, check } from "./check.ts";
 
 /** Projection takes seconds. */

@@ -1,8 +1,8 @@
 // `billhook stripe disconnect`. The endpoint goes before its secret, so that Stripe is never left retrying.
-import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
-import { endpointsAt } from "../../pipeline/stripe/inspect.ts";
-import { connect } from "../connection.ts";
-import { confirm, note, show } from "../output.ts";
+import type { ConnectionState } from "../../features/sync/connection.ts";
+import { endpointsAt } from "../../features/sync/inspect.ts";
+import { connect } from "../common/connection.ts";
+import { confirm, note, show } from "../common/output.ts";
 import { CONNECTION_PATH, type ConnectOptions, type Updated } from "./connect.ts";
 import { explained, setupClient, webhookUrlOf } from "./credentials.ts";
 

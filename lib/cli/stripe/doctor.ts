@@ -1,13 +1,13 @@
 // `billhook doctor`: checks each link from Stripe to the app, and names the remedy for any that is broken.
 import type { JobView } from "../../api/routes/stripe-schemas.ts";
 import { loadConfig } from "../../local/load-config.ts";
-import type { AttentionView, EventView, ReceiverView } from "../../pipeline/operations/views.ts";
-import type { Loser } from "../../pipeline/stripe/config-preview.ts";
-import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
-import type { AccountReport } from "../../pipeline/stripe/inspect.ts";
+import type { AttentionView, EventView, ReceiverView } from "../../features/operations/views.ts";
+import type { Loser } from "../../features/sync/config-preview.ts";
+import type { ConnectionState } from "../../features/sync/connection.ts";
+import type { AccountReport } from "../../features/sync/inspect.ts";
 import { list } from "../commands/common.ts";
-import { type ConnectionOptions, connect } from "../connection.ts";
-import { aligned, show } from "../output.ts";
+import { type ConnectionOptions, connect } from "../common/connection.ts";
+import { aligned, show } from "../common/output.ts";
 import type { Check } from "./check.ts";
 import { checkConfigAccess, checkConfigPrices, previewOf } from "./config-check.ts";
 import { CONNECTION_PATH } from "./connect.ts";

@@ -1,10 +1,10 @@
 // Starts a job in the deployment, follows it to its end, and says how it went.
 import type { JobView } from "../../api/routes/stripe-schemas.ts";
-import { sum } from "../../billing/records.ts";
-import type { Finding, JobName } from "../../pipeline/stripe/jobs.ts";
-import type { Api } from "../api-client.ts";
-import { table } from "../output.ts";
-import { waitFor } from "../waiting.ts";
+import { sum } from "../../billing/common/collections.ts";
+import type { Finding, JobName } from "../../features/sync/jobs.ts";
+import type { Api } from "../common/api-client.ts";
+import { table } from "../common/output.ts";
+import { waitFor } from "../common/waiting.ts";
 
 export interface JobReport extends JobView {
   findings: Finding[];

@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { MAX_BALANCES, type OpeningBalance, openingBalance } from "../../api/routes/stripe-schemas.ts";
-import { chunks, groupBy } from "../../billing/records.ts";
-import type { Api } from "../api-client.ts";
-import { startProgress } from "../output.ts";
+import { chunks, groupBy } from "../../billing/common/collections.ts";
+import type { Api } from "../common/api-client.ts";
+import { startProgress } from "../common/output.ts";
 
 function parse(file: string): OpeningBalance[] {
   const parsed = z.array(openingBalance()).safeParse(JSON.parse(new TextDecoder().decode(readFileSync(file))));

@@ -1,5 +1,5 @@
-import { type ConnectionOptions, connect } from "../connection.ts";
-import { show } from "../output.ts";
+import { type ConnectionOptions, connect } from "../common/connection.ts";
+import { show } from "../common/output.ts";
 import { findingsTable, type JobReport, runJob, verdict } from "./jobs.ts";
 
 interface ReconcileOptions extends ConnectionOptions {

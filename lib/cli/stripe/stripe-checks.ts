@@ -1,8 +1,8 @@
 // `doctor`'s checks of Stripe's end of the chain.
 import type { JobView } from "../../api/routes/stripe-schemas.ts";
-import type { ConnectionState } from "../../pipeline/stripe/connection.ts";
-import { type AccountReport, type Endpoint, endpointsAt } from "../../pipeline/stripe/inspect.ts";
-import { missingEventTypes, RISKY_EVENT_TYPE } from "../../pipeline/stripe/requirements.ts";
+import type { ConnectionState } from "../../features/sync/connection.ts";
+import { type AccountReport, type Endpoint, endpointsAt } from "../../features/sync/inspect.ts";
+import { missingEventTypes, RISKY_EVENT_TYPE } from "../../features/sync/requirements.ts";
 import { type Check, check } from "./check.ts";
 import { clientFor, explained, fromEnvironment, needsEndpoint } from "./credentials.ts";
 

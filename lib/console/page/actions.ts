@@ -1,7 +1,7 @@
 // The buttons that change something.
-import { takesTestEvent } from "../../pipeline/operations/test-event.ts";
-import type { ConcernView, ReceiverView, Selection } from "../../pipeline/operations/views.ts";
-import { deliveriesText } from "../../pipeline/operations/wording.ts";
+import { takesTestEvent } from "../../features/operations/test-event.ts";
+import type { ConcernView, ReceiverView, Selection } from "../../features/operations/views.ts";
+import { deliveriesText } from "../../features/operations/wording.ts";
 import { button } from "./parts.ts";
 import { post } from "./session.ts";
 

@@ -1,7 +1,7 @@
 // Traffic above and failures below, over the same hours. Each has its own scale, or a few failures would not show.
-import { sum } from "../../billing/records.ts";
-import type { Series, Traffic } from "../../pipeline/operations/views.ts";
-import { numberText } from "../../pipeline/operations/wording.ts";
+import { sum } from "../../billing/common/collections.ts";
+import type { Series, Traffic } from "../../features/operations/views.ts";
+import { numberText } from "../../features/operations/wording.ts";
 import { h, withAttributes } from "./dom.ts";
 
 type Layer = [style: string, label: string, series: Series];

@@ -1,8 +1,8 @@
 // Items that need a person, with those of one kind together.
-import { groupBy } from "../../billing/records.ts";
-import type { AttentionKind } from "../../pipeline/attention.ts";
-import type { AttentionView, ConcernView, ReceiverView } from "../../pipeline/operations/views.ts";
-import { deliveriesText } from "../../pipeline/operations/wording.ts";
+import { groupBy } from "../../billing/common/collections.ts";
+import type { AttentionKind } from "../../features/operations/attention.ts";
+import type { AttentionView, ConcernView, ReceiverView } from "../../features/operations/views.ts";
+import { deliveriesText } from "../../features/operations/wording.ts";
 import { dismiss, receiverAction, replayDeliveries, replayEvent, testButton } from "./actions.ts";
 import { type Child, h, withAttributes } from "./dom.ts";
 import { code, customerLink, disclosure, eventLink, link, muted, relativeTime } from "./parts.ts";

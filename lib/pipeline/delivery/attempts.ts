@@ -1,7 +1,7 @@
 // How an attempt or a replay changes a delivery.
-import { SECOND_MS } from "../../billing/time.ts";
-import type { AttemptResult, Settings } from "../ports.ts";
-import type { Delivery } from "../table/deliveries.ts";
+import { SECOND_MS } from "../../billing/common/time.ts";
+import type { AttemptResult, Settings } from "../../engine/ports.ts";
+import type { Delivery } from "./deliveries.ts";
 
 /** Older attempts make way, so that replays cannot outgrow the item. */
 const ATTEMPTS_KEPT = 50;

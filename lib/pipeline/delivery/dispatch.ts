@@ -1,12 +1,12 @@
 // Turns committed domain events into queue messages.
-import { chunks, groupBy } from "../../billing/records.ts";
-import { customerOf, laneOf } from "../../billing/stamping.ts";
-import { MINUTE_MS } from "../../billing/time.ts";
-import type { Context, DeliveryMessage } from "../ports.ts";
-import type { Delivery } from "../table/deliveries.ts";
-import type { Emitted, Outcome } from "../table/ledger.ts";
-import { readSingleton } from "../table/singletons.ts";
-import { FORMAT_VERSION } from "../table/store.ts";
+import { chunks, groupBy } from "../../billing/common/collections.ts";
+import { customerOf, laneOf } from "../../billing/events/stamping.ts";
+import { MINUTE_MS } from "../../billing/common/time.ts";
+import type { Context, DeliveryMessage } from "../../engine/ports.ts";
+import type { Delivery } from "./deliveries.ts";
+import type { Emitted, Outcome } from "../../engine/ledger.ts";
+import { readSingleton } from "../../engine/singletons.ts";
+import { FORMAT_VERSION } from "../../engine/store/store.ts";
 import { isOwed, type Receiver, receivers } from "./receivers.ts";
 
 const DELIVERIES_PER_MESSAGE = 40;

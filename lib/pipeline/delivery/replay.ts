@@ -1,13 +1,13 @@
 // Gives deliveries another chance: a new round for those that failed, a place in the queue for those that waited.
-import { compareText } from "../../billing/records.ts";
-import { concurrently } from "../concurrently.ts";
-import type { Context } from "../ports.ts";
-import type { Unit } from "../projection/unit.ts";
-import { tryWrite } from "../retrying.ts";
-import { type Delivery, failedList, openList, putDelivery } from "../table/deliveries.ts";
-import { indexedItemPage } from "../table/reading.ts";
-import type { Item } from "../table/store.ts";
-import type { TaskOf } from "../table/tasks.ts";
+import { compareText } from "../../billing/common/collections.ts";
+import { concurrently } from "../../engine/concurrently.ts";
+import type { Context } from "../../engine/ports.ts";
+import type { Unit } from "../../engine/commit.ts";
+import { tryWrite } from "../../engine/retrying.ts";
+import { type Delivery, failedList, openList, putDelivery } from "./deliveries.ts";
+import { indexedItemPage } from "../../engine/store/reading.ts";
+import type { Item } from "../../engine/store/store.ts";
+import type { TaskOf } from "../../engine/tasks.ts";
 import { inNewRound } from "./attempts.ts";
 import { enqueue } from "./dispatch.ts";
 import { scheduleDeliveries } from "./schedule.ts";

@@ -1,6 +1,6 @@
 // The ways in which an attempt can end, for every transport.
-import { SECOND_MS } from "../../billing/time.ts";
-import { ATTEMPT_TIMEOUT_MS, type AttemptResult } from "../ports.ts";
+import { SECOND_MS } from "../../billing/common/time.ts";
+import { ATTEMPT_TIMEOUT_MS, type AttemptResult } from "../../engine/ports.ts";
 
 export const MAX_RESPONSE_BYTES = 512;
 

@@ -1,8 +1,8 @@
-import { groupBy } from "../../billing/records.ts";
-import { SECOND_MS } from "../../billing/time.ts";
-import { concurrently } from "../concurrently.ts";
-import type { Context } from "../ports.ts";
-import type { Delivery } from "../table/deliveries.ts";
+import { groupBy } from "../../billing/common/collections.ts";
+import { SECOND_MS } from "../../billing/common/time.ts";
+import { concurrently } from "../../engine/concurrently.ts";
+import type { Context } from "../../engine/ports.ts";
+import type { Delivery } from "./deliveries.ts";
 import { enqueue, messagesFor } from "./dispatch.ts";
 
 /** Deliveries that fall due this close together share a schedule, set for the last of them. */

@@ -1,7 +1,7 @@
 // A mail with nobody to go to fails like any delivery, and needs attention for as long as it stands that way.
-import { type AttemptRecord, type Delivery, deliveryId, isOpen, putDelivery } from "../table/deliveries.ts";
-import { concernKey, type OpenConcern } from "../table/pointers.ts";
-import type { Write } from "../table/store.ts";
+import { type AttemptRecord, type Delivery, deliveryId, isOpen, putDelivery } from "./deliveries.ts";
+import { concernKey, type OpenConcern } from "../records/pointers.ts";
+import type { Write } from "../../engine/store/store.ts";
 
 /** Stored with attempts, and recognized there. */
 export const NO_ADDRESS = "No usable email address is known for the customer";

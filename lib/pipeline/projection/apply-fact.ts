@@ -1,12 +1,12 @@
-import type { Fact } from "../../billing/facts.ts";
-import { mergeReturn } from "../../billing/payment.ts";
-import { payments } from "../table/records.ts";
+import type { Fact } from "../../billing/facts/facts.ts";
+import { mergeReturn } from "../../billing/payments/payment.ts";
+import { payments } from "../records/records.ts";
 import { refreshDisputes } from "./dispute.ts";
 import { applyInvoice, linkPayment } from "./invoice.ts";
 import { applyPayer } from "./payer.ts";
 import { applySession, refreshSession } from "./session.ts";
 import { applyCheckout, applySubscription } from "./subscription.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 /** Merges a fact into its record and derives what follows. Events, imports and replays all come through here. */
 export async function applyFact(unit: Unit, fact: Fact, isBackfill = false): Promise<void> {

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Concern, ConcernKind } from "../../billing/concerns.ts";
-import { concernKey, type OpenConcern } from "../table/pointers.ts";
-import type { Watched } from "../table/records.ts";
-import type { Unit } from "./unit.ts";
+import type { Concern, ConcernKind } from "../../billing/attention/concerns.ts";
+import { concernKey, type OpenConcern } from "../records/pointers.ts";
+import type { Watched } from "../records/records.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 /** For each kind of concern: false when it does not apply, else true or its detail. */
 export type Findings = Partial<Record<ConcernKind, boolean | string>>;

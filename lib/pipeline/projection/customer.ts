@@ -1,16 +1,16 @@
 // A customer's side of projection: what is placed with them, what they hold, and their own events.
 import { isDeepStrictEqual } from "node:util";
-import { accessFingerprint, anniversaryOf, type Holdings } from "../../billing/access.ts";
-import { describeCustomer, stripeCustomerOf } from "../../billing/customer.ts";
-import { latest } from "../../billing/history.ts";
-import { linksPayer, type Placement, strongestFirst } from "../../billing/ownership.ts";
-import { withMove } from "../../billing/periods.ts";
-import { isoFromMs } from "../../billing/time.ts";
-import { type Ref, refOf } from "../table/keys.ts";
-import { EVIDENCE, type List, listKey, type Pointer } from "../table/pointers.ts";
-import { type CustomerRecord, customers, type Owned, payers } from "../table/records.ts";
+import { accessFingerprint, anniversaryOf, type Holdings } from "../../billing/access/access.ts";
+import { describeCustomer, stripeCustomerOf } from "../../billing/customers/customer.ts";
+import { latest } from "../../billing/facts/history.ts";
+import { linksPayer, type Placement, strongestFirst } from "../../billing/customers/ownership.ts";
+import { withMove } from "../../billing/usage/periods.ts";
+import { isoFromMs } from "../../billing/common/time.ts";
+import { type Ref, refOf } from "../../engine/store/keys.ts";
+import { EVIDENCE, type List, listKey, type Pointer } from "../records/pointers.ts";
+import { type CustomerRecord, customers, type Owned, payers } from "../records/records.ts";
 import { follow } from "./follow.ts";
-import type { Staleness, Unit } from "./unit.ts";
+import type { Staleness, Unit } from "../../engine/commit.ts";
 
 const EVIDENCE_TESTS = { link: linksPayer, contact: ({ contact }: Placement): boolean => contact !== null };
 

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { latest } from "../../billing/history.ts";
-import { disputeSnapshot } from "../../billing/payment.ts";
-import { own } from "../../billing/records.ts";
-import type { InvoiceSnapshot } from "../../billing/wire.ts";
-import { invoices, type PaymentRecord, sessions } from "../table/records.ts";
-import type { Unit } from "./unit.ts";
+import { latest } from "../../billing/facts/history.ts";
+import { disputeSnapshot } from "../../billing/payments/payment.ts";
+import { own } from "../../billing/common/collections.ts";
+import type { InvoiceSnapshot } from "../../billing/wire/wire.ts";
+import { invoices, type PaymentRecord, sessions } from "../records/records.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 /** Sends each of a payment's disputes that has changed, or has been matched to what was paid for. */
 export async function refreshDisputes(unit: Unit, payment: PaymentRecord): Promise<void> {

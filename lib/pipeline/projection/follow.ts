@@ -1,9 +1,9 @@
 // When a record changes, those derived from it are refreshed by a task, in as many steps as they need.
-import { type Ref, refOf } from "../table/keys.ts";
-import { FOLLOWERS, followerKey, type Pointer } from "../table/pointers.ts";
-import { getOne } from "../table/reading.ts";
-import type { Followed, Table } from "../table/records.ts";
-import type { Unit } from "./unit.ts";
+import { type Ref, refOf } from "../../engine/store/keys.ts";
+import { FOLLOWERS, followerKey, type Pointer } from "../records/pointers.ts";
+import { getOne } from "../../engine/store/reading.ts";
+import type { Followed, Table } from "../records/records.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 /** Following never ends, since a needless refresh changes nothing. */
 export async function follow<Row extends Followed>(unit: Unit, table: Table<Row>, id: string, ref: Ref): Promise<Row> {

@@ -1,18 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import { anonymousInvoice } from "../../billing/anonymous.ts";
-import type { FactOf, InvoiceState } from "../../billing/facts.ts";
-import { latest, mapStates, observe } from "../../billing/history.ts";
-import { hasFailedPayment, invoiceSnapshot } from "../../billing/invoice.ts";
-import { receiptNotice } from "../../billing/notices.ts";
-import { inheritErasure } from "../erasure/spread.ts";
-import { type Ref, refOf } from "../table/keys.ts";
-import { LISTS, listKey, type Pointer } from "../table/pointers.ts";
-import { customers, type InvoiceRecord, invoices, payers, payments, subscriptions } from "../table/records.ts";
+import { anonymousInvoice } from "../../billing/events/anonymous.ts";
+import type { FactOf, InvoiceState } from "../../billing/facts/facts.ts";
+import { latest, mapStates, observe } from "../../billing/facts/history.ts";
+import { hasFailedPayment, invoiceSnapshot } from "../../billing/payments/invoice.ts";
+import { receiptNotice } from "../../billing/subscriptions/notices.ts";
+import { inheritErasure } from "./erasure.ts";
+import { type Ref, refOf } from "../../engine/store/keys.ts";
+import { LISTS, listKey, type Pointer } from "../records/pointers.ts";
+import { customers, type InvoiceRecord, invoices, payers, payments, subscriptions } from "../records/records.ts";
 import { setConcerns } from "./concerns.ts";
 import { refreshDisputes } from "./dispute.ts";
 import { follow } from "./follow.ts";
 import { wasOvertaken } from "./quiet.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 const sortedUnion = (ids: string[], id: string): string[] => [...new Set([...ids, id])].sort();
 

@@ -1,15 +1,15 @@
 // The one call to Stripe that projection makes.
 import type Stripe from "stripe";
-import type { LineItem } from "../../billing/facts.ts";
+import type { LineItem } from "../../billing/facts/facts.ts";
 import { readLineItem } from "../../billing/stripe/read.ts";
 import { UnreadableError } from "../../billing/stripe/states.ts";
-import { SECOND_MS } from "../../billing/time.ts";
-import type { StripeContext } from "../ports.ts";
-import { stripeFailure } from "../stripe/failures.ts";
-import { sessions } from "../table/records.ts";
-import type { TaskOf } from "../table/tasks.ts";
+import { SECOND_MS } from "../../billing/common/time.ts";
+import type { StripeContext } from "../../engine/ports.ts";
+import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { sessions } from "../records/records.ts";
+import type { TaskOf } from "../../engine/tasks.ts";
 import { refreshSession } from "./session.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 /** After these the purchase goes ahead without its line items, and raises attention. */
 const RETRY_SECONDS = [5, 30, 120, 600];

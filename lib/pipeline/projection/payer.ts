@@ -1,17 +1,17 @@
 // A Stripe customer: who owns it, and so who owns those of its objects that name no one.
 
 import { isDeepStrictEqual } from "node:util";
-import { anonymous } from "../../billing/anonymous.ts";
-import type { FactOf } from "../../billing/facts.ts";
-import { latest, mapStates, observe } from "../../billing/history.ts";
-import { earliestFirst, type Owner, ownerOfPayer, type Placement, unnamedOwner } from "../../billing/ownership.ts";
-import { inheritErasure } from "../erasure/spread.ts";
-import { type Ref, refOf } from "../table/keys.ts";
-import { CLAIMS, claimKey, LISTS, type Pointer } from "../table/pointers.ts";
-import { type Claimant, customers, payers } from "../table/records.ts";
+import { anonymous } from "../../billing/events/anonymous.ts";
+import type { FactOf } from "../../billing/facts/facts.ts";
+import { latest, mapStates, observe } from "../../billing/facts/history.ts";
+import { earliestFirst, type Owner, ownerOfPayer, type Placement, unnamedOwner } from "../../billing/customers/ownership.ts";
+import { inheritErasure } from "./erasure.ts";
+import { type Ref, refOf } from "../../engine/store/keys.ts";
+import { CLAIMS, claimKey, LISTS, type Pointer } from "../records/pointers.ts";
+import { type Claimant, customers, payers } from "../records/records.ts";
 import { place } from "./customer.ts";
 import { follow, refreshFollowers } from "./follow.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 export async function refreshPayer(unit: Unit, id: string, profileChanged = false): Promise<Owner> {
   const payer = await unit.open(payers, id);

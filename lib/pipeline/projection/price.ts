@@ -1,9 +1,9 @@
-import { matchPrice, type Price } from "../../billing/catalogue.ts";
-import { recallMatch, rememberMatch } from "../../billing/price-memory.ts";
-import { type Ref, refOf } from "../table/keys.ts";
-import { prices } from "../table/records.ts";
+import { matchPrice, type Price } from "../../billing/catalogue/catalogue.ts";
+import { recallMatch, rememberMatch } from "../../billing/catalogue/price-memory.ts";
+import { type Ref, refOf } from "../../engine/store/keys.ts";
+import { prices } from "../records/records.ts";
 import { follow, refreshFollowers } from "./follow.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 /** The product that a price matches by what it says now, which is remembered for when it no longer does. */
 export async function learnPrice(unit: Unit, price: Price, at: number): Promise<string | null> {

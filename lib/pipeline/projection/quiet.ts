@@ -1,8 +1,8 @@
 // A backfill tells the receivers nothing of the past, and must keep nothing of the present from them.
-import { wasRead } from "../../billing/facts.ts";
-import { type History, latestAt, type Observation } from "../../billing/history.ts";
-import type { Subject } from "../table/records.ts";
-import type { Announcement, Unit } from "./unit.ts";
+import { wasRead } from "../../billing/facts/facts.ts";
+import { type History, latestAt, type Observation } from "../../billing/facts/history.ts";
+import type { Subject } from "../records/records.ts";
+import type { Announcement, Unit } from "../../engine/commit.ts";
 
 /** A quiet import still reports what it changes about objects that the receivers know, or their copies would rot. */
 export function toAnnounce({ announcements, cause }: Unit): Announcement[] {

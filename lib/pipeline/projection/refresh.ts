@@ -1,15 +1,15 @@
 // Tasks that derive records again, in steps small enough for one transaction each.
-import { chunks } from "../../billing/records.ts";
-import { parseRef, type RecordKind, type Ref, refOf, shardsOf, startingWith } from "../table/keys.ts";
-import { FOLLOWERS, type Pointer } from "../table/pointers.ts";
-import { indexPage, itemPage } from "../table/reading.ts";
-import { directoryOf, LISTED_KINDS, payers } from "../table/records.ts";
-import type { TaskOf } from "../table/tasks.ts";
+import { chunks } from "../../billing/common/collections.ts";
+import { parseRef, type RecordKind, type Ref, refOf, shardsOf, startingWith } from "../../engine/store/keys.ts";
+import { FOLLOWERS, type Pointer } from "../records/pointers.ts";
+import { indexPage, itemPage } from "../../engine/store/reading.ts";
+import { directoryOf, LISTED_KINDS, payers } from "../records/records.ts";
+import type { TaskOf } from "../../engine/tasks.ts";
 import { refreshInvoice } from "./invoice.ts";
 import { refreshPayer } from "./payer.ts";
 import { refreshSession } from "./session.ts";
 import { refreshSubscription } from "./subscription.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 const REFS_PER_COMMIT = 8;
 const REFS_PER_PAGE = 400;

@@ -1,13 +1,13 @@
 // A Checkout Session that created no subscription: a purchase, or only evidence of whose its payer is.
 
 import { isDeepStrictEqual } from "node:util";
-import { withGrants } from "../../billing/access.ts";
-import { anonymous } from "../../billing/anonymous.ts";
-import type { FactOf, SessionState } from "../../billing/facts.ts";
-import { latest, mapStates } from "../../billing/history.ts";
-import { isMatched, matchOrder, type Order } from "../../billing/order.ts";
-import { namedOwner, type Placement } from "../../billing/ownership.ts";
-import { NO_RETURNS } from "../../billing/payment.ts";
+import { withGrants } from "../../billing/access/access.ts";
+import { anonymous } from "../../billing/events/anonymous.ts";
+import type { FactOf, SessionState } from "../../billing/facts/facts.ts";
+import { latest, mapStates } from "../../billing/facts/history.ts";
+import { isMatched, matchOrder, type Order } from "../../billing/purchases/order.ts";
+import { namedOwner, type Placement } from "../../billing/customers/ownership.ts";
+import { NO_RETURNS } from "../../billing/payments/payment.ts";
 import {
   completionChanges,
   fullGrants,
@@ -16,17 +16,17 @@ import {
   mergeSession,
   purchaseSnapshot,
   type SessionFacts,
-} from "../../billing/purchase.ts";
-import { inheritErasure } from "../erasure/spread.ts";
-import { refOf } from "../table/keys.ts";
-import { LISTS } from "../table/pointers.ts";
-import { payments, type SessionRecord, sessions } from "../table/records.ts";
+} from "../../billing/purchases/purchase.ts";
+import { inheritErasure } from "./erasure.ts";
+import { refOf } from "../../engine/store/keys.ts";
+import { LISTS } from "../records/pointers.ts";
+import { payments, type SessionRecord, sessions } from "../records/records.ts";
 import { setConcerns } from "./concerns.ts";
 import { changeHoldings, place } from "./customer.ts";
 import { refreshDisputes } from "./dispute.ts";
-import { moveSpentCredits } from "./moved-credits.ts";
+import { moveSpentCredits } from "../../features/usage/moved-credits.ts";
 import { findPlacement } from "./payer.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 export async function applySession(
   unit: Unit,

@@ -1,23 +1,23 @@
 import { isDeepStrictEqual } from "node:util";
-import { type HeldSubscription, withSubscription } from "../../billing/access.ts";
-import { anonymous } from "../../billing/anonymous.ts";
-import { leadingProductKey } from "../../billing/catalogue.ts";
-import type { FactOf } from "../../billing/facts.ts";
-import { isDecided, latest, latestAt, mapStates, observe } from "../../billing/history.ts";
-import { dueNotice, noteEvidence } from "../../billing/notices.ts";
-import { namedOwner } from "../../billing/ownership.ts";
-import { isGranting, isKnownStatus, subscriptionChanges, subscriptionSnapshot } from "../../billing/subscription.ts";
-import { inheritErasure } from "../erasure/spread.ts";
-import { refOf } from "../table/keys.ts";
-import { LISTS } from "../table/pointers.ts";
-import { subscriptions } from "../table/records.ts";
+import { type HeldSubscription, withSubscription } from "../../billing/access/access.ts";
+import { anonymous } from "../../billing/events/anonymous.ts";
+import { leadingProductKey } from "../../billing/catalogue/catalogue.ts";
+import type { FactOf } from "../../billing/facts/facts.ts";
+import { isDecided, latest, latestAt, mapStates, observe } from "../../billing/facts/history.ts";
+import { dueNotice, noteEvidence } from "../../billing/subscriptions/notices.ts";
+import { namedOwner } from "../../billing/customers/ownership.ts";
+import { isGranting, isKnownStatus, subscriptionChanges, subscriptionSnapshot } from "../../billing/subscriptions/subscription.ts";
+import { inheritErasure } from "./erasure.ts";
+import { refOf } from "../../engine/store/keys.ts";
+import { LISTS } from "../records/pointers.ts";
+import { subscriptions } from "../records/records.ts";
 import { setConcerns } from "./concerns.ts";
 import { changeHoldings, place } from "./customer.ts";
 import { refreshFollowers } from "./follow.ts";
 import { findPlacement } from "./payer.ts";
 import { learnPrice, productOfPrice } from "./price.ts";
 import { wasOvertaken } from "./quiet.ts";
-import type { Unit } from "./unit.ts";
+import type { Unit } from "../../engine/commit.ts";
 
 export async function applySubscription(unit: Unit, { id, observation }: FactOf<"subscription">): Promise<void> {
   const record = await unit.open(subscriptions, id);

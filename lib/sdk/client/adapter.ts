@@ -1,5 +1,5 @@
 // How a client asks a local read model before the API. A broken adapter slows a read and never fails it.
-import type { LimitBalance, Plan, PurchaseSnapshot, SubscriptionSnapshot, UsageBalance } from "../../billing/wire.ts";
+import type { LimitBalance, Plan, PurchaseSnapshot, SubscriptionSnapshot, UsageBalance } from "../../billing/wire/wire.ts";
 import type { GuapocadoContext, GuapocadoContextInput } from "./types.ts";
 
 /** A miss's `ticket` comes back with `trueUp`, so that the adapter can tell what has changed in between. */

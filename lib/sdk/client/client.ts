@@ -1,6 +1,6 @@
-import type { BillingConfig } from "../../billing/config.ts";
-import type { Customer, Plan, PurchaseSnapshot, SubscriptionSnapshot, UsageBalance } from "../../billing/wire.ts";
-import { GuapocadoValidationError, requireText, requireWhole } from "../errors.ts";
+import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { Customer, Plan, PurchaseSnapshot, SubscriptionSnapshot, UsageBalance } from "../../billing/wire/wire.ts";
+import { GuapocadoValidationError, requireText, requireWhole } from "../common/errors.ts";
 import { type GuapAdapterResult, invalidate, readThrough } from "./adapter.ts";
 import { type Api, connect } from "./request.ts";
 import type {

@@ -8,7 +8,7 @@ import {
   GuapocadoValidationError,
   requireText,
   requireWhole,
-} from "../errors.ts";
+} from "../common/errors.ts";
 
 export interface ConnectionOptions {
   apiKey: string;

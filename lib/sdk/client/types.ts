@@ -1,5 +1,5 @@
 // The client as an app sees it. Given `typeof config`, it takes only that config's keys.
-import type { BillingConfig } from "../../billing/config.ts";
+import type { BillingConfig } from "../../billing/catalogue/config.ts";
 import type {
   Customer,
   EventFilter,
@@ -10,7 +10,7 @@ import type {
   PurchaseSnapshot,
   SubscriptionSnapshot,
   UsageBalance,
-} from "../../billing/wire.ts";
+} from "../../billing/wire/wire.ts";
 import type { GuapAdapter } from "./adapter.ts";
 import type { ConnectionOptions } from "./request.ts";
 

@@ -2,7 +2,7 @@
 //
 // A miss hands out a ticket that names what was there. The answer is saved only over that same version, and counts
 // only while the customer's epoch is the same, so an answer that was overtaken on its way is never served.
-import type { SubscriptionSnapshot } from "../../billing/wire.ts";
+import type { SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import type {
   GuapAdapter,
   GuapAdapterOperation,

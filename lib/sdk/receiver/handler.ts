@@ -1,6 +1,6 @@
 // The receiver's HTTP side: it lets only authentic events through.
-import { type DomainEvent, EVENT_TYPES } from "../../billing/wire.ts";
-import { verifyGuapocadoSignature } from "../verify.ts";
+import { type DomainEvent, EVENT_TYPES } from "../../billing/wire/wire.ts";
+import { verifyGuapocadoSignature } from "./verify.ts";
 import { LEASE_MS } from "./claim.ts";
 import { isEvent } from "./read-model.ts";
 import type { Registration } from "./registration.ts";

@@ -1,8 +1,8 @@
 // Which hooks an event calls, and with what.
-import type { BillingConfig } from "../../billing/config.ts";
-import type { DomainEvent, EventData, EventType, SubscriptionSnapshot } from "../../billing/wire.ts";
+import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { DomainEvent, EventData, EventType, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import type { GuapocadoClient } from "../client/types.ts";
-import { GuapocadoValidationError } from "../errors.ts";
+import { GuapocadoValidationError } from "../common/errors.ts";
 import { customerOf, type Projection } from "./read-model.ts";
 
 /** Only a dispute may have no customer. */

@@ -1,11 +1,11 @@
 // An app's receiver and read model.
-import type { BillingConfig } from "../../billing/config.ts";
-import type { DomainEvent } from "../../billing/wire.ts";
+import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { DomainEvent } from "../../billing/wire/wire.ts";
 import type { GuapAdapter } from "../client/adapter.ts";
 import { createGuapocadoClient } from "../client/client.ts";
 import type { ConnectionOptions } from "../client/request.ts";
 import type { GuapocadoClient, WebhookRegistration } from "../client/types.ts";
-import { GuapocadoValidationError, requireWhole } from "../errors.ts";
+import { GuapocadoValidationError, requireWhole } from "../common/errors.ts";
 import { createMemoryGuapStore } from "../stores/memory.ts";
 import type { GuapStore } from "../stores/store.ts";
 import { Cache } from "./cache.ts";

@@ -7,7 +7,7 @@ import type {
   InvoiceSnapshot,
   PurchaseSnapshot,
   SubscriptionSnapshot,
-} from "../../billing/wire.ts";
+} from "../../billing/wire/wire.ts";
 import type { Cache } from "./cache.ts";
 import { type Site, Slot } from "./slot.ts";
 

@@ -1,7 +1,7 @@
 // The receiver's registration, which is where its signing secret comes from.
-import type { EventFilter } from "../../billing/wire.ts";
+import type { EventFilter } from "../../billing/wire/wire.ts";
 import type { GuapocadoClient, WebhookRegistration } from "../client/types.ts";
-import { requireText } from "../errors.ts";
+import { requireText } from "../common/errors.ts";
 import { type Site, Slot } from "./slot.ts";
 
 export interface WebhookOptions {

@@ -1,4 +1,4 @@
-import { GuapocadoValidationError, requireText } from "../errors.ts";
+import { GuapocadoValidationError, requireText } from "../common/errors.ts";
 import type { GuapStore, GuapStoreRecord } from "./store.ts";
 
 type Attributes = Record<string, { S: string } | { N: string }>;

@@ -1,4 +1,4 @@
-import { GuapocadoValidationError } from "../errors.ts";
+import { GuapocadoValidationError } from "../common/errors.ts";
 import type { GuapStore, GuapStoreRecord } from "./store.ts";
 
 /** The shape of `pg`'s `Pool`. */

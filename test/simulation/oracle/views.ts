@@ -1,5 +1,5 @@
 // What the API shows.
-import { listAttention } from "../../../lib/pipeline/attention.ts";
+import { listAttention } from "../../../lib/features/operations/attention.ts";
 import type { Cloud } from "../world/cloud.ts";
 
 export const LISTS = { subscription: "subscriptions", purchase: "purchases", invoice: "invoices" };

@@ -1,9 +1,9 @@
 // Watches a run: every commit, and every attempt as its receiver sees it. It checks what must hold at all times.
 import { isDeepStrictEqual } from "node:util";
-import type { DomainEvent } from "../../../lib/billing/wire.ts";
-import type { Attempt } from "../../../lib/pipeline/ports.ts";
-import { type Delivery, deliveryKey } from "../../../lib/pipeline/table/deliveries.ts";
-import type { Item } from "../../../lib/pipeline/table/store.ts";
+import type { DomainEvent } from "../../../lib/billing/wire/wire.ts";
+import type { Attempt } from "../../../lib/engine/ports.ts";
+import { type Delivery, deliveryKey } from "../../../lib/pipeline/delivery/deliveries.ts";
+import type { Item } from "../../../lib/engine/store/store.ts";
 import type { Cloud } from "../world/cloud.ts";
 import type { Invocation } from "../world/worker.ts";
 import { accountOf, LISTS, listOf } from "./views.ts";

@@ -1,15 +1,15 @@
 // A deployment: the real pipeline functions, each run by workers whose ports are simulated.
 import { handleApi, KEY_HEADER } from "../../../lib/api/handle.ts";
-import { MINUTE_MS } from "../../../lib/billing/time.ts";
+import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
 import { fixedSecrets } from "../../../lib/local/dev-secrets.ts";
 import { deliver } from "../../../lib/pipeline/delivery/deliver.ts";
-import { ingest } from "../../../lib/pipeline/ingest.ts";
-import type { DeliveryContext, Settings, StripeContext } from "../../../lib/pipeline/ports.ts";
-import { project, projectIds } from "../../../lib/pipeline/projection/project.ts";
-import { isTransient } from "../../../lib/pipeline/retrying.ts";
-import { SWEEP_INTERVAL_MS, sweep } from "../../../lib/pipeline/sweep.ts";
-import type { Entry } from "../../../lib/pipeline/table/ledger.ts";
-import { FEED_SORT_KEY, type Item, type Store } from "../../../lib/pipeline/table/store.ts";
+import { ingest } from "../../../lib/pipeline/ingest/ingest.ts";
+import type { DeliveryContext, Settings, StripeContext } from "../../../lib/engine/ports.ts";
+import { project, projectIds } from "../../../lib/pipeline/projector/project.ts";
+import { isTransient } from "../../../lib/engine/retrying.ts";
+import { SWEEP_INTERVAL_MS, sweep } from "../../../lib/pipeline/sweeper/sweep.ts";
+import type { Entry } from "../../../lib/engine/ledger.ts";
+import { FEED_SORT_KEY, type Item, type Store } from "../../../lib/engine/store/store.ts";
 import { stripeSignature } from "../../../lib/testing/stripe-account.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { Messaging } from "./messaging.ts";

@@ -1,7 +1,7 @@
 // The storage port in memory, with an index that can lag.
 import { applied, holds } from "../../../lib/local/conditions.ts";
-import { ConflictError } from "../../../lib/pipeline/errors.ts";
-import { checkLimits, packedSize } from "../../../lib/pipeline/table/limits.ts";
+import { ConflictError } from "../../../lib/engine/store/errors.ts";
+import { checkLimits, packedSize } from "../../../lib/engine/store/limits.ts";
 import {
   type Add,
   type IndexEntry,
@@ -11,7 +11,7 @@ import {
   type Range,
   type Store,
   type Write,
-} from "../../../lib/pipeline/table/store.ts";
+} from "../../../lib/engine/store/store.ts";
 
 /** Packing is slow, and JSON this short fits the limits without it. */
 const SURELY_FITS = 12_000;

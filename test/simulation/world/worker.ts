@@ -1,7 +1,7 @@
 // One instance of a function. All that it does to the world goes through `call`, which is where faults strike and
 // where other workers get their turn.
-import { ConflictError, UnavailableError } from "../../../lib/pipeline/errors.ts";
-import type { Store } from "../../../lib/pipeline/table/store.ts";
+import { ConflictError, UnavailableError } from "../../../lib/engine/store/errors.ts";
+import type { Store } from "../../../lib/engine/store/store.ts";
 import { shuffled } from "../../../lib/testing/random.ts";
 import type { Dice } from "./dice.ts";
 import type { Faults } from "./faults.ts";

@@ -1,14 +1,14 @@
 // A customer's id is any text, so it travels in the query or the body.
 import * as z from "zod/mini";
-import { eraseCustomer, erasureProgress } from "../../../pipeline/erasure/erase.ts";
-import { RefusedError } from "../../../pipeline/errors.ts";
-import { findCustomerId, reportOn } from "../../../pipeline/operations/customer-report.ts";
-import { readTimeline } from "../../../pipeline/operations/timeline.ts";
-import type { ErasureView } from "../../../pipeline/operations/views.ts";
-import type { Store } from "../../../pipeline/table/store.ts";
-import { customerId, nextCursor, paging } from "../../inputs.ts";
-import { textOrNull } from "../../outputs.ts";
-import { type Route, route } from "../../route.ts";
+import { eraseCustomer, erasureProgress } from "../../../features/erasure/erase.ts";
+import { RefusedError } from "../../../engine/store/errors.ts";
+import { findCustomerId, reportOn } from "../../../features/operations/customer-report.ts";
+import { readTimeline } from "../../../features/operations/timeline.ts";
+import type { ErasureView } from "../../../features/operations/views.ts";
+import type { Store } from "../../../engine/store/store.ts";
+import { customerId, nextCursor, paging } from "../../http/inputs.ts";
+import { textOrNull } from "../../http/outputs.ts";
+import { type Route, route } from "../../http/route.ts";
 import { customerView } from "../customers.ts";
 import * as schemas from "./schemas.ts";
 

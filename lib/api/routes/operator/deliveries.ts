@@ -1,13 +1,13 @@
 import * as z from "zod/mini";
 import { receivers } from "../../../pipeline/delivery/receivers.ts";
-import { RefusedError } from "../../../pipeline/errors.ts";
-import { listDeliveries, readDelivery, viewOfDelivery } from "../../../pipeline/operations/deliveries.ts";
-import { type Repair, repairDeliveries, repairDelivery } from "../../../pipeline/operations/repairs.ts";
-import { DELIVERY_STATUSES } from "../../../pipeline/operations/views.ts";
-import { readSingleton } from "../../../pipeline/table/singletons.ts";
-import { nextCursor, paging, text } from "../../inputs.ts";
-import { textOrNull } from "../../outputs.ts";
-import { type Route, route } from "../../route.ts";
+import { RefusedError } from "../../../engine/store/errors.ts";
+import { listDeliveries, readDelivery, viewOfDelivery } from "../../../features/operations/deliveries.ts";
+import { type Repair, repairDeliveries, repairDelivery } from "../../../features/operations/repairs.ts";
+import { DELIVERY_STATUSES } from "../../../features/operations/views.ts";
+import { readSingleton } from "../../../engine/singletons.ts";
+import { nextCursor, paging, text } from "../../http/inputs.ts";
+import { textOrNull } from "../../http/outputs.ts";
+import { type Route, route } from "../../http/route.ts";
 import * as schemas from "./schemas.ts";
 
 const repairRoute = (repair: Repair, summary: string): Route =>

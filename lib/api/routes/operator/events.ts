@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import { isoFromMs } from "../../../billing/time.ts";
-import { listEvents, replayEvent } from "../../../pipeline/operations/events.ts";
-import { readRelay } from "../../../pipeline/operations/relay.ts";
-import { readTrail } from "../../../pipeline/operations/timeline.ts";
-import { EVENT_STATUSES } from "../../../pipeline/operations/views.ts";
-import { nextCursor, paging, text } from "../../inputs.ts";
-import { textOrNull } from "../../outputs.ts";
-import { type Route, route } from "../../route.ts";
+import { isoFromMs } from "../../../billing/common/time.ts";
+import { listEvents, replayEvent } from "../../../features/operations/events.ts";
+import { readRelay } from "../../../features/operations/relay.ts";
+import { readTrail } from "../../../features/operations/timeline.ts";
+import { EVENT_STATUSES } from "../../../features/operations/views.ts";
+import { nextCursor, paging, text } from "../../http/inputs.ts";
+import { textOrNull } from "../../http/outputs.ts";
+import { type Route, route } from "../../http/route.ts";
 import * as schemas from "./schemas.ts";
 
 export const eventRoutes: Route[] = [

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import { isoFromMs } from "../../../billing/time.ts";
-import { type ApiKey, apiKeys, createKey, revokeKey } from "../../../pipeline/api-keys.ts";
-import type { KeyView } from "../../../pipeline/operations/views.ts";
-import { readSingleton } from "../../../pipeline/table/singletons.ts";
-import { text } from "../../inputs.ts";
-import { type Route, route } from "../../route.ts";
+import { isoFromMs } from "../../../billing/common/time.ts";
+import { type ApiKey, apiKeys, createKey, revokeKey } from "../../../features/keys/api-keys.ts";
+import type { KeyView } from "../../../features/operations/views.ts";
+import { readSingleton } from "../../../engine/singletons.ts";
+import { text } from "../../http/inputs.ts";
+import { type Route, route } from "../../http/route.ts";
 import { keyFields } from "./schemas.ts";
 
 const viewOf = ({ id, kind, name, hint, createdAt }: ApiKey): KeyView => ({

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { isoFromMs } from "../../../billing/time.ts";
-import { ATTENTION_KINDS, dismiss, listAttention } from "../../../pipeline/attention.ts";
-import { readTraffic } from "../../../pipeline/operations/traffic.ts";
-import { paging, text } from "../../inputs.ts";
-import { type Route, route } from "../../route.ts";
+import { isoFromMs } from "../../../billing/common/time.ts";
+import { ATTENTION_KINDS, dismiss, listAttention } from "../../../features/operations/attention.ts";
+import { readTraffic } from "../../../features/operations/traffic.ts";
+import { paging, text } from "../../http/inputs.ts";
+import { type Route, route } from "../../http/route.ts";
 import * as schemas from "./schemas.ts";
 
 const MAX_HOURS = 90 * 24;

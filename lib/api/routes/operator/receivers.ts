@@ -7,12 +7,12 @@ import {
   setReceiverStatus,
   startRotation,
   viewOfReceiver,
-} from "../../../pipeline/operations/receivers.ts";
-import { sendTestEvent } from "../../../pipeline/operations/repairs.ts";
-import type { Context } from "../../../pipeline/ports.ts";
-import { readSingleton } from "../../../pipeline/table/singletons.ts";
-import { text } from "../../inputs.ts";
-import { type Route, route } from "../../route.ts";
+} from "../../../features/operations/receivers.ts";
+import { sendTestEvent } from "../../../features/operations/repairs.ts";
+import type { Context } from "../../../engine/ports.ts";
+import { readSingleton } from "../../../engine/singletons.ts";
+import { text } from "../../http/inputs.ts";
+import { type Route, route } from "../../http/route.ts";
 import * as schemas from "./schemas.ts";
 
 const ALL = "/v1/webhook-endpoints";

@@ -1,10 +1,10 @@
 // The schemas of the operators' routes. The compiler holds each answer to its type in `views.ts`.
 import * as z from "zod/mini";
-import { EVENT_TYPES } from "../../../billing/wire.ts";
-import { ATTENTION_KINDS } from "../../../pipeline/attention.ts";
-import * as views from "../../../pipeline/operations/views.ts";
-import * as outputs from "../../outputs.ts";
-import { textOrNull } from "../../outputs.ts";
+import { EVENT_TYPES } from "../../../billing/wire/wire.ts";
+import { ATTENTION_KINDS } from "../../../features/operations/attention.ts";
+import * as views from "../../../features/operations/views.ts";
+import * as outputs from "../../http/outputs.ts";
+import { textOrNull } from "../../http/outputs.ts";
 
 type Schema<Type> = z.ZodMiniType<Type>;
 type Shape<Type> = { [Field in keyof Type]: Schema<Type[Field]> };

@@ -1,6 +1,6 @@
-import { moneyText } from "../../../billing/money.ts";
-import type { CustomerReport, EventTrail } from "../../../pipeline/operations/views.ts";
-import { sourceText, valueText } from "../../../pipeline/operations/wording.ts";
+import { moneyText } from "../../../billing/common/money.ts";
+import type { CustomerReport, EventTrail } from "../../../features/operations/views.ts";
+import { sourceText, valueText } from "../../../features/operations/wording.ts";
 import { concernGroups } from "../concerns.ts";
 import { type Child, h } from "../dom.ts";
 import { badge, card, code, empty, muted, older, relativeTime, table } from "../parts.ts";

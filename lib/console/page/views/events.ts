@@ -1,4 +1,4 @@
-import { EVENT_STATUSES, type EventTrail, type EventView } from "../../../pipeline/operations/views.ts";
+import { EVENT_STATUSES, type EventTrail, type EventView } from "../../../features/operations/views.ts";
 import { replayEvent } from "../actions.ts";
 import { type Child, h } from "../dom.ts";
 import {

@@ -1,6 +1,6 @@
-import { own, sum } from "../../../billing/records.ts";
-import type { AttentionView, Count, Traffic } from "../../../pipeline/operations/views.ts";
-import { countText } from "../../../pipeline/operations/wording.ts";
+import { own, sum } from "../../../billing/common/collections.ts";
+import type { AttentionView, Count, Traffic } from "../../../features/operations/views.ts";
+import { countText } from "../../../features/operations/wording.ts";
 import { chart, totalOf } from "../chart.ts";
 import { concernGroups } from "../concerns.ts";
 import { type Child, h } from "../dom.ts";

@@ -1,0 +1,107 @@
+// The schemas of what the API answers. The compiler holds each to its type in `wire.ts`.
+import * as z from "zod/mini";
+import type * as wire from "../../billing/wire/wire.ts";
+import { EVENT_TYPES } from "../../billing/wire/wire.ts";
+
+type Schema<Type> = z.ZodMiniType<Type>;
+
+export const textOrNull = (): Schema<string | null> => z.nullable(z.string());
+const metadata = (): Schema<wire.Metadata> => z.record(z.string(), z.string());
+
+export const eventFilter = (): Schema<wire.EventFilter> =>
+  z.union(
+    [z.literal("*"), z.array(z.enum(EVENT_TYPES)).check(z.minLength(1))],
+    `expected "*" or a list of ${EVENT_TYPES.join(", ")}`,
+  );
+
+export const balance = (): Schema<wire.UsageBalance> =>
+  z.object({
+    balance: z.number(),
+    included: z.number(),
+    consumed: z.number(),
+    overage: z.number(),
+    overageAllowed: z.boolean(),
+    overageEnabled: z.boolean(),
+    resets: textOrNull(),
+  });
+
+export const overagePeriod = (): Schema<wire.OveragePeriod> =>
+  z.object({ periodStart: z.string(), periodEnd: z.string(), consumed: z.number(), overage: z.number() });
+
+export const limit = (): Schema<wire.LimitBalance> =>
+  z.object({
+    limit: z.number(),
+    included: z.number(),
+    purchased: z.number(),
+    expansionAllowed: z.boolean(),
+    autoExpansionEnabled: z.boolean(),
+  });
+
+export const customer = (): Schema<wire.Customer> =>
+  z.object({
+    id: z.string(),
+    stripeCustomerId: textOrNull(),
+    stripeCustomerDeleted: z.boolean(),
+    name: textOrNull(),
+    email: textOrNull(),
+    metadata: z.record(z.string(), z.unknown()),
+    createdAt: textOrNull(),
+    updatedAt: textOrNull(),
+  });
+
+export const plan = (): Schema<wire.Plan> =>
+  z.object({
+    id: z.string(),
+    key: z.string(),
+    name: z.string(),
+    config: z.object({ pricing: z.optional(z.unknown()), entitlements: z.record(z.string(), z.unknown()) }),
+  });
+
+export const subscription = (): Schema<wire.SubscriptionSnapshot> =>
+  z.object({
+    id: z.string(),
+    customerId: z.string(),
+    stripeSubscriptionId: z.string(),
+    planKey: z.string(),
+    status: z.enum(["active", "trialing", "past_due", "canceled", "unpaid", "incomplete"]),
+    stripeStatus: z.string(),
+    currentPeriodStart: textOrNull(),
+    currentPeriodEnd: textOrNull(),
+    cancelAtPeriodEnd: z.boolean(),
+    cancelsAt: textOrNull(),
+    metadata: metadata(),
+  });
+
+export const purchase = (): Schema<wire.PurchaseSnapshot> =>
+  z.object({
+    id: z.string(),
+    customerId: z.string(),
+    productKey: z.string(),
+    stripeCheckoutSessionId: z.string(),
+    stripePaymentIntentId: textOrNull(),
+    status: z.enum(["pending", "completed", "failed", "partially_refunded", "refunded"]),
+    amount: z.number(),
+    amountRefunded: z.number(),
+    currency: z.string(),
+    quantity: z.number(),
+    completedAt: textOrNull(),
+    metadata: metadata(),
+    clientReferenceId: textOrNull(),
+  });
+
+export const invoice = (): Schema<wire.InvoiceSnapshot> =>
+  z.object({
+    id: z.string(),
+    customerId: z.string(),
+    stripeInvoiceId: z.string(),
+    subscriptionId: textOrNull(),
+    status: z.string(),
+    amountDue: z.number(),
+    amountPaid: z.number(),
+    attemptCount: z.number(),
+    currency: z.string(),
+    periodStart: textOrNull(),
+    periodEnd: textOrNull(),
+    hostedInvoiceUrl: textOrNull(),
+    pdfUrl: textOrNull(),
+  });

@@ -1,0 +1,71 @@
+// Turns a request into a route's validated input, or refuses it with the cause.
+import { toDotPath } from "zod/v4/core";
+import en from "zod/v4/locales/en.js";
+import { nestsWithin } from "../../billing/common/collections.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
+import type { ApiRequest, Route } from "./route.ts";
+
+const MAX_NESTING = 32;
+
+const schemas = new WeakMap<Route, ReturnType<Route["input"]>>();
+const messages = { error: en().localeError };
+
+function parseBody(body: Uint8Array): object {
+  let value: unknown;
+  try {
+    value = body.length ? JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(body)) : {};
+  } catch {
+    throw new RefusedError("invalid", "The body is not JSON in UTF-8");
+  }
+  if (typeof value !== "object" || value === null || Array.isArray(value)) {
+    throw new RefusedError("invalid", "The body is not a JSON object");
+  }
+  if (!nestsWithin(value, MAX_NESTING))
+    throw new RefusedError("invalid", `The body nests deeper than ${MAX_NESTING} levels`);
+  return value;
+}
+
+/** Strictly, because a lenient reading would turn different bytes into the same customer id. */
+function decode(text: string, part: "path" | "query"): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new RefusedError("invalid", `The ${part} is not percent-encoded UTF-8`);
+  }
+}
+
+const decodeParameters = (parameters: Record<string, string>): object =>
+  Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, decode(value, "path")]));
+
+function parseQuery(query: string): object {
+  decode(query, "query");
+  const fields = [...new URLSearchParams(query)];
+  const given = Object.fromEntries(fields);
+  if (Object.keys(given).length < fields.length) throw new RefusedError("invalid", "The query repeats a parameter");
+  return given;
+}
+
+const folded = (name: string): string => name.toLowerCase().replaceAll(/[_-]/g, "");
+
+/** Unknown fields are ignored, but a misspelt `idempotencyKey` would then charge twice in silence. */
+function refuseMisspelt(given: object, known: readonly string[]): void {
+  for (const name of Object.keys(given)) {
+    const meant = !known.includes(name) && known.find((field) => folded(field) === folded(name));
+    if (meant) throw new RefusedError("invalid", `${JSON.stringify(name)} should be spelt ${meant}`);
+  }
+}
+
+export function readInput(route: Route, parameters: Record<string, string>, request: ApiRequest): unknown {
+  const schema = schemas.get(route) ?? route.input();
+  schemas.set(route, schema);
+  const given = route.method === "POST" ? parseBody(request.body) : parseQuery(request.query);
+  refuseMisspelt(given, "shape" in schema ? Object.keys(schema.shape as object) : []);
+  const idempotencyKey = request.headers["idempotency-key"];
+  const fromHeaders = idempotencyKey !== undefined && { idempotencyKey };
+  const result = schema.safeParse({ ...fromHeaders, ...given, ...decodeParameters(parameters) }, messages);
+  if (result.success) return result.data;
+  const problems = result.error.issues
+    .slice(0, 10)
+    .map(({ path, message }) => `${toDotPath(path) || "body"}: ${message}`);
+  throw new RefusedError("invalid", problems.join("; "));
+}

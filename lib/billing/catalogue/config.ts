@@ -1,0 +1,105 @@
+// `billing.config.ts` as users write it. `parse-config.ts` turns it into a `Catalogue`.
+import type { DestinationKind } from "./destinations.ts";
+import type { EventFilter, NoticeKind } from "../wire/wire.ts";
+
+export interface EntitlementDefinition {
+  readonly type: "feature" | "meter" | "limit";
+  /** Meters only. Without it the allowance never resets. */
+  readonly reset?: "monthly" | "weekly" | "daily";
+}
+
+export interface UnitPrice {
+  readonly allowed: boolean;
+  readonly unit: number;
+  readonly amount: number;
+  readonly currency: string;
+}
+
+export interface Allowance {
+  readonly included: number;
+  readonly overage?: UnitPrice;
+  readonly expansion?: UnitPrice;
+}
+
+export interface Pricing {
+  readonly mode?: "recurring" | "one_time" | "custom";
+  readonly type?: "flat" | "per_seat" | "usage";
+  readonly amount?: number;
+  readonly currency?: string;
+  readonly frequency?: "month" | "year";
+  readonly interval?: "month" | "year";
+  readonly contact?: string;
+}
+
+export interface Product {
+  readonly key: string;
+  readonly name?: string;
+  readonly pricing?: Pricing;
+  readonly stripe?: {
+    readonly prices?: readonly string[];
+    readonly lookupKeys?: readonly string[];
+    readonly products?: readonly string[];
+    readonly paymentLinks?: readonly string[];
+  };
+  readonly entitlements: Readonly<Record<string, boolean | Allowance>>;
+}
+
+export interface Forwarding {
+  readonly key: string;
+  readonly url?: string;
+  readonly path?: string;
+  readonly events?: EventFilter;
+  readonly description?: string;
+  readonly integration?: string;
+  readonly autoRegister?: boolean;
+}
+
+/** What `billhook dev` knows of a destination. The construct gives the function or the bus, under the same key. */
+export interface DestinationConfig {
+  readonly kind: DestinationKind;
+  readonly events?: EventFilter;
+  /** Functions only: the module that exports `handler`, relative to the config. Without it `dev` only logs. */
+  readonly handler?: string;
+}
+
+export interface MailTemplate {
+  readonly subject?: string;
+  readonly text?: string;
+  /** Without it, the HTML is made from the text. */
+  readonly html?: string;
+}
+
+export interface MailSettings {
+  /** `billing@example.com` or `Example <billing@example.com>`, verified in SES. */
+  readonly from: string;
+  readonly replyTo?: string;
+  readonly templates?: Readonly<Partial<Record<NoticeKind, MailTemplate>>>;
+}
+
+export interface Notices {
+  readonly email?: MailSettings;
+}
+
+export interface BillingConfig {
+  readonly entitlements: Readonly<Record<string, EntitlementDefinition>>;
+  readonly products: readonly Product[];
+  readonly defaultProduct?: string;
+  readonly identity?: { readonly metadataKeys?: readonly string[]; readonly clientReferenceId?: boolean };
+  readonly webhooks?: {
+    readonly baseUrl?: string;
+    readonly devTunnel?: boolean;
+    readonly forwarding?: readonly Forwarding[];
+  };
+  readonly delivery?: { readonly retrySeconds?: readonly number[]; readonly autoReplay?: boolean };
+  readonly checkout?: { readonly allowedRedirectHosts?: readonly string[] };
+  readonly destinations?: Readonly<Record<string, DestinationConfig>>;
+  readonly notices?: Notices;
+  readonly $schema?: string;
+  readonly version?: number | string;
+  readonly generate?: unknown;
+}
+
+/** Types a config and keeps its keys literal, so that the SDK can check them. It is validated when it is loaded. */
+export function defineBilling<const Config extends BillingConfig>(config: Config): Config {
+  return config;
+}

@@ -1,0 +1,51 @@
+// Gives the changes of one commit their order, times and ids.
+import { digest } from "../common/digest.ts";
+import { isoFromMs } from "../common/time.ts";
+import type { Change, DomainEvent, EventSource, EventType } from "../wire/wire.ts";
+
+/** A customer's events share a lane, so that they travel together and in order. It is the last digit of their ids. */
+export const LANES = 8;
+
+export const laneOf = (eventId: string): number => Number(eventId.at(-1));
+
+/** Event ids sort by time. This is the least id at `ms`. */
+export const eventIdAt = (ms: number): string => `evt_${Math.max(0, ms).toString(36).padStart(9, "0")}`;
+
+const ORDER: Partial<Record<EventType, number>> = {
+  "customer.updated": -1,
+  "entitlements.updated": 1,
+  "notice.created": 2,
+};
+
+export const emissionOrder = (a: Change, b: Change): number => (ORDER[a.type] ?? 0) - (ORDER[b.type] ?? 0);
+
+export function customerOf(change: Change): string | null {
+  switch (change.type) {
+    case "customer.updated":
+      return change.data.customer.id;
+    case "subscription.updated":
+      return change.data.subscription.customerId;
+    case "purchase.completed":
+    case "purchase.updated":
+      return change.data.purchase.customerId;
+    case "invoice.updated":
+      return change.data.invoice.customerId;
+    case "dispute.updated":
+      return change.data.dispute.customerId;
+    case "notice.created":
+      return change.data.notice.customerId;
+    case "entitlements.updated":
+    case "usage.updated":
+      return change.data.customerId;
+  }
+}
+
+/** `now`, nudged past the last time used by each of the customer and the object. */
+export const nextTime = (now: number, lastTimes: readonly number[]): number =>
+  Math.max(now, ...lastTimes.map((last) => last + 1));
+
+/** `origin` is unique to the change, which makes the id so. */
+export function stamp(change: Change, at: number, source: EventSource, origin: string): DomainEvent {
+  const lane = Number.parseInt(digest(customerOf(change) ?? origin, 2), 16) % LANES;
+  return { id: `${eventIdAt(at)}${digest(origin, 14)}${lane}`, ...change, createdAt: isoFromMs(at), source };
+}

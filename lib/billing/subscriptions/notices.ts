@@ -1,0 +1,82 @@
+// When a customer should hear from the business. Notices follow the state, so a late event causes none.
+import { localId } from "../common/digest.ts";
+import { type SubscriptionState, wasRead } from "../facts/facts.ts";
+import type { Observation } from "../facts/history.ts";
+import { isGranting } from "./subscription.ts";
+import type { InvoiceSnapshot, Notice, SubscriptionSnapshot } from "../wire/wire.ts";
+
+type Arrears = "past_due" | "unpaid";
+
+export interface NoticeLog {
+  /** Stripe's time of the latest entry into each status. */
+  entered: Partial<Record<Arrears, number>>;
+  /** Stripe's time of the state on which the last dunning notice was based. */
+  dunned: Partial<Record<Arrears, number>>;
+  ran: boolean;
+  cancellationNoticed: boolean;
+}
+
+export const NO_NOTICES: NoticeLog = { entered: {}, dunned: {}, ran: false, cancellationNoticed: false };
+
+/** One that is never paid expires after 23 hours. So this tells of a subscription that is older than billhook. */
+const SURELY_RAN_SECONDS = 2 * 24 * 3600;
+
+const isInArrears = (stripeStatus: string): stripeStatus is Arrears =>
+  stripeStatus === "past_due" || stripeStatus === "unpaid";
+
+const hasRun = (status: string): boolean => isGranting(status) || status === "unpaid" || status === "paused";
+
+/** Notes what an event shows of a subscription's past, whether or not it is the latest. */
+export function noteEvidence(
+  log: NoticeLog,
+  { at, state: { status, created }, before }: Observation<SubscriptionState>,
+  statusKnown: string | undefined,
+): NoticeLog {
+  // A read of Stripe's API does not say what came before, so it is compared with what was known.
+  const earlier = wasRead(at) ? statusKnown : typeof before === "object" ? before?.status : undefined;
+  const wasCanceledLate = status === "canceled" && before === null && !wasRead(at) && at - created > SURELY_RAN_SECONDS;
+  const ran = log.ran || hasRun(status) || (earlier !== undefined && hasRun(earlier)) || wasCanceledLate;
+  const entered =
+    isInArrears(status) && earlier !== undefined && earlier !== status
+      ? { ...log.entered, [status]: Math.max(at, log.entered[status] ?? 0) }
+      : log.entered;
+  return { ...log, ran, entered };
+}
+
+const noticeId = (subscriptionId: string, occasion: string): string => localId("ntc", `${subscriptionId} ${occasion}`);
+
+/** Whether the subscription is still in arrears, and has had no later dunning notice. */
+export function dunningHolds(
+  notice: Notice,
+  { dunned }: NoticeLog,
+  { id, stripeStatus }: SubscriptionSnapshot,
+): boolean {
+  const latestAt = Math.max(...Object.values(dunned));
+  const latest = Object.entries(dunned).flatMap(([status, at]) =>
+    at === latestAt ? noticeId(id, `${status} ${at}`) : [],
+  );
+  return isInArrears(stripeStatus) && (!latest.length || latest.includes(notice.id));
+}
+
+/** The notice that a subscription is due, if any, and the log with that notice in it. */
+export function dueNotice(log: NoticeLog, subscription: SubscriptionSnapshot, at: number): [Notice, NoticeLog] | null {
+  const { id: subscriptionId, customerId, stripeStatus: status } = subscription;
+  const notice = (kind: Notice["kind"], occasion: string): Notice => ({
+    id: noticeId(subscriptionId, occasion),
+    kind,
+    customerId,
+    subscriptionId,
+    invoiceId: null,
+  });
+  if (status === "canceled" && log.ran && !log.cancellationNoticed) {
+    return [notice("cancellation", status), { ...log, cancellationNoticed: true }];
+  }
+  if (isInArrears(status) && (log.entered[status] ?? 0) > (log.dunned[status] ?? -1)) {
+    return [notice("dunning", `${status} ${at}`), { ...log, dunned: { ...log.dunned, [status]: at } }];
+  }
+  return null;
+}
+
+export function receiptNotice({ id, customerId, subscriptionId }: InvoiceSnapshot): Notice {
+  return { id: localId("ntc", id), kind: "receipt", customerId, subscriptionId, invoiceId: id };
+}

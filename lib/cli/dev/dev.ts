@@ -1,0 +1,106 @@
+// `billhook dev`: the whole system on this machine.
+
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { KEY_HEADER } from "../../api/handle.ts";
+import { WEBHOOK_PATH } from "../../api/http/route.ts";
+import { digest } from "../../billing/common/digest.ts";
+import { Outbox } from "../../console/outbox.ts";
+import { consoleLink, createConsole, isForConsole } from "../../console/server.ts";
+import { configIn } from "../../local/config-file.ts";
+import { devSecrets, fixedSecrets, type KeptSecrets } from "../../local/dev-secrets.ts";
+import { loadConfig } from "../../local/load-config.ts";
+import type { Handler } from "../../local/server.ts";
+import { type System, startSystem } from "../../local/system.ts";
+import { receivers } from "../../pipeline/delivery/receivers.ts";
+import { readSingleton } from "../../engine/singletons.ts";
+import { makeDataDirectory } from "../common/data-directory.ts";
+import { createDemo } from "./demo.ts";
+import { destinationRows, devTransports } from "./destinations.ts";
+import { printReport } from "./log.ts";
+import { DEFAULT_DATA, DEFAULT_PORT, DEMO_DATA, type DevOptions } from "./options.ts";
+import { STARTER_CONFIG } from "../init.ts";
+import { aligned, print } from "../common/output.ts";
+import { announceDev } from "../common/running-dev.ts";
+import { serveOnPort } from "../common/serving.ts";
+import { stopSignal } from "../common/waiting.ts";
+
+/** An app that the config declares never registers, so this is where its developer learns the signing secret. */
+async function declaredRows({ context }: System): Promise<string[][]> {
+  return (await readSingleton(context.store, receivers))
+    .filter(({ declared, kind }) => declared && kind === "http")
+    .flatMap(({ id, address, signingSecrets }) => [
+      ["Receiver", `${address} is ${id}`],
+      ["", `signed with ${signingSecrets[0]}`],
+    ]);
+}
+
+function accessRows(url: string, token: string, { webhookSecret, serverKey }: Partial<KeptSecrets>): string[][] {
+  const hint = "(for stripe listen, set STRIPE_WEBHOOK_SECRET to the one it prints)";
+  return [
+    ["API", url],
+    ["Console", consoleLink(url, token)],
+    ["Stripe", `stripe listen --forward-to ${url}${WEBHOOK_PATH}`],
+    ["Signing secret", webhookSecret ? `${webhookSecret} ${hint}` : "from STRIPE_WEBHOOK_SECRET"],
+    ["Server key", serverKey ?? "from BILLHOOK_SERVER_KEY"],
+  ];
+}
+
+/** So that `dev` runs in an empty folder. */
+function writeStarterConfig(directory: string): string {
+  const file = join(directory, "starter.config.ts");
+  writeFileSync(file, STARTER_CONFIG);
+  return file;
+}
+
+function withConsole(handle: Handler, serverKey: string, token: string, outbox: Outbox): Handler {
+  const forward: Handler = (request) => handle({ ...request, headers: { [KEY_HEADER]: serverKey } });
+  const page = createConsole({ forward, token, outbox, about: { deployment: "billhook dev", mode: "test" } });
+  return (request) => (isForConsole(request) ? page : handle)(request);
+}
+
+export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void> {
+  const { port = DEFAULT_PORT, timeScale = 1, demo: playsDemo = demoIfBare && !Object.keys(options).length } = options;
+  const directory = options.data ?? (playsDemo ? DEMO_DATA : DEFAULT_DATA);
+  makeDataDirectory(directory);
+  const config = options.config ?? configIn(".");
+  const configFile = config ?? writeStarterConfig(directory);
+  const catalogue = loadConfig(configFile);
+  const outbox = new Outbox();
+  const secrets = devSecrets(directory, process.env);
+  const system = await startSystem({
+    directory,
+    catalogue,
+    timeScale,
+    secrets: fixedSecrets(secrets),
+    report: printReport,
+    transports: await devTransports(catalogue, configFile, outbox),
+    stripeApiUrl: process.env.BILLHOOK_STRIPE_API_URL,
+  });
+  try {
+    const demo = playsDemo ? createDemo(system, secrets) : undefined;
+    // Derived, so that an open console outlives a restart.
+    const token = digest(`console ${secrets.serverKey}`, 32);
+    const declared = await declaredRows(system);
+    const server = await serveOnPort(
+      withConsole(demo?.handle ?? system.handle, secrets.serverKey, token, outbox),
+      port,
+    );
+    const stopped = once(stopSignal(), "abort");
+    const withdraw = announceDev(directory, { url: server.url, serverKey: secrets.generated.serverKey });
+    const rows = aligned([
+      ["Config", config ?? 'a starter, since there is none here. "billhook init" writes it for you to edit'],
+      ...accessRows(server.url, token, secrets.generated),
+      ...declared,
+      ...destinationRows(catalogue),
+    ]);
+    print(`billhook is running in test mode, with its data in ${directory}`, ...rows.map((row) => `  ${row}`), "");
+    await demo?.play(server.url);
+    await stopped;
+    withdraw();
+    await server.close();
+  } finally {
+    await system.close();
+  }
+}

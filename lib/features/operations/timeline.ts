@@ -1,0 +1,62 @@
+// The way from a Stripe event to its domain events, and on to each attempt at delivering them.
+import { customerOf } from "../../billing/events/stamping.ts";
+import { newDelivery } from "../../pipeline/delivery/dispatch.ts";
+import { isOwed, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
+import { type Delivery, deliveryKey } from "../../pipeline/delivery/deliveries.ts";
+import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
+import { getAll, getOne, type Page } from "../../engine/store/reading.ts";
+import { customers, readRecord } from "../../pipeline/records/records.ts";
+import { readSingleton } from "../../engine/singletons.ts";
+import type { Store } from "../../engine/store/store.ts";
+import type { Paging } from "./bounded.ts";
+import { viewOfDelivery } from "./deliveries.ts";
+import { readEvent, viewOfOutcome } from "./events.ts";
+import { summaryOf } from "./summary.ts";
+import type { DomainEventView, EventTrail } from "./views.ts";
+
+async function trailOf(store: Store, all: Receiver[], outcome: Outcome, shown: Emitted[]): Promise<EventTrail> {
+  // A receiver may have been removed since, or have changed its types, and still have its record.
+  const candidates = all.filter(({ status, updatedAt }) => status !== "removed" || updatedAt >= outcome.at);
+  const keys = shown.flatMap(({ event }) => candidates.map(({ id }) => deliveryKey(id, event.id)));
+  const records = await getAll<Delivery>(store, keys);
+  const domainEvents = shown.map((emitted, n): DomainEventView => {
+    const { id, type, createdAt, source, data } = emitted.event;
+    const deliveries = candidates.flatMap(
+      (receiver, at) =>
+        records[n * candidates.length + at]?.data ??
+        (isOwed(receiver, type, outcome.at) ? newDelivery(receiver.id, outcome, emitted) : []),
+    );
+    return {
+      id,
+      type,
+      createdAt,
+      stripeEventId: source.eventId ?? null,
+      summary: summaryOf(emitted.event),
+      data,
+      deliveries: deliveries.map((delivery) => viewOfDelivery(delivery, all)),
+    };
+  });
+  return { ...viewOfOutcome(outcome), domainEvents };
+}
+
+export async function readTrail(store: Store, entryId: string): Promise<EventTrail> {
+  const outcome = (await getOne<Outcome>(store, outcomeKey(entryId)))?.data;
+  if (!outcome) return { ...(await readEvent(store, entryId)), domainEvents: [] };
+  return trailOf(store, await readSingleton(store, receivers), outcome, outcome.emitted);
+}
+
+/** Newest first, as far back as the ledger is kept. The cursor is the entry to go on with. */
+export async function readTimeline(store: Store, customerId: string, paging: Paging): Promise<Page<EventTrail>> {
+  const outcomes: Outcome[] = [];
+  let next = paging.after ?? (await readRecord(store, customers, customerId)).lastEntryId;
+  while (next !== null && outcomes.length < paging.limit) {
+    const outcome: Outcome | undefined = (await getOne<Outcome>(store, outcomeKey(next)))?.data;
+    const link = outcome?.previous.find(([id]) => id === customerId);
+    if (outcome && link) outcomes.push(outcome);
+    next = link?.[1] ?? null;
+  }
+  const all = await readSingleton(store, receivers);
+  const isTheirs = ({ event }: Emitted): boolean => customerOf(event) === customerId;
+  const trails = outcomes.map((outcome) => trailOf(store, all, outcome, outcome.emitted.filter(isTheirs)));
+  return { rows: await Promise.all(trails), next: next ?? undefined };
+}

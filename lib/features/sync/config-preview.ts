@@ -1,0 +1,104 @@
+// What a config that is not deployed yet would do to access. Each customer's records are derived again under it, as a
+// deploy would, on a unit that is never committed.
+import { isDeepStrictEqual } from "node:util";
+import { type Access, accessOf, NO_HOLDINGS } from "../../billing/access/access.ts";
+import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
+import { namesIn } from "../../billing/attention/concerns.ts";
+import { own } from "../../billing/common/collections.ts";
+import { concurrently } from "../../engine/concurrently.ts";
+import type { Context } from "../../engine/ports.ts";
+import { refresh } from "../../pipeline/projection/refresh.ts";
+import { Unit } from "../../engine/commit.ts";
+import { parseRef, type Ref, refOf, shardsOf } from "../../engine/store/keys.ts";
+import { EVIDENCE } from "../../pipeline/records/pointers.ts";
+import { indexPage } from "../../engine/store/reading.ts";
+import { customers, directoryOf, subscriptions } from "../../pipeline/records/records.ts";
+
+export type Rules = Pick<Catalogue, "revision" | "entitlements" | "products" | "defaultProduct" | "identity">;
+
+export interface Loss {
+  key: string;
+  before: boolean | number;
+  /** Null when the entitlement itself is gone. */
+  after: boolean | number | null;
+}
+
+export interface Loser {
+  /** Null stands for everyone who has only the default product. */
+  customerId: string | null;
+  /** It is a Stripe id that stood in for an app id, and what it held passes to the app id that the config finds. */
+  isStandIn: boolean;
+  losses: Loss[];
+}
+
+export interface Preview {
+  losers: Loser[];
+  /** A price appears once for each granting subscription on which it would match no product. */
+  unknownPrices: string[];
+}
+
+export interface PreviewPage extends Preview {
+  checked: number;
+  next: string | null;
+}
+
+const CUSTOMERS_PER_PAGE = 200;
+
+const amountOf = (held: Access[string]): boolean | number =>
+  typeof held === "boolean" ? held : "limit" in held ? held.limit : held.included + held.credits;
+
+function lossesBetween(was: Access, is: Access): Loss[] {
+  return Object.entries(was).flatMap(([key, held]): Loss[] => {
+    const kept = own(is, key);
+    const [before, after] = [amountOf(held), kept === undefined ? null : amountOf(kept)];
+    return Number(after) < Number(before) ? [{ key, before, after }] : [];
+  });
+}
+
+async function unknownPricesOf(unit: Unit, subscriptionId: string): Promise<string[]> {
+  const { concerns } = await unit.peek(subscriptions, subscriptionId);
+  return namesIn(concerns.find(({ kind }) => kind === "unknown_price")?.detail);
+}
+
+async function previewCustomer(context: Context, candidate: Catalogue, customerId: string): Promise<Preview> {
+  const { catalogue } = context.settings;
+  const settings = { ...context.settings, catalogue: candidate };
+  const unit = new Unit({ ...context, settings }, { source: { provider: "guapocado" } });
+  const customer = await unit.peek(customers, customerId);
+  const { holdings, isPayer } = customer;
+  if (!holdings.subscriptions.length && !holdings.grants.length && !Object.keys(holdings.openingCredits).length) {
+    return { losers: [], unknownPrices: [] };
+  }
+  let refs: Ref[] = holdings.subscriptions.map(({ id }) => refOf("subscription", id));
+  if (!isDeepStrictEqual(catalogue.identity, candidate.identity)) {
+    const owned = (await unit.pointers(refOf("customer", customerId), EVIDENCE)).map(({ ref }) => ref);
+    // Twice, because one object's claim decides whose the payer's others are.
+    refs = [...owned, ...owned];
+  }
+  await refresh(unit, { kind: "refresh", refs });
+  const losses = lossesBetween(accessOf(catalogue, holdings), accessOf(candidate, customer.holdings));
+  const hasHeir = [...unit.staleCustomers.keys()].some((id) => id !== customerId);
+  const unknownPrices: string[] = [];
+  for (const { id } of holdings.subscriptions) unknownPrices.push(...(await unknownPricesOf(unit, id)));
+  return { losers: losses.length ? [{ customerId, isStandIn: isPayer && hasHeir, losses }] : [], unknownPrices };
+}
+
+export async function previewConfig(context: Context, rules: Rules, after: string | undefined): Promise<PreviewPage> {
+  const { catalogue } = context.settings;
+  const candidate = { ...catalogue, ...rules };
+  const request = { pks: shardsOf(directoryOf("customer")), after, limit: CUSTOMERS_PER_PAGE };
+  const { rows, next } = await indexPage(context.store, request);
+  const losses = after ? [] : lossesBetween(accessOf(catalogue, NO_HOLDINGS), accessOf(candidate, NO_HOLDINGS));
+  const previews: Preview[] = [
+    { losers: losses.length ? [{ customerId: null, isStandIn: false, losses }] : [], unknownPrices: [] },
+  ];
+  await concurrently(rows.entries(), 16, async ([n, { key }]) => {
+    previews[n + 1] = await previewCustomer(context, candidate, parseRef(key.pk as Ref).id);
+  });
+  return {
+    losers: previews.flatMap(({ losers }) => losers),
+    unknownPrices: previews.flatMap(({ unknownPrices }) => unknownPrices),
+    checked: rows.length,
+    next: next ?? null,
+  };
+}

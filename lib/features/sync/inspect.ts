@@ -1,0 +1,110 @@
+// What a Stripe API key can see of the account, for `doctor` and `stripe connect`.
+import type Stripe from "stripe";
+import { type Catalogue, matchPrice } from "../../billing/catalogue/catalogue.ts";
+import { recallMatch } from "../../billing/catalogue/price-memory.ts";
+import { own } from "../../billing/common/collections.ts";
+import type { Context } from "../../engine/ports.ts";
+import { prices, readRecords } from "../../pipeline/records/records.ts";
+import { connectionState } from "./connection.ts";
+import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { LISTS } from "./lists.ts";
+import type { Permission } from "./requirements.ts";
+
+export interface Endpoint {
+  id: string;
+  url: string;
+  isEnabled: boolean;
+  eventTypes: string[];
+  apiVersion: string | null;
+  created: number;
+  /** `connect` created it. */
+  isManaged: boolean;
+}
+
+export interface AccountReport {
+  /** Why nothing could be seen. */
+  error: string | null;
+  missingPermissions: string[];
+  /** Null when the key may not read them. */
+  endpoints: Endpoint[] | null;
+  unlistedPrices: string[];
+}
+
+export const MANAGED_BY = { managed_by: "billhook" } as const;
+
+const ONE = { limit: 1 };
+const MAX_PRICES = 1000;
+
+const PROBES: [Permission, (stripe: Stripe) => Promise<unknown>][] = [
+  ["Events", (stripe) => stripe.events.list(ONE)],
+  ["Prices", (stripe) => stripe.prices.list(ONE)],
+  ["Products", (stripe) => stripe.products.list(ONE)],
+  ["Webhook Endpoints", (stripe) => stripe.webhookEndpoints.list(ONE)],
+  ...Object.values(LISTS).map(({ permission, fetch }): (typeof PROBES)[number] => [
+    permission,
+    (stripe) => fetch(stripe, ONE),
+  ]),
+];
+
+/** Only reading is tried, since a write would leave something behind. */
+export async function missingPermissions(stripe: Stripe): Promise<Permission[]> {
+  const missing = await Promise.all(
+    PROBES.map(([permission, probe]) =>
+      probe(stripe).then(
+        () => [],
+        (error) => (stripeFailure(error).cause === "forbidden" ? [permission] : Promise.reject(error)),
+      ),
+    ),
+  );
+  return [...new Set(missing.flat())];
+}
+
+/** Stripe allows an account 16. Other services' URLs can hold secrets, so only those at `url` are given. */
+export async function endpointsAt(stripe: Stripe, url: string, orId: string | null): Promise<Endpoint[]> {
+  const all = await stripe.webhookEndpoints.list({ limit: 100 }).autoPagingToArray({ limit: 1000 });
+  return all
+    .filter((endpoint) => endpoint.url === url || endpoint.id === orId)
+    .map((endpoint) => ({
+      id: endpoint.id,
+      url: endpoint.url,
+      isEnabled: endpoint.status === "enabled",
+      eventTypes: endpoint.enabled_events,
+      apiVersion: endpoint.api_version,
+      created: endpoint.created,
+      isManaged: endpoint.metadata.managed_by === MANAGED_BY.managed_by,
+    }));
+}
+
+const isListed = (catalogue: Catalogue, { id, lookup_key, product, metadata }: Stripe.Price): boolean =>
+  matchPrice(catalogue, {
+    id,
+    lookupKey: lookup_key,
+    product: product as string,
+    productKey: own(metadata, "productKey") ?? null,
+  }) !== undefined;
+
+/** The active recurring prices that would grant nothing to whoever subscribed to them. */
+async function unlistedPrices({ store, settings: { catalogue } }: Context, stripe: Stripe): Promise<string[]> {
+  const active = stripe.prices.list({ active: true, type: "recurring", limit: 100 });
+  const ids = (await active.autoPagingToArray({ limit: MAX_PRICES }))
+    .filter((price) => !isListed(catalogue, price))
+    .map(({ id }) => id);
+  const records = await readRecords(store, prices, ids);
+  return ids.filter((_, n) => records[n] && !recallMatch(records[n].memory, catalogue));
+}
+
+export async function inspectAccount(context: Context, stripe: Stripe, webhookUrl: string): Promise<AccountReport> {
+  const { endpointId } = await connectionState(context);
+  try {
+    const missing = await missingPermissions(stripe);
+    const [endpoints, unlisted] = await Promise.all([
+      missing.includes("Webhook Endpoints") ? null : endpointsAt(stripe, webhookUrl, endpointId),
+      missing.includes("Prices") ? [] : unlistedPrices(context, stripe),
+    ]);
+    return { error: null, missingPermissions: missing, endpoints, unlistedPrices: unlisted };
+  } catch (error) {
+    const { cause, summary } = stripeFailure(error);
+    const reason = cause === "bad_key" ? "Stripe does not accept the stored API key" : summary;
+    return { error: reason, missingPermissions: [], endpoints: null, unlistedPrices: [] };
+  }
+}

@@ -1,0 +1,73 @@
+// The record of one event's way to one receiver. The first attempt writes it; until then the outcome stands for it.
+import { LANES, laneOf } from "../../billing/events/stamping.ts";
+import type { EventType } from "../../billing/wire/wire.ts";
+import type { AttemptResult } from "../../engine/ports.ts";
+import { expiryFrom, sortable } from "../../engine/store/keys.ts";
+import type { Emitted } from "../../engine/ledger.ts";
+import type { Item, Key, Put } from "../../engine/store/store.ts";
+
+export type DeliveryStatus = "pending" | "retrying" | "delivered" | "failed" | "skipped";
+
+export interface AttemptRecord extends AttemptResult {
+  at: number;
+  durationMs: number;
+  round: number;
+}
+
+export interface Delivery {
+  receiverId: string;
+  entryId: string;
+  eventId: string;
+  type: EventType;
+  customerId: string | null;
+  status: DeliveryStatus;
+  /** Counts replays. */
+  round: number;
+  /** Attempts in this round. */
+  tries: number;
+  /** When the next attempt is due, or when the delivery ended. */
+  dueAt: number;
+  attempts: AttemptRecord[];
+  autoReplayed?: boolean;
+  /** A copy of the event for as long as it may be needed, which can be longer than its outcome is kept. */
+  emitted?: Emitted;
+}
+
+export const isOpen = ({ status }: Delivery): boolean => status === "pending" || status === "retrying";
+
+export const deliveryId = (receiverId: string, eventId: string): string =>
+  `dlv_${receiverId.slice(4)}_${eventId.slice(4)}`;
+
+export function parseDeliveryId(id: string): { receiverId: string; eventId: string } | null {
+  const [, receiver, event] = /^dlv_([0-9a-f]{24})_([0-9a-z]{23}\d)$/.exec(id) ?? [];
+  return receiver && event ? { receiverId: `whe_${receiver}`, eventId: `evt_${event}` } : null;
+}
+
+const partition = (receiverId: string, lane: number): string => `delivery#${receiverId}#${lane}`;
+
+/** All of a receiver's deliveries, sorted by event id and so by time. */
+export const deliveryPartitions = (receiverId: string): string[] =>
+  Array.from({ length: LANES }, (_, lane) => partition(receiverId, lane));
+
+export const deliveryKey = (receiverId: string, eventId: string): Key => ({
+  pk: partition(receiverId, laneOf(eventId)),
+  sk: eventId,
+});
+
+/** In the index: a receiver's open deliveries by due time, and its failed ones by event id. */
+export const openList = (receiverId: string): string => `open#${receiverId}`;
+export const failedList = (receiverId: string): string => `failed#${receiverId}`;
+
+export function putDelivery(delivery: Delivery, ifVersion: number): Put & { item: Item<Delivery> } {
+  const { receiverId, eventId, status, dueAt } = delivery;
+  const stored = { version: ifVersion + 1, ...deliveryKey(receiverId, eventId) };
+  if (status === "delivered" || status === "skipped") {
+    const { emitted: _, ...data } = delivery;
+    return { op: "put", ifVersion, item: { data, ...stored, expiresAt: expiryFrom(dueAt) } };
+  }
+  const index =
+    status === "failed"
+      ? { pk: failedList(receiverId), sk: eventId }
+      : { pk: openList(receiverId), sk: `${sortable(dueAt)}#${eventId}` };
+  return { op: "put", ifVersion, item: { data: delivery, ...stored, index } };
+}

@@ -1,7 +1,0 @@
-// It imports only types, so that the console can load it.
-import type { EventFilter } from "../../billing/wire.ts";
-import type { ReceiverKind } from "../ports.ts";
-
-/** The code behind a destination is typed for the events of its filter, and may get no other. */
-export const takesTestEvent = (kind: ReceiverKind, events: EventFilter): boolean =>
-  kind === "http" || events === "*" || events.includes("entitlements.updated");

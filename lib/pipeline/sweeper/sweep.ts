@@ -1,0 +1,150 @@
+// Finds whatever a lost stream record, message or schedule left behind. It checks every entry once, by reads, because
+// that costs a tenth of marking each as unfinished and then as finished.
+import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
+import { type AttentionItem, listAttention } from "../../features/operations/attention.ts";
+import { concurrently } from "../../engine/concurrently.ts";
+import { deliveriesOwed, enqueue } from "../delivery/dispatch.ts";
+import { type Receiver, receivers } from "../delivery/receivers.ts";
+import { scheduleDeliveries } from "../delivery/schedule.ts";
+import { applyDeployment } from "../deployment/deployment.ts";
+import type { StripeContext } from "../../engine/ports.ts";
+import { projectIds } from "../projector/project.ts";
+import { tryWrite } from "../../engine/retrying.ts";
+import { scheduleCatchUp } from "../../features/sync/catch-up.ts";
+import { type Delivery, deliveryKey, openList, putDelivery } from "../delivery/deliveries.ts";
+import { shardsOf, sortable } from "../../engine/store/keys.ts";
+import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "../../engine/ledger.ts";
+import { getAll, indexedItemPage, indexPage, pages } from "../../engine/store/reading.ts";
+import { readSingleton, updateSingleton } from "../../engine/singletons.ts";
+import { sweepCursors } from "./cursors.ts";
+
+export const SWEEP_INTERVAL_MS = MINUTE_MS;
+/** Longer than any function can run, plus the index's lag: no entry older than this is still to appear. */
+export const GRACE_MS = 5 * MINUTE_MS;
+const BUDGET_MS = 40 * SECOND_MS;
+const PAGE = 200;
+/** What is overdue is enqueued again at every sweep, so a receiver's backlog goes in by this much at a time. */
+const OVERDUE_PER_SWEEP = 2000;
+
+interface Tally {
+  entries: number;
+  deliveries: number;
+}
+
+/** Gives a record to each delivery that has none. From then on the list of open deliveries keeps track of it. */
+async function recordMissing(context: StripeContext, outcomes: Outcome[], tally: Tally): Promise<void> {
+  const { store } = context;
+  const owed = deliveriesOwed(await readSingleton(store, receivers), outcomes);
+  const records = await store.get(owed.map(({ receiverId, eventId }) => deliveryKey(receiverId, eventId)));
+  const missing = owed.filter((_, n) => !records[n]);
+  await concurrently(missing, 16, async (delivery) => {
+    await tryWrite(store, [putDelivery(delivery, 0)]);
+  });
+  await enqueue(context, missing);
+  tally.deliveries += missing.length;
+}
+
+/** Says whether every one of the entries is now finished. */
+async function finishEntries(context: StripeContext, ids: string[], tally: Tally): Promise<boolean> {
+  const outcomesOf = async (some: string[]): Promise<(Outcome | undefined)[]> =>
+    (await getAll<Outcome>(context.store, some.map(outcomeKey))).map((item) => item?.data);
+  const outcomes = await outcomesOf(ids);
+  const unprojected = ids.filter((_, n) => !outcomes[n]);
+  let unfinished: string[] = [];
+  if (unprojected.length) {
+    tally.entries += unprojected.length;
+    unfinished = await projectIds(context, unprojected);
+    outcomes.push(...(await outcomesOf(unprojected)));
+  }
+  await recordMissing(
+    context,
+    outcomes.filter((outcome) => outcome !== undefined),
+    tally,
+  );
+  return !unfinished.length;
+}
+
+/** Works through the logs up to `until`, and gives the place reached in each shard. */
+async function sweepLogs(
+  context: StripeContext,
+  until: number | null,
+  deadline: number,
+  tally: Tally,
+): Promise<Record<string, string>> {
+  const { store, clock } = context;
+  const reached = { ...(await readSingleton(store, sweepCursors)) };
+  await concurrently([EVENT_LOG, TASK_LOG].flatMap(shardsOf), 16, (pk) =>
+    despiteErrors(context, async () => {
+      const range = { pks: [pk], ...(until !== null && { to: sortable(until) }), limit: PAGE };
+      // An entry that will not finish holds the cursor back, but not the work that lies past it.
+      let isHeld = false;
+      for await (const rows of pages((after) => indexPage(store, { ...range, after: after ?? reached[pk] }))) {
+        const last = rows.at(-1);
+        if (!last) return;
+        const ids = rows.map(({ key }) => entryIdOf(key));
+        if (!(await finishEntries(context, ids, tally))) isHeld = true;
+        if (!isHeld) reached[pk] = last.index.sk;
+        if (clock.now() > deadline) return;
+      }
+    }),
+  );
+  return reached;
+}
+
+async function sweepOpenDeliveries(
+  context: StripeContext,
+  { id }: Receiver,
+  until: number | null,
+  tally: Tally,
+): Promise<void> {
+  const range = { pks: [openList(id)], ...(until !== null && { to: sortable(until) }), limit: OVERDUE_PER_SWEEP };
+  for await (const rows of pages((after) => indexedItemPage<Delivery>(context.store, { ...range, after }))) {
+    await scheduleDeliveries(
+      context,
+      rows.map(({ data }) => data),
+    );
+    tally.deliveries += rows.length;
+    if (until !== null) return;
+  }
+}
+
+async function sweepReceivers(context: StripeContext, until: number | null, tally: Tally): Promise<void> {
+  const unpaused = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "paused");
+  await concurrently(unpaused, 8, (receiver) =>
+    despiteErrors(context, () => sweepOpenDeliveries(context, receiver, until, tally)),
+  );
+}
+
+/** One part's failure must not keep the others from their turn. */
+async function despiteErrors({ report }: StripeContext, part: () => Promise<void>): Promise<void> {
+  try {
+    await part();
+  } catch (error) {
+    report({ what: "error", during: "sweep", error: String(error) });
+  }
+}
+
+/** A declined card is the customer's to fix, and whatever has just appeared may yet resolve itself. */
+const isAlarming = ({ kind, since }: AttentionItem, until: number): boolean =>
+  kind !== "payment_failed" && since <= until;
+
+export async function sweep(context: StripeContext): Promise<void> {
+  const now = context.clock.now();
+  const until = now - GRACE_MS;
+  const tally = { entries: 0, deliveries: 0 };
+  await despiteErrors(context, () => applyDeployment(context, until));
+  await despiteErrors(context, () => scheduleCatchUp(context));
+  await sweepReceivers(context, until, tally);
+  const reached = await sweepLogs(context, until, now + BUDGET_MS, tally);
+  await updateSingleton(context, sweepCursors, () => reached);
+  const { items } = await listAttention(context, 20);
+  context.report({ what: "swept", ...tally, attention: items.filter((item) => isAlarming(item, until)).length });
+}
+
+/** For a host whose feed, queue and timers died with it: takes up everything unfinished, however recent. */
+export async function recover(context: StripeContext): Promise<void> {
+  const tally = { entries: 0, deliveries: 0 };
+  await applyDeployment(context, context.clock.now());
+  await sweepReceivers(context, null, tally);
+  await sweepLogs(context, null, Number.POSITIVE_INFINITY, tally);
+}

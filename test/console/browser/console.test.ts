@@ -1,0 +1,117 @@
+import { expect, onTestFinished, test } from "vitest";
+import { serve } from "../../../lib/local/server.ts";
+import { ALL_RETRIES, names, setUpOutage, unreadable } from "../../features/operations/support.ts";
+import { owned, read } from "../../support/billhook.ts";
+import { findCustomer, openConsole } from "./support.ts";
+
+const click = (page, name: string) => page.getByRole("button", { name, exact: true }).click();
+const openTab = (page, name: string) => page.getByRole("navigation").getByRole("link", { name }).click();
+
+test("an outage is seen and repaired from the overview, and the key never reaches the browser", async () => {
+  const { billhook, outage, signUp, statuses } = await setUpOutage();
+  await signUp(...names(3));
+  await billhook.advance(ALL_RETRIES);
+  const { page, traffic } = await openConsole(billhook);
+  expect(await page.locator(".legend span").allInnerTexts()).toEqual([
+    "Stripe events 3",
+    "Failed deliveries 3",
+    "Failed events 0",
+  ]);
+  outage.status = 200;
+  await click(page, "Replay 3 deliveries");
+  await page.getByText("Nothing needs attention.").waitFor();
+  expect(await statuses()).toEqual(["delivered", "delivered", "delivered"]);
+  expect(await traffic()).toContain("failing_receiver");
+  expect(await traffic()).not.toMatch(/sk_guap|whsec_/);
+  expect(page.url()).not.toContain("token");
+});
+
+test("a Stripe id leads to the customer's timeline, where one delivery can be replayed", async () => {
+  const { billhook, s, cus, outage } = await setUpOutage();
+  s.subscribe(cus, "price_pro", owned("org/1?x"));
+  await billhook.send();
+  await billhook.advance(ALL_RETRIES);
+  const { page } = await openConsole(billhook);
+  await findCustomer(page, cus.id);
+  await page.reload();
+  expect(await page.getByRole("heading", { level: 1 }).innerText()).toBe("org/1?x");
+  expect(await page.getByRole("row", { name: "sso" }).innerText()).toMatch(/on\s+from pro \(sub_/);
+  await page.getByText("5 attempts").click();
+  outage.status = 200;
+  await click(page, "Replay");
+  await page.getByRole("row", { name: /replay 1.+HTTP 200/ }).waitFor();
+  expect(await page.getByRole("cell", { name: "HTTP 503" }).count()).toBe(5);
+});
+
+test("events can be filtered, paged, opened and dismissed", async () => {
+  const { billhook, s, signUp, outage } = await setUpOutage();
+  outage.status = 200;
+  const { id } = unreadable(s);
+  await billhook.send().then(() => billhook.advance(1000));
+  await signUp(...names(25));
+  const { page } = await openConsole(billhook);
+  await openTab(page, "Events");
+  await page.getByRole("link", { name: "Older" }).click();
+  await page.getByRole("link", { name: id }).click();
+  await page.locator("pre", { hasText: "data.object.items" }).waitFor();
+  await openTab(page, "Events");
+  await page.getByRole("link", { name: "ignored" }).click();
+  await page.getByText("No events.").waitFor();
+  await openTab(page, "Overview");
+  page.once("dialog", (dialog) => dialog.accept());
+  await click(page, "Dismiss");
+  await page.getByText("Nothing needs attention.").waitFor();
+  expect((await read(billhook, `/v1/events/${id}`)).event.status).toBe("ignored");
+});
+
+test("a receiver can be paused, resumed and tested", async () => {
+  const { billhook, app, flaky } = await setUpOutage();
+  await billhook.api("DELETE", `/v1/webhook-endpoints/${flaky.id}`);
+  const { page } = await openConsole(billhook);
+  await openTab(page, "Receivers");
+  for (const label of ["Pause", "Resume", "Send test"]) await click(page, label);
+  await expect.poll(() => app.events()).toMatchObject([{ data: { customerId: "billhook_test" } }]);
+});
+
+test("text from customers and receivers stays text", async () => {
+  const markup = '<img class="injected" src="icon.svg">';
+  const http = async () => ({ statusCode: 500, error: "HTTP 500", response: markup });
+  const { billhook } = await setUpOutage({ transports: { http } });
+  await billhook.api("POST", "/v1/customers", { id: markup, name: markup });
+  await billhook.settle();
+  const { page } = await openConsole(billhook);
+  await openTab(page, "Deliveries");
+  await page.getByRole("link", { name: markup }).first().click();
+  expect(await page.getByRole("heading", { level: 1 }).innerText()).toBe(markup);
+  expect(await page.locator("td pre").allTextContents()).toEqual([markup, markup]);
+  expect(await page.locator(".injected").count()).toBe(0);
+});
+
+test("another site in the same browser can neither read nor act, even with the token", async () => {
+  const { billhook, app } = await setUpOutage();
+  const { page, server } = await openConsole(billhook);
+  const site = await serve(async () => ({ status: 200, headers: { "content-type": "text/html" }, body: "other" }), 0);
+  onTestFinished(site.close);
+  await page.goto(site.url);
+  const outcomes = await page.evaluate(
+    ([api, token, id]) => {
+      const headers = { "x-billhook-console": token };
+      const tries = [
+        fetch(`${api}/v1/attention`, { headers }),
+        fetch(`${api}/v1/webhook-endpoints/${id}/pause`, { method: "POST", headers }),
+        fetch(`${api}/v1/webhook-endpoints/${id}/pause`, { method: "POST", mode: "no-cors" }),
+      ];
+      return Promise.allSettled(tries).then((all) => all.map(({ status }) => status));
+    },
+    [`${server.url}/console/api`, server.link.split("=")[1], app.id],
+  );
+  expect(outcomes).toEqual(["rejected", "rejected", "rejected"]);
+  expect((await read(billhook, `/v1/webhook-endpoints/${app.id}`)).endpoint.status).toBe("active");
+});
+
+test("without the printed link the page says what to do", async () => {
+  const { page } = await openConsole((await setUpOutage()).billhook);
+  await page.evaluate(() => localStorage.clear());
+  await page.reload();
+  expect(await page.getByRole("alert").innerText()).toContain("Open the link that billhook printed");
+});

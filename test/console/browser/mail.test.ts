@@ -1,0 +1,20 @@
+import { expect, test } from "vitest";
+import { startDev } from "../../cli/dev.ts";
+import { paidInvoice } from "../../support/reacting.ts";
+import { owned } from "../../support/billhook.ts";
+import { newPage } from "./support.ts";
+
+test("dev's console shows a mail's text and its HTML, and runs nothing in either", async () => {
+  const html = "<h1>Thanks, {{name}}</h1><script>document.title = 'ran'</script>";
+  const templates = { receipt: { text: "Thanks, {{name}}", html } };
+  const { s, send, printed } = startDev("export const handler = () => {};", { templates });
+  paidInvoice(s, s.customer({ ...owned("org"), name: "<i>Zoë</i>" }, "customer.created"), null);
+  await send();
+  await printed(/is not sent/);
+  const page = await newPage();
+  await page.goto((await printed(/Console +(\S+)/))[1]);
+  await page.getByRole("navigation").getByRole("link", { name: "Mail" }).click();
+  expect(await page.locator("pre.letter").innerText()).toBe("Thanks, <i>Zoë</i>");
+  const [tab] = await Promise.all([page.context().waitForEvent("page"), page.getByText("Open the HTML").click()]);
+  expect([await tab.locator("h1").innerText(), await tab.title()]).toEqual(["Thanks, <i>Zoë</i>", ""]);
+});

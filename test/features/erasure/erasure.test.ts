@@ -1,0 +1,118 @@
+import { describe, expect, it } from "vitest";
+import { eraseCustomer, erasureProgress } from "../../../lib/features/erasure/erase.ts";
+import { putTask } from "../../../lib/engine/ledger.ts";
+import { accessOf, credits, MINUTE, owned, PRO, read, setUp } from "../../support/billhook.ts";
+import { watchStore } from "../../support/stored.ts";
+
+const PERSON = { name: "Private Name", email: "private@example.com" };
+const PERSONAL = /private|invoice\.stripe\.com\/i\/acct_1\/erased/i;
+
+async function erasedCustomer({ answer = () => 200 } = {}) {
+  const { billhook, app, s, cus: neighbour } = await setUp();
+  const stored = watchStore(billhook);
+  const other = await billhook.receiver({ answer });
+  const cus = s.customer(PERSON, "customer.created");
+  const sub = s.subscribe(cus, "price_pro", { metadata: { note: "private note" } });
+  const invoice = s.invoice(cus, sub, { hosted_invoice_url: "https://invoice.stripe.com/i/acct_1/erased" });
+  s.subscriptionCheckout(cus, sub, { client_reference_id: "org" });
+  const guest = s.checkout(null, { ...credits("org"), customer_details: PERSON });
+  s.dispute(guest, { status: "warning_closed", evidence: { customer_name: PERSON.name } });
+  s.emit("payment_method.attached", {
+    id: "pm_1",
+    object: "payment_method",
+    customer: cus.id,
+    billing_details: PERSON,
+  });
+  s.emit("customer.subscription.updated", {
+    id: "sub_bad",
+    object: "subscription",
+    customer: cus.id,
+    description: "private",
+  });
+  s.update(sub, { description: `private ${"x".repeat(200_000)}` });
+  s.subscribe(neighbour, "price_starter", owned("neighbour", { note: "kept note" }));
+  await billhook.send();
+  await billhook.api("POST", "/v1/customers", { id: "org", name: "Private Org", metadata: { phone: "private" } });
+  await billhook.advance(20 * MINUTE);
+  const holdingPersonalData = async () =>
+    (await stored()).filter((item) => PERSONAL.test(JSON.stringify(item))).map(({ pk, sk }) => `${pk} ${sk}`);
+  expect((await holdingPersonalData()).length).toBeGreaterThan(15);
+
+  await eraseCustomer(billhook.system.context, "org");
+  await billhook.settle();
+  return { billhook, app, other, s, cus, sub, invoice, stored, holdingPersonalData };
+}
+
+describe("erasing a customer", () => {
+  it("leaves no personal data in any item, and keeps ids, amounts and access", async () => {
+    const { billhook, app, stored, holdingPersonalData } = await erasedCustomer();
+    expect(await erasureProgress(billhook.system.context.store, "org")).toMatchObject({ finished: true });
+    expect(await holdingPersonalData()).toEqual([]);
+    expect(await accessOf(billhook, "org")).toEqual({ ...PRO, calls: 11_000 });
+    expect((await read(billhook, "/v1/invoices?customerId=org")).invoices).toMatchObject([
+      { amountDue: 2900, hostedInvoiceUrl: null },
+    ]);
+    expect(app.events().findLast(({ data }) => data.customer?.id === "org").data.customer).toMatchObject({
+      name: null,
+      email: null,
+      metadata: "{}",
+    });
+    expect(JSON.stringify(await stored())).toContain("kept note");
+  });
+
+  it("scrubs failed deliveries, whose replay then carries the same id without the data", async () => {
+    let status = 500;
+    const { billhook, other, holdingPersonalData } = await erasedCustomer({ answer: () => status });
+    expect(await holdingPersonalData()).toEqual([]);
+    const before = other.deliveries.splice(0).filter(({ body }) => PERSONAL.test(body));
+    status = 200;
+    await billhook.system.context.store.write([
+      putTask({ kind: "replayDeliveries", receiverId: other.id }, billhook.clock.now()),
+    ]);
+    await billhook.settle();
+    expect(other.events().map(({ id }) => id)).toEqual(expect.arrayContaining(before.map(({ event }) => event.id)));
+    expect(other.deliveries.filter(({ body }) => PERSONAL.test(body))).toEqual([]);
+  });
+
+  it("is not undone by later events, imports or API calls", async () => {
+    const { billhook, app, s, cus, sub, invoice, holdingPersonalData } = await erasedCustomer();
+    const seen = app.deliveries.length;
+    s.wait();
+    s.change("customer.updated", cus, { phone: "private" });
+    s.update(sub, { status: "past_due" });
+    s.pay(invoice);
+    s.invoice(cus, sub);
+    s.refund(s.checkout(cus, credits("org")), 100);
+    s.emit("payment_method.attached", {
+      id: "pm_2",
+      object: "payment_method",
+      customer: cus.id,
+      billing_details: PERSON,
+    });
+    await billhook.send();
+    const task = { kind: "import", objectType: "customer", object: cus, readAt: s.now + 5, isBackfill: false } as const;
+    await billhook.system.context.store.write([putTask(task, billhook.clock.now())]);
+    await billhook.api("POST", "/v1/context", { customer: { id: "org", ...PERSON } });
+    await billhook.settle();
+    expect(await holdingPersonalData()).toEqual([]);
+    expect(app.deliveries.slice(seen).filter(({ body }) => PERSONAL.test(body))).toEqual([]);
+    expect((await read(billhook, "/v1/subscriptions?customerId=org")).subscriptions[0].status).toBe("past_due");
+  });
+
+  it("reaches what is only later found to be theirs", async () => {
+    const { billhook, s, holdingPersonalData } = await erasedCustomer();
+    await billhook.advance(30 * MINUTE);
+    const second = s.customer(PERSON, "customer.created");
+    const sub = s.subscribe(second, "price_starter");
+    s.invoice(second, sub);
+    s.subscriptionCheckout(second, sub, owned("org"));
+    await billhook.send();
+    await billhook.advance(11 * MINUTE);
+    expect(await holdingPersonalData()).toEqual([]);
+  });
+
+  it("refuses a customer that does not exist", async () => {
+    const { billhook } = await setUp();
+    await expect(eraseCustomer(billhook.system.context, "typo")).rejects.toThrow("no such customer");
+  });
+});

@@ -1,0 +1,135 @@
+import { expect, test, vi } from "vitest";
+import { UnavailableError } from "../../../lib/engine/store/errors.ts";
+import { shardOf } from "../../../lib/engine/store/keys.ts";
+import { EVENT_LOG } from "../../../lib/engine/ledger.ts";
+import { MINUTE, read } from "../../support/billhook.ts";
+import { setUpDelivery } from "../../support/delivery.ts";
+
+async function start() {
+  const made = await setUpDelivery();
+  const { billhook, context } = made;
+  return {
+    ...made,
+    receiver: await made.register(),
+    loseStream: () => vi.spyOn(context.store, "onEntry").mockImplementation(() => {}),
+    lose: (method: "send" | "schedule" | "wake") => vi.spyOn(context.queue, method).mockResolvedValueOnce(),
+    sweeps: () => billhook.reports.filter(({ what }) => what === "swept"),
+  };
+}
+
+test("an event whose stream record was lost is projected and delivered within six minutes", async () => {
+  const { billhook, loseStream, newCustomer, times, sweeps } = await start();
+  loseStream();
+  newCustomer();
+  await billhook.send();
+  await billhook.advance(30 * MINUTE);
+  expect(times()).toEqual([360]);
+  expect(sweeps().filter(({ entries }) => entries)).toMatchObject([{ entries: 1 }]);
+});
+
+test("a delivery whose message was lost is made, even when the sweeper's own message is lost too", async () => {
+  const { billhook, lose, newCustomer, times } = await start();
+  lose("send").mockResolvedValueOnce();
+  newCustomer();
+  await billhook.send();
+  await billhook.advance(30 * MINUTE);
+  expect(times()).toEqual([420]);
+});
+
+test("a retry whose schedule was lost is made late, and the round goes on from there", async () => {
+  const { billhook, app, lose, newCustomer, times } = await start();
+  lose("schedule");
+  app.answer = () => 500;
+  newCustomer();
+  await billhook.send();
+  await billhook.advance(60 * MINUTE);
+  expect(times()).toEqual([0, 420, 540, 780, 1260]);
+});
+
+test("a task whose wake was lost is run", async () => {
+  const { billhook, attempts, lose } = await start();
+  lose("wake");
+  for (const amount of [1, 2]) {
+    await billhook.api("POST", "/v1/usage/api-calls/consume", { customerId: "user_1", amount });
+    await billhook.settle();
+  }
+  await billhook.advance(7 * MINUTE);
+  expect(attempts.map(({ event }) => event.data.balance.consumed)).toEqual([1, 3]);
+});
+
+test("what is finished is checked once, and sent no second time", async () => {
+  const { billhook, context, attempts, newCustomer, sweeps } = await start();
+  newCustomer();
+  await billhook.send();
+  const reads = vi.spyOn(context.store, "get");
+  await billhook.advance(30 * MINUTE);
+  expect(reads.mock.calls.flat(2).filter(({ sk }) => sk === "outcome")).toHaveLength(1);
+  expect(attempts).toHaveLength(1);
+  expect(sweeps().filter(({ entries, deliveries }) => entries || deliveries)).toEqual([]);
+});
+
+test("a paused receiver's deliveries wait", async () => {
+  const { billhook, receiver, newCustomer, times } = await start();
+  await billhook.api("POST", `/v1/webhook-endpoints/${receiver.id}/pause`, {});
+  newCustomer();
+  await billhook.send();
+  await billhook.advance(30 * MINUTE);
+  await billhook.api("POST", `/v1/webhook-endpoints/${receiver.id}/resume`, {});
+  await billhook.advance(30 * MINUTE);
+  expect(times()).toEqual([1800]);
+});
+
+test.each([new UnavailableError("throttled"), new TypeError("a fault of our own")])(
+  "an entry that keeps meeting %s holds up none behind it, and is not forgotten",
+  async (error) => {
+    const { billhook, context, attempts, loseStream, newCustomer } = await start();
+    // More than a page of one shard of the log.
+    const ids = Array.from({ length: 2000 }, (_, n) => `evt_${1000 + n}`)
+      .filter((id) => shardOf(EVENT_LOG, id) === shardOf(EVENT_LOG, "evt_1000"))
+      .slice(0, 210);
+    for (const id of ids) newCustomer(`user_${id}`);
+    const write = context.store.write.bind(context.store);
+    const writes = vi.spyOn(context.store, "write").mockImplementation(async (some) => {
+      if (some[0].item.pk === "entry#evt_1000" && some[0].item.sk === "outcome") throw error;
+      return write(some);
+    });
+    loseStream();
+    await billhook.send(
+      billhook.stripe.take().map((event, n) => ({ ...event, id: ids[n] })),
+      { atOnce: true },
+    );
+    await billhook.advance(7 * MINUTE);
+    expect(attempts).toHaveLength(209);
+    expect(billhook.reports).toContainEqual({ what: "error", during: "projection", error: String(error) });
+
+    writes.mockRestore();
+    await billhook.advance(MINUTE);
+    expect(attempts).toHaveLength(210);
+  },
+);
+
+test("a restart takes up what is unfinished at once", async () => {
+  const { billhook, lose, loseStream, newCustomer, times } = await start();
+  lose("send");
+  newCustomer("user_1");
+  await billhook.send();
+  loseStream();
+  newCustomer("user_2");
+  await billhook.send();
+  expect(times()).toEqual([]);
+  await billhook.restart();
+  expect(times()).toEqual([0, 0]);
+});
+
+test("it counts what needs a person once that has lasted five minutes, but never a declined card", async () => {
+  const { billhook, sweeps } = await start();
+  const s = billhook.stripe;
+  const payer = s.customer({ metadata: { customerId: "user_1" } }, "customer.created");
+  const invoice = s.invoice(payer, s.subscribe(payer, "price_unlisted"));
+  s.finalize(invoice);
+  s.failPayment(invoice);
+  await billhook.send();
+  await billhook.advance(6 * MINUTE);
+  expect((await read(billhook, "/v1/attention")).items).toHaveLength(2);
+  expect(sweeps().map(({ attention }) => attention)).toEqual([0, 0, 0, 0, 1, 1]);
+});
