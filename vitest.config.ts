@@ -14,7 +14,13 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
     // These need programs besides Node, so each has its own command.
-    exclude: ["**/node_modules/**", "test/cloud/**", "test/sdk/engines/**", "test/console/browser/**", "test/package/**"],
+    exclude: [
+      "**/node_modules/**",
+      "test/cloud/**",
+      "test/sdk/engines/**",
+      "test/console/browser/**",
+      "test/package/**",
+    ],
     maxWorkers: "100%",
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -3,8 +3,8 @@ import { stripeSignature } from "billhook/testing";
 import { Pool } from "undici";
 import { KEY_HEADER } from "../lib/api/handle.ts";
 import { WEBHOOK_PATH } from "../lib/api/http/route.ts";
-import { serve } from "../lib/local/server.ts";
 import { concurrently } from "../lib/engine/concurrently.ts";
+import { serve } from "../lib/local/server.ts";
 import type { Defer } from "./cleanup.ts";
 
 export const WEBHOOK_SECRET = "whsec_bench";

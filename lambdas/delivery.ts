@@ -4,9 +4,9 @@ import { destinationTransports } from "../lib/aws/destination-transports.ts";
 import { messageOf } from "../lib/aws/format.ts";
 import { reporting } from "../lib/aws/runtime.ts";
 import { workerContext } from "../lib/aws/worker-context.ts";
+import type { DeliveryContext, DeliveryMessage } from "../lib/engine/ports.ts";
 import { deliver } from "../lib/pipeline/delivery/deliver.ts";
 import { createHttpTransport } from "../lib/pipeline/delivery/http-transport.ts";
-import type { DeliveryContext, DeliveryMessage } from "../lib/engine/ports.ts";
 
 const { settings, clock } = workerContext;
 const http = createHttpTransport({ allowLoopback: settings.allowLoopback, clock });

@@ -1,8 +1,8 @@
 import { bodyOf, type GatewayEvent, type GatewayResult } from "../lib/aws/gateway-events.ts";
 import { basicPorts, reporting } from "../lib/aws/runtime.ts";
 import { secretsManagerVault } from "../lib/aws/secrets-client.ts";
-import { ingest } from "../lib/pipeline/ingest/ingest.ts";
 import { systemClock } from "../lib/engine/system-clock.ts";
+import { ingest } from "../lib/pipeline/ingest/ingest.ts";
 
 const vault = secretsManagerVault(systemClock);
 const context = basicPorts(async () => vault);

@@ -1,4 +1,6 @@
 export { type BillingConfig, defineBilling } from "./billing/catalogue/config.ts";
 export type { EventHandler } from "./billing/catalogue/destinations.ts";
 export type { Mail } from "./billing/mail/compose.ts";
+export type * from "./billing/wire/selling.ts";
+export type * from "./billing/wire/usage.ts";
 export type * from "./billing/wire/wire.ts";

@@ -1,10 +1,11 @@
 // Answers an API request, the same on Lambda and locally.
+
 import { randomUUID } from "node:crypto";
 import { LinearRouter } from "hono/router/linear-router";
-import { kindOfKey } from "../features/keys/api-keys.ts";
-import { LimitError, type Refusal, RefusedError } from "../engine/store/errors.ts";
-import type { StripeContext } from "../engine/ports.ts";
 import { isTransient } from "../engine/retrying.ts";
+import { LimitError, type Refusal, RefusedError } from "../engine/store/errors.ts";
+import { kindOfKey } from "../features/keys/api-keys.ts";
+import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { readInput } from "./http/read-input.ts";
 import type { ApiRequest, ApiResponse, Route } from "./http/route.ts";
 import { routes, UNSUPPORTED } from "./route-table.ts";
@@ -49,7 +50,7 @@ function unrouted({ path }: ApiRequest): Reply {
 }
 
 async function run(
-  context: StripeContext,
+  context: PipelineContext,
   request: ApiRequest,
   route: Route | undefined,
   parameters: Record<string, string>,
@@ -67,7 +68,7 @@ async function run(
   return [route.status ?? 200, await route.handle(readInput(route, parameters, request), context)];
 }
 
-function explain({ report }: StripeContext, error: unknown, during: string): Reply {
+function explain({ report }: PipelineContext, error: unknown, during: string): Reply {
   if (error instanceof RefusedError) return failure(STATUS_OF_REFUSAL[error.refusal], error.message);
   if (error instanceof LimitError) return failure(400, error.message);
   report({ what: "error", during, error: String(error) });
@@ -76,7 +77,7 @@ function explain({ report }: StripeContext, error: unknown, during: string): Rep
     : failure(500, "billhook failed. Its log has the cause under this request's id");
 }
 
-export async function handleApi(context: StripeContext, request: ApiRequest): Promise<ApiResponse> {
+export async function handleApi(context: PipelineContext, request: ApiRequest): Promise<ApiResponse> {
   const requestId = randomUUID();
   const [route, parameters = {}] = find(request.method === "OPTIONS" ? "GET" : request.method, request.path);
   const [status, body, more] = await run(context, request, route, parameters).catch((error) =>

@@ -1,10 +1,13 @@
 // Describes the routes as OpenAPI 3.1. Only the script that writes the document imports this.
+
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { KEY_HEADER, MAX_BODY_BYTES } from "./handle.ts";
 import * as outputs from "./http/outputs.ts";
 import type { Route } from "./http/route.ts";
 import { routes } from "./route-table.ts";
+import { plan } from "./routes/selling/schemas.ts";
+import { balance, overagePeriod } from "./routes/usage/schemas.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -12,11 +15,11 @@ const SHARED = {
   Customer: outputs.customer,
   Invoice: outputs.invoice,
   Limit: outputs.limit,
-  OveragePeriod: outputs.overagePeriod,
-  Plan: outputs.plan,
+  OveragePeriod: overagePeriod,
+  Plan: plan,
   Purchase: outputs.purchase,
   Subscription: outputs.subscription,
-  UsageBalance: outputs.balance,
+  UsageBalance: balance,
   EventFilter: outputs.eventFilter,
 };
 

@@ -1,20 +1,22 @@
 import type { Route } from "./http/route.ts";
-import { accessRoutes } from "./routes/access.ts";
-import { customerRoutes } from "./routes/customers.ts";
-import { listRoutes } from "./routes/lists.ts";
-import { operatorRoutes } from "./routes/operator/operator.ts";
-import { registerRoute } from "./routes/register.ts";
-import { stripeRoutes } from "./routes/stripe.ts";
-import { usageRoutes } from "./routes/usage.ts";
+import { accessRoutes } from "./routes/access/index.ts";
+import { customersRoutes } from "./routes/customers/index.ts";
+import { keysRoutes } from "./routes/keys/index.ts";
+import { operationsRoutes } from "./routes/operations/index.ts";
+import { receiversRoutes } from "./routes/receivers/index.ts";
+import { sellingRoutes } from "./routes/selling/index.ts";
+import { syncRoutes } from "./routes/sync/index.ts";
+import { usageRoutes } from "./routes/usage/index.ts";
 
 export const routes: Route[] = [
   ...accessRoutes,
   ...usageRoutes,
-  ...customerRoutes,
-  ...listRoutes,
-  registerRoute,
-  ...operatorRoutes,
-  ...stripeRoutes,
+  ...customersRoutes,
+  ...sellingRoutes,
+  ...receiversRoutes,
+  ...operationsRoutes,
+  ...keysRoutes,
+  ...syncRoutes,
 ];
 
 /** Routes of Guapocado's SDK that billhook does not have, and what to do instead. */

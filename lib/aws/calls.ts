@@ -1,8 +1,8 @@
 // How AWS is called. The SDK's own retries are off, since they repeat a write whose outcome is unknown.
 import type { Readable } from "node:stream";
 import type { CancellationReason } from "@aws-sdk/client-dynamodb";
-import { ConflictError, UnavailableError } from "../engine/store/errors.ts";
 import type { Clock } from "../engine/ports.ts";
+import { ConflictError, UnavailableError } from "../engine/store/errors.ts";
 
 export const CLIENT_OPTIONS = {
   maxAttempts: 1,

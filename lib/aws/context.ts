@@ -1,8 +1,10 @@
 // The context of every function but ingest. What it seldom needs is loaded late.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Context, Queue, Settings, StripeContext } from "../engine/ports.ts";
+import type { Context, Queue, Settings } from "../engine/ports.ts";
 import { systemClock } from "../engine/system-clock.ts";
+import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { SETTINGS_FILE, type ShippedSettings } from "./environment.ts";
 import { basicPorts } from "./runtime.ts";
 
@@ -28,10 +30,14 @@ export function createContext(queueFor: (settings: Settings) => Queue): Context 
 }
 
 /** Stripe's client is loaded only once there is a key and a use for it. */
-export function withStripe(context: Context): StripeContext {
+export function withStripe(context: Context): PipelineContext {
   const { secrets } = context;
   const port = once(async () =>
     (await import("../engine/stripe-client.ts")).stripePort(secrets, process.env.BILLHOOK_STRIPE_API_URL),
   );
-  return { ...context, stripe: async () => ((await secrets.stripeApiKey()) ? (await port())() : null) };
+  return {
+    ...context,
+    stripe: async () => ((await secrets.stripeApiKey()) ? (await port())() : null),
+    features: once(async () => (await import("../api/features.ts")).features),
+  };
 }

@@ -2,13 +2,13 @@
 import type { PutEventsCommandInput, PutEventsResponse } from "@aws-sdk/client-eventbridge";
 import type { InvocationResponse, InvokeCommandInput } from "@aws-sdk/client-lambda";
 import type { SendEmailCommandInput } from "@aws-sdk/client-sesv2";
-import { mailboxHeader } from "../billing/mail/address.ts";
-import type { Mail } from "../billing/mail/compose.ts";
 import { own } from "../billing/common/collections.ts";
 import { MINUTE_MS } from "../billing/common/time.ts";
-import { ACCEPTED, handlerFailure, unanswered, withinDeadline } from "../pipeline/delivery/results.ts";
-import { UnavailableError } from "../engine/store/errors.ts";
+import { mailboxHeader } from "../billing/mail/address.ts";
+import type { Mail } from "../billing/mail/compose.ts";
 import type { Attempt, AttemptResult, Clock, Mode, Transport } from "../engine/ports.ts";
+import { UnavailableError } from "../engine/store/errors.ts";
+import { ACCEPTED, handlerFailure, unanswered, withinDeadline } from "../pipeline/delivery/results.ts";
 import { call } from "./calls.ts";
 
 type Send<Input, Output> = (input: Input, signal: AbortSignal) => Promise<Output>;

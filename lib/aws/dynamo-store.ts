@@ -14,8 +14,8 @@ import {
 } from "@aws-sdk/client-dynamodb";
 import { chunks } from "../billing/common/collections.ts";
 import { concurrently } from "../engine/concurrently.ts";
-import { ConflictError, LimitError } from "../engine/store/errors.ts";
 import type { Clock } from "../engine/ports.ts";
+import { ConflictError, LimitError } from "../engine/store/errors.ts";
 import { checkLimits } from "../engine/store/limits.ts";
 import { pack } from "../engine/store/packing.ts";
 import {

@@ -1,5 +1,5 @@
 import { UnavailableError } from "../engine/store/errors.ts";
-import { FORMAT_VERSION } from "../engine/store/store.ts";
+import { FORMAT_VERSION } from "../engine/store/format.ts";
 
 /** It counts as an outage, so that the work waits for the newer billhook and is not recorded as failed. */
 export function checkFormat(what: string, format: number): void {

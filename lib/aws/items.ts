@@ -1,7 +1,8 @@
 // Items and keys to and from DynamoDB's attributes.
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
+import { FORMAT_VERSION } from "../engine/store/format.ts";
 import { unpack } from "../engine/store/packing.ts";
-import { FORMAT_VERSION, type IndexEntry, type Item, type Key } from "../engine/store/store.ts";
+import type { IndexEntry, Item, Key } from "../engine/store/store.ts";
 import { checkFormat } from "./format.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 

@@ -31,9 +31,11 @@ export function measuresOf(report: Report): Measures {
       return { AttemptsFailed: 1, ...(report.status === "failed" && { DeliveriesFailed: 1 }) };
     case "swept": {
       const Recovered = report.entries + report.deliveries;
-      // Attention is sent even when it is zero, as the sweeper's sign of life.
-      return { Attention: report.attention, ...(Recovered > 0 && { Recovered }) };
+      return Recovered > 0 ? { Recovered } : {};
     }
+    case "attention":
+      // It is sent even when it is zero, as the sweeper's sign of life.
+      return { Attention: report.alarming };
     case "error":
       return { Errors: 1 };
   }

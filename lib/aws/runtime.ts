@@ -1,8 +1,8 @@
 // The ports that every function has, made from its environment. Nothing here is imported late, since the bundler then
 // wraps every module that both sides share, which slows the start of ingest.
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
-import type { IngestContext } from "../pipeline/ingest/ingest.ts";
 import { systemClock as clock } from "../engine/system-clock.ts";
+import type { IngestContext } from "../pipeline/ingest/ingest.ts";
 import { CLIENT_OPTIONS } from "./calls.ts";
 import { DynamoStore } from "./dynamo-store.ts";
 import { variable } from "./environment.ts";

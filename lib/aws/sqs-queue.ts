@@ -7,12 +7,12 @@ import {
   SendMessageCommand,
   type SQSClient,
 } from "@aws-sdk/client-sqs";
-import { digest } from "../billing/common/digest.ts";
 import { chunks } from "../billing/common/collections.ts";
+import { digest } from "../billing/common/digest.ts";
 import { isoFromMs, SECOND_MS } from "../billing/common/time.ts";
 import { concurrently } from "../engine/concurrently.ts";
 import type { Clock, DeliveryMessage, Queue } from "../engine/ports.ts";
-import { FORMAT_VERSION } from "../engine/store/store.ts";
+import { FORMAT_VERSION } from "../engine/store/format.ts";
 import { type AwsError, call, untilDone } from "./calls.ts";
 
 const MESSAGES_PER_BATCH = 10;

@@ -1,8 +1,8 @@
 // The secrets port, on a Stripe secret that the CLI or an operator writes and a server key that the stack generates.
 import { MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
-import { UnavailableError } from "../engine/store/errors.ts";
 import type { Clock, Secrets } from "../engine/ports.ts";
-import { FORMAT_VERSION } from "../engine/store/store.ts";
+import { UnavailableError } from "../engine/store/errors.ts";
+import { FORMAT_VERSION } from "../engine/store/format.ts";
 import { checkFormat } from "./format.ts";
 import type { Vault } from "./secrets-client.ts";
 import { serverKeyOfSecret } from "./stack-outputs.ts";

@@ -2,21 +2,20 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { canonical, digest } from "../billing/common/digest.ts";
 import { compareText } from "../billing/common/collections.ts";
+import { canonical, digest } from "../billing/common/digest.ts";
 import { isoFromMs, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
 import type { DomainEvent, EventFilter } from "../billing/wire/wire.ts";
+import type { Attempt, Transport } from "../engine/ports.ts";
+import { FORMAT_VERSION } from "../engine/store/format.ts";
+import { summaryOf } from "../features/operations/summary.ts";
+import type { RelayedEntry } from "../features/operations/views.ts";
 import { addressProblem } from "../pipeline/delivery/address-guard.ts";
 import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
 import { newSigningSecret } from "../pipeline/delivery/receivers.ts";
-import { summaryOf } from "../features/operations/summary.ts";
-import type { RelayedEntry } from "../features/operations/views.ts";
-import type { Attempt, Transport } from "../engine/ports.ts";
-import { FORMAT_VERSION } from "../engine/store/store.ts";
-import { type Api, ApiError } from "./common/api-client.ts";
 import { getReceiver, receiverPath, type Secret } from "./commands/receivers.ts";
-import { makeDataDirectory } from "./common/data-directory.ts";
-import { DEFAULT_DATA } from "./dev/options.ts";
+import { type Api, ApiError } from "./common/api-client.ts";
+import { DEFAULT_DATA, makeDataDirectory } from "./common/data-directory.ts";
 import { note, print } from "./common/output.ts";
 
 export interface ListenOptions {

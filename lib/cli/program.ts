@@ -10,13 +10,13 @@ import { addKeyCommands } from "./commands/keys.ts";
 import { addReceiverCommands } from "./commands/receivers.ts";
 import { addReplayCommand } from "./commands/replay.ts";
 import { withConnectionOptions } from "./common/connection.ts";
+import { note } from "./common/output.ts";
+import { stopSignal } from "./common/waiting.ts";
 import type { ConsoleCommandOptions } from "./console.ts";
 import { type DevOptions, parsePort, withDevOptions } from "./dev/options.ts";
-import { init } from "./init.ts";
+import { init } from "./init/init.ts";
 import type { ListenOptions } from "./listen.ts";
-import { note } from "./common/output.ts";
 import { addStripeCommands } from "./stripe/commands.ts";
-import { stopSignal } from "./common/waiting.ts";
 
 const CONSOLE_PORT = 4243;
 

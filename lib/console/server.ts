@@ -2,8 +2,8 @@
 import { timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
-import { digest } from "../billing/common/digest.ts";
 import { own } from "../billing/common/collections.ts";
+import { digest } from "../billing/common/digest.ts";
 import type { Handler } from "../local/server.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
 import type { Outbox } from "./outbox.ts";

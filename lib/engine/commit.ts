@@ -1,101 +1,109 @@
-// One commit in the making. Records are edited as drafts, and the commit holds only if none of them has changed since
-// it was read. A draft's fields are replaced, never edited in place.
+// One transaction in the making. It holds only if none of the records that it relies on has changed since it was read.
 import { isDeepStrictEqual } from "node:util";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import type { Change } from "../billing/wire/wire.ts";
-import type { Context } from "./ports.ts";
-import { type Ref, startingWith } from "./store/keys.ts";
 import { type Cause, putTask } from "./ledger.ts";
-import type { Pointer } from "../pipeline/records/pointers.ts";
+import type { Clock, Settings } from "./ports.ts";
+import { type Ref, refOf, startingWith } from "./store/keys.ts";
 import { getOne, itemPage, pages } from "./store/reading.ts";
-import { type Erasable, recordIndex, recordKey, type Subject, type Table, withDefaults } from "../pipeline/records/records.ts";
-import { type Key, keyOfWrite, type Store, type Write } from "./store/store.ts";
+import { type Key, keyOfWrite, type ReadStore, type Write } from "./store/store.ts";
+import { recordIndex, recordKey, type Table, withDefaults } from "./store/tables.ts";
 import type { Task } from "./tasks.ts";
 
-interface Draft {
-  key: Key;
-  index: Key | undefined;
+/** A record as it was read, and as it will be written. */
+export interface Edit<Row> {
+  id: string;
+  before: Row;
+  after: Row;
+  /** 0 if it was not stored. */
   version: number;
-  stored: object;
-  record: object;
-  guarded: boolean;
-  touched: boolean;
+}
+
+interface Tracked extends Edit<object> {
+  table: Table<unknown>;
+  /** What the commit does with it even if it is unedited. */
+  hold: "nothing" | "check" | "rewrite";
 }
 
 export interface Announcement {
   change: Change;
-  subject?: Subject;
-  about?: Ref;
+  /** The record that the change is about, whose events are kept in order. */
+  subject?: Ref | undefined;
 }
 
-/** What to derive again for a customer before the commit. */
-export interface Staleness {
-  identity?: boolean;
-  /** Its Stripe customer has changed. */
-  profile?: boolean;
-  access?: boolean;
+function isEdited({ before, after }: Edit<object>): boolean {
+  const stored = before as Record<string, unknown>;
+  return Object.entries(after).some(([field, value]) => !isDeepStrictEqual(value, stored[field]));
 }
 
-function isEdited({ stored, record, touched }: Draft): boolean {
-  const before = stored as Record<string, unknown>;
-  return touched || Object.entries(record).some(([field, value]) => !isDeepStrictEqual(value, before[field]));
-}
-
-export class Unit {
-  readonly store: Store;
+export class Commit {
+  readonly store: ReadStore;
   readonly catalogue: Catalogue;
   readonly now: number;
   cause: Cause;
   readonly announcements: Announcement[] = [];
-  readonly staleCustomers = new Map<string, Staleness>();
-  readonly #drafts = new Map<string, Draft>();
+  /** Records to derive again, once, before the commit closes. */
+  readonly stale = new Set<Ref>();
+  readonly #records = new Map<Ref, Tracked>();
   readonly #writes = new Map<string, Write>();
 
-  constructor({ store, settings, clock }: Context, cause: Cause) {
+  constructor({ store, settings, clock }: { store: ReadStore; settings: Settings; clock: Clock }, cause: Cause) {
     this.store = store;
     this.catalogue = settings.catalogue;
     this.now = clock.now();
     this.cause = cause;
   }
 
-  async #draft<Row>(table: Table<Row>, id: string): Promise<Draft> {
-    const key = recordKey(table.kind, id);
-    const known = this.#drafts.get(key.pk);
+  async #track(table: Table<unknown>, id: string): Promise<Tracked> {
+    const ref = refOf(table.kind, id);
+    const known = this.#records.get(ref);
     if (known) return known;
-    const item = await getOne(this.store, key);
-    const stored = withDefaults(table, item?.data) as object;
-    const index = item?.index ?? recordIndex(table.kind, id);
-    const version = item?.version ?? 0;
-    const draft = { key, index, version, stored, record: { ...stored }, guarded: false, touched: false };
-    this.#drafts.set(key.pk, draft);
-    return draft;
+    const item = await getOne(this.store, recordKey(table.kind, id));
+    const before = withDefaults(table, item?.data) as object;
+    const read: Tracked = { table, id, before, after: { ...before }, version: item?.version ?? 0, hold: "nothing" };
+    // Another read of it may have ended meanwhile.
+    const tracked = this.#records.get(ref) ?? read;
+    this.#records.set(ref, tracked);
+    return tracked;
   }
 
-  /** A record to edit or to rely on. Calls must not overlap. */
-  async open<Row>(table: Table<Row>, id: string): Promise<Row> {
-    const draft = await this.#draft(table, id);
-    draft.guarded = true;
-    return draft.record as Row;
+  /** A record as it will be after this commit, which holds only if nobody else changes it. */
+  async read<Row>(table: Table<Row>, id: string): Promise<Readonly<Row>> {
+    const tracked = await this.#track(table, id);
+    if (tracked.hold === "nothing") tracked.hold = "check";
+    return tracked.after as Row;
   }
 
-  /** Like `open`, but unless it is edited the commit does not depend on it, which saves a billed check. */
-  async peek<Row>(table: Table<Row>, id: string): Promise<Row> {
-    return (await this.#draft(table, id)).record as Row;
+  /** Like `read`, but unless it is edited the commit does not depend on it, which saves a billed check. */
+  async peek<Row>(table: Table<Row>, id: string): Promise<Readonly<Row>> {
+    return (await this.#track(table, id)).after as Row;
   }
 
-  /** Like `open`, but it is written even if unedited. Whoever changes a record's pointers does this. */
+  /** Replaces the fields given, and gives the record with them. */
+  async update<Row>(table: Table<Row>, id: string, fields: Partial<NoInfer<Row>>): Promise<Readonly<Row>> {
+    const tracked = await this.#track(table, id);
+    Object.assign(tracked.after, fields);
+    return tracked.after as Row;
+  }
+
+  /** Has a record written even if it is unedited. Whoever changes the items listed under it does this. */
   async touch<Row>(table: Table<Row>, id: string): Promise<Row> {
-    const draft = await this.#draft(table, id);
-    draft.touched = true;
-    return draft.record as Row;
+    const tracked = await this.#track(table, id);
+    tracked.hold = "rewrite";
+    return tracked.after as Row;
   }
 
-  wasStored(record: object): boolean {
-    return [...this.#drafts.values()].some((draft) => draft.record === record && draft.version > 0);
+  async open<Row>(table: Table<Row>, id: string): Promise<Row> {
+    return this.read(table, id);
   }
 
-  concernsErased(): boolean {
-    return [...this.#drafts.values()].some(({ record }) => (record as Erasable).erased);
+  /** The records of a table that this commit has read, edited or not. */
+  seen<Row>(table: Table<Row>): Edit<Readonly<Row>>[] {
+    return [...this.#records.values()].filter((tracked) => tracked.table === table) as Edit<object>[] as Edit<Row>[];
+  }
+
+  edits<Row>(table: Table<Row>): Edit<Readonly<Row>>[] {
+    return this.seen(table).filter((record) => isEdited(record));
   }
 
   /** A later write to the same item replaces an earlier one. */
@@ -112,24 +120,24 @@ export class Unit {
     this.write({ op: "delete", key });
   }
 
-  /** The pointers of a record that has been touched, as they will be after this commit. */
-  async pointers(pk: Ref, prefix: string): Promise<Pointer[]> {
-    const found = new Map<string, Pointer>();
+  /** The items under a record that has been touched, as they will be after this commit. */
+  async list<Data>(pk: Ref, prefix: string): Promise<Data[]> {
+    const found = new Map<string, Data>();
     const range = { pks: [pk], ...startingWith(prefix), limit: 1000 };
-    for await (const items of pages((after) => itemPage<Pointer>(this.store, { ...range, after }))) {
+    for await (const items of pages((after) => itemPage<Data>(this.store, { ...range, after }))) {
       for (const { sk, data } of items) found.set(sk, data);
     }
     for (const write of this.#writes.values()) {
       const key = keyOfWrite(write);
       if (key.pk !== pk || !key.sk.startsWith(prefix)) continue;
-      if (write.op === "put") found.set(key.sk, write.item.data as Pointer);
+      if (write.op === "put") found.set(key.sk, write.item.data as Data);
       else found.delete(key.sk);
     }
     return [...found.values()];
   }
 
-  emit(change: Change, subject?: Subject, about?: Ref): void {
-    this.announcements.push({ change, ...(subject && { subject }), ...(about && { about }) });
+  emit(change: Change, subject?: Ref): void {
+    this.announcements.push({ change, subject });
   }
 
   /** Leaves work for later, which starts only if this commit holds. */
@@ -137,20 +145,23 @@ export class Unit {
     this.write(putTask(task, dueAt, this.cause));
   }
 
-  markStale(customerId: string, staleness: Staleness): void {
-    this.staleCustomers.set(customerId, { ...this.staleCustomers.get(customerId), ...staleness });
+  /** Like `spawn`, but what the task changes is put down to time, and not to this commit's cause. */
+  setTimer(task: Task, dueAt: number): void {
+    this.write(putTask(task, dueAt));
   }
 
-  /** Empty when nothing changed. Whoever changes a record afterwards also refreshes what follows it. */
+  /** Empty when nothing changed. */
   writes(): Write[] {
     const edits: Write[] = [];
     const checks: Write[] = [];
-    for (const draft of this.#drafts.values()) {
-      const { key, index, version, record } = draft;
-      if (isEdited(draft)) {
-        const item = { version: version + 1, ...key, data: record, ...(index && { index }) };
+    for (const tracked of this.#records.values()) {
+      const { table, id, version, after, hold } = tracked;
+      const key = recordKey(table.kind, id);
+      if (hold === "rewrite" || isEdited(tracked)) {
+        const index = recordIndex(table, id);
+        const item = { version: version + 1, ...key, data: after, ...(index && { index }) };
         edits.push({ op: "put", item, ifVersion: version });
-      } else if (draft.guarded) {
+      } else if (hold === "check") {
         checks.push({ op: "check", key, ifVersion: version });
       }
     }

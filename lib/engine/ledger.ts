@@ -5,7 +5,7 @@ import { digest } from "../billing/common/digest.ts";
 import type { DomainEvent, EventSource } from "../billing/wire/wire.ts";
 import { expiryFrom, type Ref, shardOf, sortable, startingWith } from "./store/keys.ts";
 import { getAll } from "./store/reading.ts";
-import { FEED_SORT_KEY, type Item, type Key, type Put, type Store } from "./store/store.ts";
+import { FEED_SORT_KEY, type Item, type Key, type Put, type ReadStore, type Store } from "./store/store.ts";
 import type { Task } from "./tasks.ts";
 
 /** A Stripe event as ingest checks it. */
@@ -31,6 +31,8 @@ export interface Cause {
   source: EventSource;
   /** Objects that the receivers have never heard of are not announced. */
   quiet?: boolean;
+  /** The name of the rebuild that it is part of. */
+  rebuild?: string;
 }
 
 export interface TaskEntry {
@@ -42,6 +44,8 @@ export interface TaskEntry {
 }
 
 export type Entry = EventEntry | TaskEntry;
+
+export const isTask = (entry: Entry): entry is TaskEntry => "task" in entry;
 
 export interface Emitted {
   event: DomainEvent;
@@ -65,6 +69,10 @@ export interface Outcome {
   previous: [customerId: string, entryId: string | null][];
 }
 
+export type Verdict = Pick<Outcome, "status" | "error">;
+
+export const COMPLETED: Verdict = { status: "completed", error: null };
+
 export const EVENT_LOG = "log#event";
 export const TASK_LOG = "log#task";
 export const outcomeList = (status: "ignored" | "failed"): string => `outcome#${status}`;
@@ -79,7 +87,7 @@ const partKey = (id: string, bodyDigest: string, n: number): Key => ({
   sk: `part#${bodyDigest}#${n}`,
 });
 
-export const typeOfEntry = (entry: Entry): string => ("task" in entry ? `task.${entry.task.kind}` : entry.type);
+export const typeOfEntry = (entry: Entry): string => (isTask(entry) ? `task.${entry.task.kind}` : entry.type);
 
 const placeIn = (list: string, id: string, receivedAt: number): Key => ({
   pk: shardOf(list, id),
@@ -89,7 +97,7 @@ const placeIn = (list: string, id: string, receivedAt: number): Key => ({
 /** Adds an entry, unless its id is taken. */
 export function putEntry(entry: Entry): Put {
   const { id, receivedAt } = entry;
-  const index = placeIn("task" in entry ? TASK_LOG : EVENT_LOG, id, receivedAt);
+  const index = placeIn(isTask(entry) ? TASK_LOG : EVENT_LOG, id, receivedAt);
   return {
     op: "put",
     ifVersion: 0,
@@ -117,7 +125,7 @@ export function entryOfEvent(event: StripeEvent, text: string, receivedAt: numbe
   return [{ id, receivedAt, type, parts }, items];
 }
 
-export async function eventOfEntry(store: Store, { id, event, parts }: EventEntry): Promise<StripeEvent> {
+export async function eventOfEntry(store: ReadStore, { id, event, parts }: EventEntry): Promise<StripeEvent> {
   if (event || !parts) return event as StripeEvent;
   const keys = Array.from({ length: parts.count }, (_, n) => partKey(id, parts.digest, n));
   const items = await getAll<string>(store, keys);
@@ -138,7 +146,7 @@ export function putOutcome(outcome: Outcome, ifVersion = 0): Put {
   return { op: "put", item, ifVersion };
 }
 
-export const partsOf = (store: Store, id: string): Promise<Item[]> =>
+export const partsOf = (store: ReadStore, id: string): Promise<Item[]> =>
   store.query({ pk: entryKey(id).pk, ...startingWith("part#"), limit: 1000 });
 
 /** Sets when an entry and its parts expire. Without a time they are kept. */

@@ -1,14 +1,16 @@
-// All that the pipeline asks of the world. `aws/` and `local/` each provide it.
+// All that billhook asks of the world. `aws/` and `local/` each provide it.
 import type Stripe from "stripe";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import type { Destination, DestinationKind } from "../billing/catalogue/destinations.ts";
 import type { Mail } from "../billing/mail/compose.ts";
 import type { DomainEvent } from "../billing/wire/wire.ts";
-import type { DeliveryStatus } from "../pipeline/delivery/deliveries.ts";
-import type { FORMAT_VERSION, Store } from "./store/store.ts";
+import type { FORMAT_VERSION } from "./store/format.ts";
+import type { Store } from "./store/store.ts";
 
 export type Mode = "test" | "live";
 export type ReceiverKind = "http" | DestinationKind | "mail";
+
+export type DeliveryStatus = "pending" | "retrying" | "delivered" | "failed" | "skipped";
 
 export interface Settings {
   mode: Mode;
@@ -105,7 +107,9 @@ export type Report =
       error: string | null;
       durationMs: number;
     }
-  | { what: "swept"; entries: number; deliveries: number; attention: number }
+  | { what: "swept"; entries: number; deliveries: number }
+  /** How many items of attention sound the alarm. */
+  | { what: "attention"; alarming: number }
   | { what: "error"; during: string; error: string };
 
 export interface Context {

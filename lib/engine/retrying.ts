@@ -1,5 +1,5 @@
-import { ConflictError, UnavailableError } from "./store/errors.ts";
 import type { Clock } from "./ports.ts";
+import { ConflictError, UnavailableError } from "./store/errors.ts";
 import type { Store, Write } from "./store/store.ts";
 
 const MAX_CONFLICTS = 40;

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Context } from "./ports.ts";
 import { retrying } from "./retrying.ts";
 import { getOne } from "./store/reading.ts";
-import type { Key, Store, Write } from "./store/store.ts";
+import type { Key, ReadStore, Write } from "./store/store.ts";
 
 export interface Singleton<Data> {
   key: Key;
@@ -15,7 +15,7 @@ export const singleton = <Data>(name: string, blank: Data): Singleton<Data> => (
   blank,
 });
 
-export async function readSingleton<Data>(store: Store, { key, blank }: Singleton<Data>): Promise<Data> {
+export async function readSingleton<Data>(store: ReadStore, { key, blank }: Singleton<Data>): Promise<Data> {
   return (await getOne<Data>(store, key))?.data ?? blank;
 }
 

@@ -3,7 +3,8 @@ import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
-import { FORMAT_VERSION, type Key, type Range } from "../engine/store/store.ts";
+import { FORMAT_VERSION } from "../engine/store/format.ts";
+import type { Key, Range } from "../engine/store/store.ts";
 
 export interface Files {
   root: RootDatabase;

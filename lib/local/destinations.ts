@@ -2,11 +2,11 @@
 import { inspect } from "node:util";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import { type Destination, destination, type EventHandler } from "../billing/catalogue/destinations.ts";
-import type { Mail } from "../billing/mail/compose.ts";
 import { own } from "../billing/common/collections.ts";
+import type { Mail } from "../billing/mail/compose.ts";
 import type { DomainEvent } from "../billing/wire/wire.ts";
-import { ACCEPTED, handlerFailure, unanswered, withinDeadline } from "../pipeline/delivery/results.ts";
 import type { AttemptResult, Transport } from "../engine/ports.ts";
+import { ACCEPTED, handlerFailure, unanswered, withinDeadline } from "../pipeline/delivery/results.ts";
 
 /** By the key of their destination. Each may be typed for only the events that it takes. */
 export type Handlers = Readonly<Record<string, (event: never) => ReturnType<EventHandler>>>;

@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { generateKey } from "../features/keys/api-keys.ts";
 import type { Secrets } from "../engine/ports.ts";
-import { FORMAT_VERSION } from "../engine/store/store.ts";
+import { FORMAT_VERSION } from "../engine/store/format.ts";
+import { generateKey } from "../features/keys/api-keys.ts";
 
 type StripeUpdate = Parameters<Secrets["storeStripeSecrets"]>[0];
 

@@ -1,15 +1,17 @@
 // The whole of billhook in one process, on the embedded store.
 
+import { features } from "../api/features.ts";
 import { handleApi } from "../api/handle.ts";
 import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
 import { WEBHOOK_PATH } from "../api/http/route.ts";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
+import type { DeliveryContext, Report, Secrets } from "../engine/ports.ts";
+import { stripePort } from "../engine/stripe-client.ts";
 import { enrolInitialKeys } from "../features/keys/api-keys.ts";
 import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
 import { ingest } from "../pipeline/ingest/ingest.ts";
-import type { DeliveryContext, Report, Secrets, StripeContext } from "../engine/ports.ts";
-import { stripePort } from "../engine/stripe-client.ts";
+import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { recover, SWEEP_INTERVAL_MS, sweep } from "../pipeline/sweeper/sweep.ts";
 import { destinationsOf } from "./destinations.ts";
 import { EmbeddedStore } from "./embedded-store.ts";
@@ -29,7 +31,7 @@ export interface SystemOptions {
 }
 
 export interface System {
-  context: StripeContext & DeliveryContext;
+  context: PipelineContext & DeliveryContext;
   /** Answers Stripe's webhooks and the API. */
   handle(request: ApiRequest): Promise<ApiResponse>;
   /** Resolves once all that is left waits for a timer. */
@@ -43,7 +45,7 @@ const json = (status: number, body: object): ApiResponse => ({
   body: JSON.stringify(body),
 });
 
-async function answer(context: StripeContext, request: ApiRequest): Promise<ApiResponse> {
+async function answer(context: PipelineContext, request: ApiRequest): Promise<ApiResponse> {
   if (request.path !== WEBHOOK_PATH || request.method !== "POST") return handleApi(context, request);
   const { status, body } = await ingest(
     context,
@@ -66,6 +68,7 @@ export async function startSystem(options: SystemOptions): Promise<System> {
     clock: timers,
     report,
     stripe: stripePort(secrets, options.stripeApiUrl),
+    features: async () => features,
     transports: { http: http.send, ...options.transports },
   };
 

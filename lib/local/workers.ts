@@ -1,10 +1,12 @@
 // What the stream, the queue and the scheduler do on AWS, in one process. None of it is durable: after a restart,
 // `recover` finds what was under way.
+
 import { SECOND_MS } from "../billing/common/time.ts";
-import { deliver } from "../pipeline/delivery/deliver.ts";
-import type { DeliveryContext, DeliveryMessage, Queue, StripeContext } from "../engine/ports.ts";
-import { project, projectIds } from "../pipeline/projector/project.ts";
 import type { Entry } from "../engine/ledger.ts";
+import type { DeliveryContext, DeliveryMessage, Queue } from "../engine/ports.ts";
+import { deliver } from "../pipeline/delivery/deliver.ts";
+import type { PipelineContext } from "../pipeline/projector/features.ts";
+import { project, projectIds } from "../pipeline/projector/project.ts";
 import type { EmbeddedStore } from "./embedded-store.ts";
 import type { Timers } from "./timers.ts";
 
@@ -15,7 +17,7 @@ const RETRY_MS = SECOND_MS;
 type Reference = DeliveryMessage["deliveries"][number];
 
 export class Workers implements Queue {
-  readonly #context: () => StripeContext & DeliveryContext;
+  readonly #context: () => PipelineContext & DeliveryContext;
   readonly #store: EmbeddedStore;
   readonly #timers: Timers;
   readonly #feed: Entry[] = [];
@@ -26,7 +28,7 @@ export class Workers implements Queue {
   #isProjecting = false;
   #isStopped = false;
 
-  constructor(context: () => StripeContext & DeliveryContext, store: EmbeddedStore, timers: Timers) {
+  constructor(context: () => PipelineContext & DeliveryContext, store: EmbeddedStore, timers: Timers) {
     this.#context = context;
     this.#store = store;
     this.#timers = timers;

@@ -1,12 +1,13 @@
 export { type BillingConfig, defineBilling, type EntitlementDefinition } from "../billing/catalogue/config.ts";
+export type * from "../billing/wire/selling.ts";
+export type { Plan as Product, Plan as GuapocadoPlan } from "../billing/wire/selling.ts";
+export type * from "../billing/wire/usage.ts";
 export type * from "../billing/wire/wire.ts";
 export {
   EVENT_TYPES,
   EVENT_TYPES as GUAPOCADO_DOMAIN_EVENTS,
   type EventType as GuapocadoDomainEventType,
   type Grant as GuapPurchaseGrant,
-  type Plan as Product,
-  type Plan as GuapocadoPlan,
   type PurchaseSnapshot as GuapPurchaseSnapshot,
   type PurchaseSnapshot as Purchase,
   type SubscriptionSnapshot as Subscription,
@@ -47,9 +48,9 @@ export {
   type GuapLocalOptions,
 } from "./receiver/local.ts";
 export type { WebhookOptions } from "./receiver/registration.ts";
+export { type VerifyOptions, verifyGuapocadoSignature } from "./receiver/verify.ts";
 export { createDynamoDbGuapStore, type DynamoDbClient, type DynamoDbStoreOptions } from "./stores/dynamodb.ts";
 export { createMemoryGuapStore } from "./stores/memory.ts";
 export { createPostgresGuapStore, type PostgresClient, type PostgresStoreOptions } from "./stores/postgres.ts";
 export type { GuapStore, GuapStoreRecord } from "./stores/store.ts";
 export { type GuapStoreCase, guapStoreSuite } from "./stores/suite.ts";
-export { type VerifyOptions, verifyGuapocadoSignature } from "./receiver/verify.ts";

@@ -1,6 +1,7 @@
 // Deliveries in a test: real HTTP, to this machine only, and signed by the clock that the receiver goes by.
-import { createHttpTransport, type HttpTransport } from "../pipeline/delivery/http-transport.ts";
+
 import type { Attempt, AttemptResult, Clock } from "../engine/ports.ts";
+import { createHttpTransport, type HttpTransport } from "../pipeline/delivery/http-transport.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { mailboxHeader, parseAddress, parseMailbox } from "../../lib/billing/mail/address.ts";
 import { composeMail } from "../../lib/billing/mail/compose.ts";
 import { DEFAULT_TEMPLATES } from "../../lib/billing/mail/default-templates.ts";
-import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { withMail } from "../support/reacting.ts";
 
 const INVOICE = {

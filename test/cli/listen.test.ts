@@ -6,9 +6,9 @@ import { connect } from "../../lib/cli/common/connection.ts";
 import { listen } from "../../lib/cli/listen.ts";
 import { serve } from "../../lib/local/server.ts";
 import { verifyGuapocadoSignature } from "../../lib/sdk/receiver/verify.ts";
+import { names, setUpOutage } from "../features/operations/support.ts";
 import { MINUTE } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
-import { names, setUpOutage } from "../features/operations/support.ts";
 
 const relaying = { config: { ...config, webhooks: { devTunnel: true } } };
 const PATIENTLY = { timeout: 60_000 };

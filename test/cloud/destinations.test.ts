@@ -3,11 +3,11 @@ import { Duration } from "aws-cdk-lib";
 import { EventBus } from "aws-cdk-lib/aws-events";
 import { Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { expect, test } from "vitest";
-import { FROM, fallBehind, withMail } from "../support/reacting.ts";
 import { credits, owned } from "../support/billhook.ts";
+import { FROM, fallBehind, withMail } from "../support/reacting.ts";
+import { deploy, eventually } from "./deployment.ts";
 import { allows } from "./harness/iam.ts";
 import { rest } from "./harness/wire.ts";
-import { deploy, eventually } from "./deployment.ts";
 
 const PURCHASES = ["purchase.completed"];
 

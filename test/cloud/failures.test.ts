@@ -1,11 +1,11 @@
 // What the deployed system does when a receiver or AWS fails, and what it then tells CloudWatch.
 import { expect, test } from "vitest";
-import { GRACE_MS } from "../../lib/pipeline/sweeper/sweep.ts";
 import { putEntry } from "../../lib/engine/ledger.ts";
+import { GRACE_MS } from "../../lib/pipeline/sweeper/sweep.ts";
 import { metricsOfAlarm, metricsOfLine, metricsOfWidget, widgetsOf } from "../stack/watched-metrics.ts";
 import { owned } from "../support/billhook.ts";
-import { errorResponse, rpc } from "./harness/wire.ts";
 import { deploy, eventually, WEBHOOK_SECRET } from "./deployment.ts";
+import { errorResponse, rpc } from "./harness/wire.ts";
 
 const { cloud, stripe: s, api, post, send, has, receiver } = await deploy({ secrets: {} });
 const { recorder, template, endpoint, wire } = cloud;

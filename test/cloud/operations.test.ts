@@ -6,8 +6,8 @@ import { deployment } from "../../lib/pipeline/deployment/deployment.ts";
 import { owned } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 import { RESTRICTED_KEY, StripeStandIn } from "../support/stripe-stand-in.ts";
-import { rpc } from "./harness/wire.ts";
 import { deploy, eventually, WEBHOOK_SECRET } from "./deployment.ts";
+import { rpc } from "./harness/wire.ts";
 
 const s = new StripeAccount();
 const standIn = await new StripeStandIn(s, Date.now).start();

@@ -2,8 +2,8 @@
 import { Policy } from "aws-cdk-lib/aws-iam";
 import { expect, test } from "vitest";
 import { owned } from "../support/billhook.ts";
-import { allows } from "./harness/iam.ts";
 import { deploy } from "./deployment.ts";
+import { allows } from "./harness/iam.ts";
 
 const without = (statements, action: string) =>
   statements

@@ -2,8 +2,9 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { Command } from "commander";
+import { DEFAULT_DATA } from "../../lib/cli/common/data-directory.ts";
 import { printLine } from "../../lib/cli/dev/log.ts";
-import { DEFAULT_DATA, DEFAULT_PORT, type DevOptions, withDevOptions } from "../../lib/cli/dev/options.ts";
+import { DEFAULT_PORT, type DevOptions, withDevOptions } from "../../lib/cli/dev/options.ts";
 import { devSecrets } from "../../lib/local/dev-secrets.ts";
 import { startCloud } from "./harness/index.ts";
 import { Recorder } from "./harness/recorder.ts";

@@ -6,8 +6,8 @@ import { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { describe, expect, test } from "vitest";
 import { Billhook } from "../../lib/stack/index.ts";
-import { withMail } from "../support/reacting.ts";
 import { ADOPTING, addAppStack, LIVE, newApp, synthOf } from "../stack/synth.ts";
+import { withMail } from "../support/reacting.ts";
 import { CLEAN_ENVIRONMENT } from "./harness/engines.ts";
 import { findTools } from "./harness/tools.ts";
 

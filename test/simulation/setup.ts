@@ -1,7 +1,7 @@
 // How a run's deployment is configured.
 import Stripe from "stripe";
-import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { MINUTE_MS } from "../../lib/billing/common/time.ts";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
 import type { Settings } from "../../lib/engine/ports.ts";
 import { config } from "../support/config.ts";
 import type { History } from "./history.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { project } from "../../lib/pipeline/projector/project.ts";
 import { outcomeKey } from "../../lib/engine/ledger.ts";
+import { project } from "../../lib/pipeline/projector/project.ts";
 import { awsTransports } from "./aws-transports.ts";
 import { ONCE, REACHES, SAME_STATE } from "./oracle/guarantees.ts";
 import { hasSweeper, type Options, simulate, withoutSweeping } from "./simulate.ts";

@@ -4,8 +4,8 @@ import { EventBus } from "aws-cdk-lib/aws-events";
 import { Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { Billhook } from "billhook/cdk";
 import { expect, test } from "vitest";
-import { newApp, synthOf } from "./synth.ts";
 import { config } from "../support/config.ts";
+import { newApp, synthOf } from "./synth.ts";
 
 const PURCHASES = ["purchase.completed"];
 

@@ -19,6 +19,7 @@ export const REPORTS = {
   delivered: { ...attempted, status: "delivered", statusCode: 200, error: null },
   retrying: { ...attempted, status: "retrying", statusCode: 500, error: "HTTP 500" },
   deliveryFailed: { ...attempted, status: "failed", statusCode: 500, error: "HTTP 500" },
-  swept: { what: "swept", entries: 1, deliveries: 0, attention: 1 },
+  swept: { what: "swept", entries: 1, deliveries: 0 },
+  attention: { what: "attention", alarming: 1 },
   error: { what: "error", during: "sweep", error: "DynamoDB Query failed" },
 } satisfies Record<string, Report>;

@@ -2,8 +2,8 @@
 import * as z from "zod/mini";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import type { EntitlementDefinition } from "../../billing/catalogue/config.ts";
-import { isCustomerId, MAX_CUSTOMER_ID_LENGTH } from "../../billing/customers/ownership.ts";
 import { own } from "../../billing/common/collections.ts";
+import { isCustomerId, MAX_CUSTOMER_ID_LENGTH } from "../../billing/customers/ownership.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import type { Page } from "../../engine/store/reading.ts";
 
@@ -52,3 +52,10 @@ export function entitlement(
   }
   return definition;
 }
+
+/** A time in ISO 8601, read as epoch milliseconds. */
+export const time = (): z.ZodMiniType<number, string> =>
+  z.pipe(
+    z.iso.datetime({ offset: true, error: "expected a time such as 2026-01-31T09:00:00Z" }),
+    z.transform((text) => Date.parse(text)),
+  );

@@ -3,7 +3,8 @@ import * as z from "zod/mini";
 import type * as wire from "../../billing/wire/wire.ts";
 import { EVENT_TYPES } from "../../billing/wire/wire.ts";
 
-type Schema<Type> = z.ZodMiniType<Type>;
+export type Schema<Type> = z.ZodMiniType<Type>;
+export type Shape<Type> = { [Field in keyof Type]: Schema<Type[Field]> };
 
 export const textOrNull = (): Schema<string | null> => z.nullable(z.string());
 const metadata = (): Schema<wire.Metadata> => z.record(z.string(), z.string());
@@ -13,20 +14,6 @@ export const eventFilter = (): Schema<wire.EventFilter> =>
     [z.literal("*"), z.array(z.enum(EVENT_TYPES)).check(z.minLength(1))],
     `expected "*" or a list of ${EVENT_TYPES.join(", ")}`,
   );
-
-export const balance = (): Schema<wire.UsageBalance> =>
-  z.object({
-    balance: z.number(),
-    included: z.number(),
-    consumed: z.number(),
-    overage: z.number(),
-    overageAllowed: z.boolean(),
-    overageEnabled: z.boolean(),
-    resets: textOrNull(),
-  });
-
-export const overagePeriod = (): Schema<wire.OveragePeriod> =>
-  z.object({ periodStart: z.string(), periodEnd: z.string(), consumed: z.number(), overage: z.number() });
 
 export const limit = (): Schema<wire.LimitBalance> =>
   z.object({
@@ -47,14 +34,6 @@ export const customer = (): Schema<wire.Customer> =>
     metadata: z.record(z.string(), z.unknown()),
     createdAt: textOrNull(),
     updatedAt: textOrNull(),
-  });
-
-export const plan = (): Schema<wire.Plan> =>
-  z.object({
-    id: z.string(),
-    key: z.string(),
-    name: z.string(),
-    config: z.object({ pricing: z.optional(z.unknown()), entitlements: z.record(z.string(), z.unknown()) }),
   });
 
 export const subscription = (): Schema<wire.SubscriptionSnapshot> =>

@@ -1,6 +1,7 @@
 // A route is data: the same declaration validates a request, runs it, and describes it in the OpenAPI document.
+
 import type * as z from "zod/mini";
-import type { StripeContext } from "../../engine/ports.ts";
+import type { PipelineContext } from "../../pipeline/projector/features.ts";
 
 /** Where Stripe posts. The ingest answers it, and no route does. */
 export const WEBHOOK_PATH = "/webhooks/stripe";
@@ -33,7 +34,7 @@ export interface Route<Input = unknown, Output = unknown> {
   /** The path's parameters, together with the JSON body of a POST or else the query. Built on first use. */
   input(): z.ZodMiniType<Input>;
   output(): z.ZodMiniType<Output>;
-  handle(input: Input, context: StripeContext): Promise<NoInfer<Output>> | NoInfer<Output>;
+  handle(input: Input, context: PipelineContext): Promise<NoInfer<Output>> | NoInfer<Output>;
 }
 
 export const route = <Input, Output>(definition: Route<Input, Output>): Route => definition as Route;

@@ -20,9 +20,41 @@ export const REMEDIES = {
     "It came from the other mode or from a connected account. Point that Stripe endpoint at a deployment of its own.",
   notice_without_address:
     "Set an email on the Stripe customer or with POST /v1/customers, then replay the delivery if it has failed. Dismissing a failed one gives the mail up.",
+  subscription_suspended:
+    "It grants nothing for the reason shown, and grants again by itself once that ends. Cancel it in Stripe if it should not go on.",
+  invoice_refunded:
+    "Its latest invoice was refunded in full, and it still grants. Cancel it in Stripe, or dismiss this if that was goodwill.",
+  collection_paused:
+    "Its collection is paused, and it still grants. Resume or cancel it in Stripe, set access.whilePaused to false, or dismiss this.",
+  paid_after_end:
+    "A renewal was paid after its subscription ended, so it bought nothing. Refund it, or start a new subscription.",
+  reference_overridden:
+    "Its client_reference_id names someone other than its Stripe customer's owner, who keeps it. If the reference was right, assign it with POST /v1/ownership.",
+  not_one_time:
+    "The payment names a recurring product, which only a subscription can grant. Refund it, or grant what it was for.",
+  unmatched_invoice_line:
+    "A paid invoice has a line whose price matches no product. If it should grant something, add the price to a product's stripe.prices, and deploy.",
+  access_changed_by_upgrade:
+    'The rules of a new release changed this customer\'s access. See why with "billhook customer", then dismiss this.',
+  overage_unbilled:
+    "A closed period's overage could not be billed. Fix the cause shown, or bill it by hand and dismiss this.",
 } as const;
 
 export type ConcernKind = keyof typeof REMEDIES;
+
+/** The merchant meant these, or they are the customer's to fix, so they are listed and sound no alarm. */
+const QUIET_KINDS: readonly string[] = [
+  "payment_failed",
+  "subscription_suspended",
+  "invoice_refunded",
+  "collection_paused",
+  "paid_after_end",
+  "reference_overridden",
+  "unmatched_invoice_line",
+  "access_changed_by_upgrade",
+] satisfies ConcernKind[];
+
+export const isAlarming = (kind: string): boolean => !QUIET_KINDS.includes(kind);
 
 export interface Concern {
   kind: ConcernKind;

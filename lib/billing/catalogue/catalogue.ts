@@ -1,12 +1,18 @@
 // A validated config with its defaults filled in, and the rules that match Stripe's prices to it.
-import type { DestinationConfig, EntitlementDefinition, Notices, Product } from "./config.ts";
+
 import type { EventFilter } from "../wire/wire.ts";
+import type { DestinationConfig, EntitlementDefinition, Notices, Product } from "./config.ts";
 
 export const UNKNOWN_PRODUCT = "unknown";
 
 export interface Identity {
   metadataKeys: readonly string[];
   clientReferenceId: boolean;
+}
+
+export interface AccessRules {
+  graceDays: number;
+  whilePaused: boolean;
 }
 
 export interface DeclaredReceiver {
@@ -28,6 +34,7 @@ export interface Catalogue {
   products: readonly Product[];
   defaultProduct: string | null;
   identity: Identity;
+  access: AccessRules;
   receivers: readonly DeclaredReceiver[];
   destinations: Readonly<Record<string, DestinationConfig>>;
   devTunnel: boolean;
@@ -61,7 +68,15 @@ export function matchPrice(catalogue: Catalogue, price: Price): Product | undefi
   );
 }
 
-/** The product among `keys` that comes first in the catalogue. */
+/** Where a product stands among a customer's: plans in the catalogue's order, then add-ons, then what is unknown. */
+export function rankOfProduct({ products }: Catalogue, key: string | null): number {
+  const place = products.findIndex((product) => product.key === key);
+  if (place === -1) return 2 * products.length;
+  return products[place]?.addOn ? products.length + place : place;
+}
+
+/** The product that stands for a subscription with these products. */
 export function leadingProductKey(catalogue: Catalogue, keys: readonly (string | null)[]): string {
-  return catalogue.products.find((product) => keys.includes(product.key))?.key ?? UNKNOWN_PRODUCT;
+  const [leading] = keys.toSorted((a, b) => rankOfProduct(catalogue, a) - rankOfProduct(catalogue, b));
+  return findProduct(catalogue, leading)?.key ?? UNKNOWN_PRODUCT;
 }

@@ -1,11 +1,14 @@
 // `billing.config.ts` as users write it. `parse-config.ts` turns it into a `Catalogue`.
-import type { DestinationKind } from "./destinations.ts";
+
 import type { EventFilter, NoticeKind } from "../wire/wire.ts";
+import type { DestinationKind } from "./destinations.ts";
 
 export interface EntitlementDefinition {
   readonly type: "feature" | "meter" | "limit";
   /** Meters only. Without it the allowance never resets. */
   readonly reset?: "monthly" | "weekly" | "daily";
+  /** Meters only: the percentages of a period's allowance at which `usage.threshold_reached` is sent. */
+  readonly alerts?: readonly number[];
 }
 
 export interface UnitPrice {
@@ -16,9 +19,17 @@ export interface UnitPrice {
 }
 
 export interface Allowance {
-  readonly included: number;
-  readonly overage?: UnitPrice;
+  /** Only a plan's meter can be unlimited. */
+  readonly included: number | "unlimited";
+  /** With `max`, a period takes no more overage than that. */
+  readonly overage?: UnitPrice & { readonly max?: number };
   readonly expansion?: UnitPrice;
+  /** Meters only: what periods leave unspent is kept, up to `max`. */
+  readonly rollover?: { readonly max: number };
+  /** What is included in place of `included`, during a trial. */
+  readonly trial?: { readonly included: number | "unlimited" };
+  /** On a `per_seat` product, false keeps this entitlement from being multiplied by the quantity. */
+  readonly perSeat?: boolean;
 }
 
 export interface Pricing {
@@ -35,6 +46,10 @@ export interface Product {
   readonly key: string;
   readonly name?: string;
   readonly pricing?: Pricing;
+  /** It adds to a plan or to the default product, and displaces neither. */
+  readonly addOn?: boolean;
+  /** For a `one_time` product: what it grants ends this long after its payment. */
+  readonly expiresAfterDays?: number;
   readonly stripe?: {
     readonly prices?: readonly string[];
     readonly lookupKeys?: readonly string[];
@@ -85,6 +100,12 @@ export interface BillingConfig {
   readonly products: readonly Product[];
   readonly defaultProduct?: string;
   readonly identity?: { readonly metadataKeys?: readonly string[]; readonly clientReferenceId?: boolean };
+  readonly access?: {
+    /** How long a `past_due` subscription keeps granting. The default is 30. */
+    readonly graceDays?: number;
+    /** Whether a subscription keeps granting while its collection is paused. The default is true. */
+    readonly whilePaused?: boolean;
+  };
   readonly webhooks?: {
     readonly baseUrl?: string;
     readonly devTunnel?: boolean;

@@ -1,7 +1,9 @@
 // Receivers inside the account.
 import type { DomainEvent, EventFilter, EventType } from "../wire/wire.ts";
 
-export type DestinationKind = "function" | "bus";
+export const DESTINATION_KINDS = ["function", "bus"] as const;
+
+export type DestinationKind = (typeof DESTINATION_KINDS)[number];
 
 /** A function destination's code. A throw means a retry, and so does taking longer than 10 s. */
 export type EventHandler<Type extends EventType = EventType> = (event: DomainEvent<Type>) => void | Promise<void>;

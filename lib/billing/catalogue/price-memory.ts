@@ -1,6 +1,7 @@
 // What a price has matched, so that it keeps its product after its lookup key or its line in the config has gone.
-import { type Catalogue, findProduct } from "./catalogue.ts";
+
 import { compareText, own } from "../common/collections.ts";
+import { type Catalogue, findProduct } from "./catalogue.ts";
 
 export interface PriceMemory {
   /** The catalogue under which the price last matched. */

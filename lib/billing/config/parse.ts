@@ -2,10 +2,10 @@ import { z } from "zod";
 import type { Catalogue, DeclaredReceiver } from "../catalogue/catalogue.ts";
 import { receiverUrl } from "../catalogue/catalogue.ts";
 import type { BillingConfig, Product } from "../catalogue/config.ts";
-import { type Problem, ruleProblems } from "./rules.ts";
-import { configSchema } from "./schema.ts";
 import { fingerprint } from "../common/digest.ts";
 import { unionOfFilters } from "../wire/event-filter.ts";
+import { type Problem, ruleProblems } from "./rules.ts";
+import { configSchema } from "./schema.ts";
 
 const DEFAULT_RETRY_SECONDS = [60, 120, 240, 480];
 
@@ -51,6 +51,7 @@ export function parseConfig(input: unknown): Catalogue {
       metadataKeys: config.identity?.metadataKeys ?? ["customerId"],
       clientReferenceId: config.identity?.clientReferenceId ?? true,
     },
+    access: { graceDays: config.access?.graceDays ?? 30, whilePaused: config.access?.whilePaused ?? true },
   };
   return {
     ...rules,

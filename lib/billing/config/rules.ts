@@ -28,7 +28,29 @@ function grantProblem(type: unknown, value: unknown): string | undefined {
   if ((type === "meter" || type === "limit") && value === true) return `a ${type} takes { included: number }`;
   if (type === "meter" && fields(value).expansion) return "a meter has overage, not expansion";
   if (type === "limit" && fields(value).overage) return "a limit has expansion, not overage";
+  const { included, rollover, trial } = fields(value);
+  if (type === "limit" && rollover) return "only a meter has rollover";
+  if (type === "limit" && [included, fields(trial).included].includes("unlimited"))
+    return "only a meter can be unlimited";
   return undefined;
+}
+
+/** What makes sense only for something that recurs, or only for something that is bought once. */
+function* modeProblems(product: Fields, path: PropertyKey[]): Generator<Problem> {
+  if (fields(product.pricing).mode !== "one_time") {
+    if (product.expiresAfterDays === undefined) return;
+    return yield { path: [...path, "expiresAfterDays"], message: "only a one_time product expires" };
+  }
+  if (product.addOn)
+    yield { path: [...path, "addOn"], message: "a one_time product always adds, and needs no marking" };
+  for (const [key, value] of Object.entries(fields(product.entitlements))) {
+    const { included, rollover, trial } = fields(value);
+    if (included !== "unlimited" && !rollover && !trial) continue;
+    yield {
+      path: [...path, "entitlements", key],
+      message: "a one_time product has no rollover, trial or unlimited amount",
+    };
+  }
 }
 
 function pricingProblem({ mode, frequency, interval }: Fields): string | undefined {
@@ -45,6 +67,7 @@ function* productProblems(product: Fields, definitions: Fields, path: PropertyKe
   }
   const pricing = product.pricing === undefined ? undefined : pricingProblem(fields(product.pricing));
   if (pricing) yield { path: [...path, "pricing"], message: pricing };
+  yield* modeProblems(product, path);
   for (const [key, value] of Object.entries(fields(product.entitlements))) {
     const definition = own(definitions, key);
     const message = definition ? grantProblem(fields(definition).type, value) : "is not defined under entitlements";

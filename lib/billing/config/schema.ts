@@ -1,7 +1,12 @@
 // The shape of a config. Unknown keys are refused, because a misspelt one would silently grant the wrong access.
 import { z } from "zod";
 import type { BillingConfig, MailTemplate } from "../catalogue/config.ts";
-import { DESTINATION_KEY, DESTINATION_KEY_RULE, MAX_DESTINATIONS } from "../catalogue/destinations.ts";
+import {
+  DESTINATION_KEY,
+  DESTINATION_KEY_RULE,
+  DESTINATION_KINDS,
+  MAX_DESTINATIONS,
+} from "../catalogue/destinations.ts";
 import { parseMailbox } from "../mail/address.ts";
 import { templateProblems } from "../mail/template.ts";
 import { EVENT_TYPES, type NoticeKind } from "../wire/wire.ts";
@@ -16,6 +21,8 @@ const currency = z
   .toLowerCase();
 const texts = z.array(text).optional();
 const quantity = z.number().nonnegative().max(Number.MAX_SAFE_INTEGER);
+const whole = z.int({ error: "expected a whole number" }).nonnegative();
+const included = z.union([whole, z.literal("unlimited")], { error: 'expected a whole number or "unlimited"' });
 const frequency = z.enum(["month", "year"]).optional();
 const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http(s) URL" });
 
@@ -27,14 +34,19 @@ const unitPrice = z.strictObject({
 });
 
 const allowance = z.strictObject({
-  included: quantity,
-  overage: unitPrice.optional(),
+  included,
+  overage: unitPrice.extend({ max: whole.optional() }).optional(),
   expansion: unitPrice.optional(),
+  rollover: z.strictObject({ max: whole }).optional(),
+  trial: z.strictObject({ included }).optional(),
+  perSeat: z.boolean().optional(),
 });
 
 const product = z.strictObject({
   key: text,
   name: z.string().optional(),
+  addOn: z.boolean().optional(),
+  expiresAfterDays: whole.min(1).max(36_500).optional(),
   pricing: z
     .strictObject({
       mode: z.enum(["recurring", "one_time", "custom"]).optional(),
@@ -70,7 +82,7 @@ const forwarding = z.strictObject({
 });
 
 const destination = z
-  .strictObject({ kind: z.enum(["function", "bus"]), events, handler: z.string().min(1).optional() })
+  .strictObject({ kind: z.enum(DESTINATION_KINDS), events, handler: z.string().min(1).optional() })
   .refine(({ kind, handler }) => kind === "function" || !handler, { path: ["handler"], error: "a bus has no handler" });
 
 const mailbox = text.refine(parseMailbox, "expected billing@example.com or Example <billing@example.com>");
@@ -100,6 +112,7 @@ export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
     z.strictObject({
       type: z.enum(["feature", "meter", "limit"]),
       reset: z.enum(["monthly", "weekly", "daily"]).optional(),
+      alerts: z.array(z.int().min(1).max(1000)).max(20).optional(),
     }),
   ),
   products: z.array(product).max(1000),
@@ -107,6 +120,7 @@ export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
   identity: z
     .strictObject({ metadataKeys: z.array(text).min(1).optional(), clientReferenceId: z.boolean().optional() })
     .optional(),
+  access: z.strictObject({ graceDays: whole.max(365).optional(), whilePaused: z.boolean().optional() }).optional(),
   webhooks: z
     .strictObject({
       baseUrl: httpUrl.optional(),
@@ -147,6 +161,7 @@ export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
               dunning: template("dunning"),
               cancellation: template("cancellation"),
               receipt: template("receipt"),
+              trial_ending: template("trial_ending"),
             })
             .optional(),
         })

@@ -1,8 +1,8 @@
 // Who a customer is, from what the app and Stripe have said.
 import { canonical } from "../common/digest.ts";
 import type { Contact, PayerState } from "../facts/facts.ts";
-import type { Placement } from "./ownership.ts";
 import type { CustomerSnapshot } from "../wire/wire.ts";
+import type { Placement } from "./ownership.ts";
 
 /** What the app has set through the API. It outranks whatever Stripe says. */
 export interface CustomerDetails {

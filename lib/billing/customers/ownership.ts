@@ -1,8 +1,8 @@
 // Whose a subscription or purchase is, and which of several pieces of evidence about a customer counts.
 import type { Identity } from "../catalogue/catalogue.ts";
+import { compareText, own } from "../common/collections.ts";
 import type { Contact, PayerState } from "../facts/facts.ts";
 import { type History, latest } from "../facts/history.ts";
-import { compareText, own } from "../common/collections.ts";
 import type { Metadata } from "../wire/wire.ts";
 
 export const MAX_CUSTOMER_ID_LENGTH = 200;

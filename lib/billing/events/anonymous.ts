@@ -32,7 +32,13 @@ export function anonymousEvent(identity: Identity, event: DomainEvent): DomainEv
       return { ...event, data: { ...event.data, purchase: anonymous(identity, event.data.purchase) } } as DomainEvent;
     case "invoice.updated":
       return { ...event, data: { invoice: { ...event.data.invoice, ...NO_LINKS } } };
-    default:
+    // There is no default, so that a new type of event cannot be overlooked. These hold no personal data.
+    case "entitlements.updated":
+    case "usage.updated":
+    case "usage.threshold_reached":
+    case "usage.period_closed":
+    case "dispute.updated":
+    case "notice.created":
       return event;
   }
 }

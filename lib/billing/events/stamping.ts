@@ -36,6 +36,8 @@ export function customerOf(change: Change): string | null {
       return change.data.notice.customerId;
     case "entitlements.updated":
     case "usage.updated":
+    case "usage.threshold_reached":
+    case "usage.period_closed":
       return change.data.customerId;
   }
 }

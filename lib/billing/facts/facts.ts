@@ -1,8 +1,8 @@
 // What billhook keeps of Stripe's objects. Times are Stripe's, in seconds. A payer is a Stripe customer, and a
 // payment is a PaymentIntent, or a charge that has none.
 import type { Price } from "../catalogue/catalogue.ts";
-import type { Observation } from "./history.ts";
 import type { Metadata } from "../wire/wire.ts";
+import type { Observation } from "./history.ts";
 
 export interface Contact {
   name: string | null;

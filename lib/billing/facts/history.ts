@@ -1,7 +1,8 @@
 // Decides an object's latest state from events that come in any order. Stripe's times are whole seconds, so the
 // candidates of the latest seconds are kept. Merging is commutative and idempotent.
-import { digest, fingerprint } from "../common/digest.ts";
+
 import { compareText } from "../common/collections.ts";
+import { digest, fingerprint } from "../common/digest.ts";
 
 /** A tie is settled by the second before it, which may be a tie itself. */
 const SECONDS_KEPT = 6;

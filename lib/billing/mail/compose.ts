@@ -27,6 +27,7 @@ export interface MailFacts {
   planKey: string | null;
   /** The invoice that was paid, or the one that is overdue. */
   invoice: InvoiceSnapshot | null;
+  trialEnd?: string | null | undefined;
   isTest: boolean;
 }
 
@@ -59,8 +60,11 @@ function pageOf(escapedText: string): string {
   return `<!doctype html>\n<html><head>${head}</head><body><div style="${BODY_STYLE}">\n${paragraphs.join("\n")}\n</div></body></html>`;
 }
 
+const dateText = (time: string): string =>
+  `${new Date(time).toLocaleDateString("en-US", { dateStyle: "long", timeZone: "UTC" })} (UTC)`;
+
 function valuesOf(catalogue: Catalogue, from: Mailbox, facts: MailFacts): Values {
-  const { customerId, recipient, planKey, invoice } = facts;
+  const { customerId, recipient, planKey, invoice, trialEnd } = facts;
   const product = findProduct(catalogue, planKey);
   return {
     business: from.name ?? from.address.slice(from.address.indexOf("@") + 1),
@@ -71,6 +75,7 @@ function valuesOf(catalogue: Catalogue, from: Mailbox, facts: MailFacts): Values
     amount: invoice && moneyText(amountOf(invoice), invoice.currency),
     invoiceUrl: httpsUrl(invoice?.hostedInvoiceUrl),
     pdfUrl: httpsUrl(invoice?.pdfUrl),
+    trialEnd: trialEnd ? dateText(trialEnd) : null,
     invoiceId: invoice?.stripeInvoiceId ?? null,
   };
 }

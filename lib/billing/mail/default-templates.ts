@@ -18,6 +18,13 @@ export const DEFAULT_TEMPLATES: Record<NoticeKind, { subject: string; text: stri
     subject: "Your subscription to {{business}} has ended",
     text: letter(`Your ${SUBSCRIPTION} has ended and will not renew. Thank you for having been with us.`),
   },
+  trial_ending: {
+    subject: "Your trial of {{business}} ends soon",
+    text: letter(
+      `The trial of your ${SUBSCRIPTION} ends{{#trialEnd}} on {{trialEnd}}{{/trialEnd}}{{^trialEnd}} soon{{/trialEnd}}.`,
+      "Please check your plan and your payment method before then.",
+    ),
+  },
   receipt: {
     subject: "Your receipt from {{business}}",
     text: letter(

@@ -1,7 +1,7 @@
 // Whom a notice is mailed to.
 import { type CustomerFacts, trustedContact } from "../customers/customer.ts";
-import type { Contact } from "../facts/facts.ts";
 import type { Owner } from "../customers/ownership.ts";
+import type { Contact } from "../facts/facts.ts";
 import { parseAddress } from "./address.ts";
 
 export interface Recipient {

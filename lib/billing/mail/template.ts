@@ -6,6 +6,7 @@ const COMMON = ["business", "name", "email", "customerId", "plan"] as const;
 const PLACEHOLDERS = {
   dunning: [...COMMON, "amount", "invoiceUrl"],
   cancellation: COMMON,
+  trial_ending: [...COMMON, "trialEnd"],
   receipt: [...COMMON, "amount", "invoiceUrl", "pdfUrl", "invoiceId"],
 } as const satisfies Record<NoticeKind, readonly string[]>;
 

@@ -1,6 +1,6 @@
 import { localId } from "../common/digest.ts";
-import type { InvoiceState } from "../facts/facts.ts";
 import { isoFromSeconds } from "../common/time.ts";
+import type { InvoiceState } from "../facts/facts.ts";
 import type { InvoiceSnapshot } from "../wire/wire.ts";
 
 export function invoiceSnapshot(stripeId: string, state: InvoiceState, customerId: string): InvoiceSnapshot {

@@ -1,9 +1,10 @@
 // Money that goes back: refunds and disputes of one payment.
+
+import { own, sum } from "../common/collections.ts";
 import { localId } from "../common/digest.ts";
+import { isoFromSeconds } from "../common/time.ts";
 import type { DisputeState, FactOf, RefundState } from "../facts/facts.ts";
 import { type History, latest, latestAt, observe } from "../facts/history.ts";
-import { own, sum } from "../common/collections.ts";
-import { isoFromSeconds } from "../common/time.ts";
 import type { DisputeSnapshot, InvoiceSnapshot, PurchaseSnapshot } from "../wire/wire.ts";
 
 export const EARLY_WARNING = "early_warning";

@@ -1,8 +1,8 @@
 // What a Checkout Session bought. Stripe's events do not list it, so it is worked out from what they do carry.
 import { type Catalogue, findProduct, matchPrice, type Price } from "../catalogue/catalogue.ts";
 import type { Product } from "../catalogue/config.ts";
-import type { LineItem, SessionState } from "../facts/facts.ts";
 import { own } from "../common/collections.ts";
+import type { LineItem, SessionState } from "../facts/facts.ts";
 import type { Grant } from "../wire/wire.ts";
 
 /** A matched line never changes again: no edit of the catalogue rewrites what was paid for. */
@@ -23,7 +23,7 @@ const GRANT_TYPES = { feature: "feature", meter: "meter_credit", limit: "limit_i
 function grantsOf(catalogue: Catalogue, product: Product, quantity: number): Grant[] {
   return Object.entries(product.entitlements).flatMap(([entitlementKey, value]): Grant[] => {
     const definition = own(catalogue.entitlements, entitlementKey);
-    const amount = (typeof value === "boolean" ? Number(value) : value.included) * quantity;
+    const amount = (typeof value === "boolean" ? Number(value) : Number(value.included)) * quantity;
     return definition && amount > 0 ? [{ entitlementKey, grantType: GRANT_TYPES[definition.type], amount }] : [];
   });
 }

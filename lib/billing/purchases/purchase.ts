@@ -1,11 +1,11 @@
 import { type Catalogue, UNKNOWN_PRODUCT } from "../catalogue/catalogue.ts";
 import { localId } from "../common/digest.ts";
+import { isoFromSeconds } from "../common/time.ts";
 import { type SessionState, wasRead } from "../facts/facts.ts";
 import { type History, latest, type Observation, observe } from "../facts/history.ts";
-import { type Order, orderGrants, statedQuantity } from "./order.ts";
 import { amountChargedBack, amountRefunded, type PaymentFacts } from "../payments/payment.ts";
-import { isoFromSeconds } from "../common/time.ts";
 import type { Change, Grant, PurchaseSnapshot, PurchaseStatus } from "../wire/wire.ts";
+import { type Order, orderGrants, statedQuantity } from "./order.ts";
 
 export interface SessionFacts {
   history: History<SessionState>;

@@ -1,5 +1,6 @@
 // Turns Stripe's objects into the states that billhook keeps, and ranks them by their lifecycle.
 import type { z } from "zod";
+import { compareText, own } from "../common/collections.ts";
 import type {
   Contact,
   DisputeState,
@@ -11,7 +12,6 @@ import type {
   SubscriptionState,
 } from "../facts/facts.ts";
 import { EARLY_WARNING } from "../payments/payment.ts";
-import { compareText, own } from "../common/collections.ts";
 import { hasEnded } from "../subscriptions/subscription.ts";
 import type * as shapes from "./shapes.ts";
 

@@ -2,8 +2,8 @@
 import { localId } from "../common/digest.ts";
 import { type SubscriptionState, wasRead } from "../facts/facts.ts";
 import type { Observation } from "../facts/history.ts";
-import { isGranting } from "./subscription.ts";
 import type { InvoiceSnapshot, Notice, SubscriptionSnapshot } from "../wire/wire.ts";
+import { isGranting } from "./subscription.ts";
 
 type Arrears = "past_due" | "unpaid";
 

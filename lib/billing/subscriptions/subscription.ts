@@ -1,8 +1,8 @@
 import { UNKNOWN_PRODUCT } from "../catalogue/catalogue.ts";
-import { localId } from "../common/digest.ts";
-import type { SubscriptionState } from "../facts/facts.ts";
 import { own } from "../common/collections.ts";
+import { localId } from "../common/digest.ts";
 import { isoFromSeconds } from "../common/time.ts";
+import type { SubscriptionState } from "../facts/facts.ts";
 import type { Change, SubscriptionSnapshot, SubscriptionStatus } from "../wire/wire.ts";
 
 const STATUSES: Readonly<Record<string, SubscriptionStatus>> = {

@@ -1,9 +1,9 @@
 // A meter spends its allowance, then credits, then overage. While its terms and period stay the same, the split
 // follows from one running total, which is what lets the store add to it atomically.
 import type { MeterTerms } from "../access/access.ts";
-import { type AnniversaryMove, type Cycle, periodAt } from "./periods.ts";
 import { isoFromMs } from "../common/time.ts";
-import type { OveragePeriod, UsageBalance } from "../wire/wire.ts";
+import type { OveragePeriod, UsageBalance } from "../wire/usage.ts";
+import { type AnniversaryMove, type Cycle, periodAt } from "./periods.ts";
 
 export interface Meter {
   terms: MeterTerms;

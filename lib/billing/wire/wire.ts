@@ -1,4 +1,5 @@
-// What apps see: domain events and API answers. It imports nothing, so that the SDK can share it.
+// What apps see: domain events and API answers. The SDK shares it, so it imports no code.
+import type { UsageEventData } from "./usage.ts";
 
 export const EVENT_TYPES = [
   "customer.updated",
@@ -8,6 +9,8 @@ export const EVENT_TYPES = [
   "entitlements.updated",
   "invoice.updated",
   "usage.updated",
+  "usage.threshold_reached",
+  "usage.period_closed",
   "dispute.updated",
   "notice.created",
 ] as const;
@@ -33,13 +36,6 @@ export interface Customer extends Omit<CustomerSnapshot, "metadata" | "createdAt
   metadata: Record<string, unknown>;
   createdAt: string | null;
   updatedAt: string | null;
-}
-
-export interface Plan {
-  id: string;
-  key: string;
-  name: string;
-  config: { pricing?: unknown; entitlements: Record<string, unknown> };
 }
 
 export type SubscriptionStatus = "active" | "trialing" | "past_due" | "canceled" | "unpaid" | "incomplete";
@@ -113,7 +109,7 @@ export interface DisputeSnapshot {
   evidenceDueBy: string | null;
 }
 
-export type NoticeKind = "dunning" | "cancellation" | "receipt";
+export type NoticeKind = "dunning" | "cancellation" | "receipt" | "trial_ending";
 
 export interface Notice {
   id: string;
@@ -121,25 +117,6 @@ export interface Notice {
   customerId: string;
   subscriptionId: string | null;
   invoiceId: string | null;
-}
-
-export interface UsageBalance {
-  balance: number;
-  included: number;
-  consumed: number;
-  overage: number;
-  overageAllowed: boolean;
-  overageEnabled: boolean;
-  /** When the allowance next resets, or null if it never does. */
-  resets: string | null;
-}
-
-/** A closed period of a meter that ended with overage, which is the app's to bill. */
-export interface OveragePeriod {
-  periodStart: string;
-  periodEnd: string;
-  consumed: number;
-  overage: number;
 }
 
 export interface LimitBalance {
@@ -155,14 +132,13 @@ export type EntitlementsChange =
   | { customerId: string; reason: "subscription.updated"; subscriptionId: string; productKey: string }
   | { customerId: string; reason: "access.changed" };
 
-export interface EventData {
+export interface EventData extends UsageEventData {
   "customer.updated": { customer: CustomerSnapshot };
   "subscription.updated": { subscription: SubscriptionSnapshot };
   "purchase.completed": { purchase: PurchaseSnapshot; grants: Grant[] };
   "purchase.updated": { purchase: PurchaseSnapshot };
   "entitlements.updated": EntitlementsChange;
   "invoice.updated": { invoice: InvoiceSnapshot };
-  "usage.updated": { customerId: string; key: string; balance: UsageBalance };
   "dispute.updated": { dispute: DisputeSnapshot };
   "notice.created": { notice: Notice };
 }

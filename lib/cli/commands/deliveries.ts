@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { MINUTE_MS } from "../../billing/common/time.ts";
-import { DELIVERY_STATUSES, type DeliveryView, type Selection } from "../../features/operations/views.ts";
 import { deliveriesText, resultText } from "../../features/operations/wording.ts";
+import { DELIVERY_STATUSES, type DeliveryView, type Selection } from "../../features/receivers/views.ts";
 import type { Api } from "../common/api-client.ts";
 import { aligned, confirm, show, table } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { KeyView } from "../../features/operations/views.ts";
+import type { KeyView } from "../../features/keys/views.ts";
 import { confirm, note, show, table } from "../common/output.ts";
 import { defaultCommand, path, remote, when } from "./common.ts";
 

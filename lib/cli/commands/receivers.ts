@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { DeliveryView, ReceiverView } from "../../features/operations/views.ts";
 import { countText, deliveriesText } from "../../features/operations/wording.ts";
+import type { DeliveryView, ReceiverView } from "../../features/receivers/views.ts";
 import type { Api } from "../common/api-client.ts";
 import { confirm, note, show, table } from "../common/output.ts";
 import { defaultCommand, path, remote, when } from "./common.ts";

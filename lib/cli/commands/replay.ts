@@ -1,7 +1,8 @@
 // `billhook replay`: it waits for the outcome, so that its exit code says whether the repair worked.
 import type { Command } from "commander";
-import type { DeliveryView, EventTrail, Selection } from "../../features/operations/views.ts";
+import type { EventTrail } from "../../features/operations/views.ts";
 import { countText, deliveriesText } from "../../features/operations/wording.ts";
+import type { DeliveryView, Selection } from "../../features/receivers/views.ts";
 import type { Api } from "../common/api-client.ts";
 import type { ConnectionOptions } from "../common/connection.ts";
 import { show } from "../common/output.ts";

@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { DEFAULT_DATA } from "../dev/options.ts";
 
 /** It will hold secrets, so git is told to ignore it, unless it is a folder of the user's that may hold other things. */
 export function makeDataDirectory(directory: string): void {
@@ -8,3 +7,6 @@ export function makeDataDirectory(directory: string): void {
   const ignore = join(directory, ".gitignore");
   if ((isNew || directory === DEFAULT_DATA) && !existsSync(ignore)) writeFileSync(ignore, "*\n");
 }
+
+export const DEFAULT_DATA = ".billhook";
+export const DEMO_DATA = ".billhook/demo";

@@ -1,8 +1,8 @@
 // A running `billhook dev` leaves a note in its data directory, so that other commands find it with no flags.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { FORMAT_VERSION } from "../../engine/store/store.ts";
-import { DEFAULT_DATA, DEMO_DATA } from "../dev/options.ts";
+import { FORMAT_VERSION } from "../../engine/store/format.ts";
+import { DEFAULT_DATA, DEMO_DATA } from "./data-directory.ts";
 
 export interface RunningDev {
   url: string;

@@ -6,8 +6,8 @@ import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import type { EventHandler } from "../../billing/catalogue/destinations.ts";
 import { ConfigError } from "../../billing/config/parse.ts";
 import type { Outbox } from "../../console/outbox.ts";
-import { localTransports } from "../../local/destinations.ts";
 import type { DeliveryContext } from "../../engine/ports.ts";
+import { localTransports } from "../../local/destinations.ts";
 import { printLine } from "./log.ts";
 
 async function loadHandler(key: string, file: string): Promise<EventHandler> {

@@ -8,23 +8,23 @@ import { WEBHOOK_PATH } from "../../api/http/route.ts";
 import { digest } from "../../billing/common/digest.ts";
 import { Outbox } from "../../console/outbox.ts";
 import { consoleLink, createConsole, isForConsole } from "../../console/server.ts";
+import { readSingleton } from "../../engine/singletons.ts";
 import { configIn } from "../../local/config-file.ts";
 import { devSecrets, fixedSecrets, type KeptSecrets } from "../../local/dev-secrets.ts";
 import { loadConfig } from "../../local/load-config.ts";
 import type { Handler } from "../../local/server.ts";
 import { type System, startSystem } from "../../local/system.ts";
 import { receivers } from "../../pipeline/delivery/receivers.ts";
-import { readSingleton } from "../../engine/singletons.ts";
-import { makeDataDirectory } from "../common/data-directory.ts";
-import { createDemo } from "./demo.ts";
-import { destinationRows, devTransports } from "./destinations.ts";
-import { printReport } from "./log.ts";
-import { DEFAULT_DATA, DEFAULT_PORT, DEMO_DATA, type DevOptions } from "./options.ts";
-import { STARTER_CONFIG } from "../init.ts";
+import { DEFAULT_DATA, DEMO_DATA, makeDataDirectory } from "../common/data-directory.ts";
 import { aligned, print } from "../common/output.ts";
 import { announceDev } from "../common/running-dev.ts";
 import { serveOnPort } from "../common/serving.ts";
 import { stopSignal } from "../common/waiting.ts";
+import { STARTER_CONFIG } from "../init/init.ts";
+import { createDemo } from "./demo.ts";
+import { destinationRows, devTransports } from "./destinations.ts";
+import { printReport } from "./log.ts";
+import { DEFAULT_PORT, type DevOptions } from "./options.ts";
 
 /** An app that the config declares never registers, so this is where its developer learns the signing secret. */
 async function declaredRows({ context }: System): Promise<string[][]> {

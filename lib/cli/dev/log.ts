@@ -21,6 +21,7 @@ function describe(report: Report): string | null {
     case "error":
       return `error     during ${report.during}: ${report.error}`;
     case "swept":
+    case "attention":
       return null;
   }
 }

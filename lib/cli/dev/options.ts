@@ -1,9 +1,9 @@
 // The flags of `billhook dev`, apart from the system that it loads, so that other commands start quickly.
+
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { DEFAULT_DATA } from "../common/data-directory.ts";
 
 export const DEFAULT_PORT = 4242;
-export const DEFAULT_DATA = ".billhook";
-export const DEMO_DATA = ".billhook/demo";
 
 export interface DevOptions {
   port?: number;

@@ -1,6 +1,7 @@
 // `doctor --config`: who would lose access if a config were deployed, and which paid prices it lacks.
-import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
+
 import { REMEDIES } from "../../billing/attention/concerns.ts";
+import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import type { Loser, Loss, Preview, PreviewPage } from "../../features/sync/config-preview.ts";
 import type { Api } from "../common/api-client.ts";
 import { abridged, startProgress } from "../common/output.ts";

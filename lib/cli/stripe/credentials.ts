@@ -5,10 +5,10 @@ import { Writable } from "node:stream";
 import type Stripe from "stripe";
 import { WEBHOOK_PATH } from "../../api/http/route.ts";
 import type { Mode } from "../../engine/ports.ts";
-import type { ConnectionState } from "../../features/sync/connection.ts";
-import { stripeFailure } from "../../engine/stripe-failures.ts";
-import { modeOfApiKey } from "../../features/sync/requirements.ts";
 import { createStripeClient } from "../../engine/stripe-client.ts";
+import { stripeFailure } from "../../engine/stripe-failures.ts";
+import type { ConnectionState } from "../../features/sync/connection.ts";
+import { modeOfApiKey } from "../../features/sync/requirements.ts";
 import type { Connection } from "../common/connection.ts";
 
 export const fromEnvironment = (name: string): string | undefined => process.env[name]?.trim() || undefined;

@@ -2,9 +2,10 @@
 import { namesIn } from "../../billing/attention/concerns.ts";
 import { groupBy } from "../../billing/common/collections.ts";
 import { MINUTE_MS } from "../../billing/common/time.ts";
-import type { AttentionKind } from "../../features/operations/attention.ts";
-import type { AttentionView, EventView, ReceiverView } from "../../features/operations/views.ts";
 import type { Mode } from "../../engine/ports.ts";
+import type { AttentionKind } from "../../features/operations/attention.ts";
+import type { AttentionView, EventView } from "../../features/operations/views.ts";
+import type { ReceiverView } from "../../features/receivers/views.ts";
 import type { Connection } from "../common/connection.ts";
 import { type Check, check } from "./check.ts";
 

@@ -1,10 +1,11 @@
 // `billhook doctor`: checks each link from Stripe to the app, and names the remedy for any that is broken.
-import type { JobView } from "../../api/routes/stripe-schemas.ts";
-import { loadConfig } from "../../local/load-config.ts";
-import type { AttentionView, EventView, ReceiverView } from "../../features/operations/views.ts";
+import type { JobView } from "../../api/routes/sync/schemas.ts";
+import type { AttentionView, EventView } from "../../features/operations/views.ts";
+import type { ReceiverView } from "../../features/receivers/views.ts";
 import type { Loser } from "../../features/sync/config-preview.ts";
 import type { ConnectionState } from "../../features/sync/connection.ts";
 import type { AccountReport } from "../../features/sync/inspect.ts";
+import { loadConfig } from "../../local/load-config.ts";
 import { list } from "../commands/common.ts";
 import { type ConnectionOptions, connect } from "../common/connection.ts";
 import { aligned, show } from "../common/output.ts";

@@ -1,5 +1,5 @@
 // Starts a job in the deployment, follows it to its end, and says how it went.
-import type { JobView } from "../../api/routes/stripe-schemas.ts";
+import type { JobView } from "../../api/routes/sync/schemas.ts";
 import { sum } from "../../billing/common/collections.ts";
 import type { Finding, JobName } from "../../features/sync/jobs.ts";
 import type { Api } from "../common/api-client.ts";

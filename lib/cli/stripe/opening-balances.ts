@@ -1,7 +1,7 @@
 // The credits that customers carry over from another system, from a file.
 import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { MAX_BALANCES, type OpeningBalance, openingBalance } from "../../api/routes/stripe-schemas.ts";
+import { MAX_BALANCES, type OpeningBalance, openingBalance } from "../../api/routes/sync/schemas.ts";
 import { chunks, groupBy } from "../../billing/common/collections.ts";
 import type { Api } from "../common/api-client.ts";
 import { startProgress } from "../common/output.ts";

@@ -1,5 +1,5 @@
 // `doctor`'s checks of Stripe's end of the chain.
-import type { JobView } from "../../api/routes/stripe-schemas.ts";
+import type { JobView } from "../../api/routes/sync/schemas.ts";
 import type { ConnectionState } from "../../features/sync/connection.ts";
 import { type AccountReport, type Endpoint, endpointsAt } from "../../features/sync/inspect.ts";
 import { missingEventTypes, RISKY_EVENT_TYPE } from "../../features/sync/requirements.ts";

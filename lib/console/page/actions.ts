@@ -1,7 +1,9 @@
 // The buttons that change something.
-import { takesTestEvent } from "../../features/operations/test-event.ts";
-import type { ConcernView, ReceiverView, Selection } from "../../features/operations/views.ts";
+
+import type { ConcernView } from "../../features/operations/views.ts";
 import { deliveriesText } from "../../features/operations/wording.ts";
+import { takesTestEvent } from "../../features/receivers/test-event.ts";
+import type { ReceiverView, Selection } from "../../features/receivers/views.ts";
 import { button } from "./parts.ts";
 import { post } from "./session.ts";
 

@@ -1,8 +1,9 @@
 // Items that need a person, with those of one kind together.
 import { groupBy } from "../../billing/common/collections.ts";
 import type { AttentionKind } from "../../features/operations/attention.ts";
-import type { AttentionView, ConcernView, ReceiverView } from "../../features/operations/views.ts";
+import type { AttentionView, ConcernView } from "../../features/operations/views.ts";
 import { deliveriesText } from "../../features/operations/wording.ts";
+import type { ReceiverView } from "../../features/receivers/views.ts";
 import { dismiss, receiverAction, replayDeliveries, replayEvent, testButton } from "./actions.ts";
 import { type Child, h, withAttributes } from "./dom.ts";
 import { code, customerLink, disclosure, eventLink, link, muted, relativeTime } from "./parts.ts";

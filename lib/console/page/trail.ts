@@ -1,6 +1,7 @@
 // A Stripe event, its domain events, and each attempt at delivering them.
-import type { DeliveryView, DomainEventView, EventTrail } from "../../features/operations/views.ts";
+import type { DomainEventView, EventTrail } from "../../features/operations/views.ts";
 import { resultText } from "../../features/operations/wording.ts";
+import type { DeliveryView } from "../../features/receivers/views.ts";
 import { replayDeliveries } from "./actions.ts";
 import { type Child, h } from "./dom.ts";
 import { badge, clockTime, code, disclosure, eventLink, muted, relativeTime, table } from "./parts.ts";

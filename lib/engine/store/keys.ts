@@ -3,16 +3,14 @@ import { digest } from "../../billing/common/digest.ts";
 import { DAY_MS, SECOND_MS } from "../../billing/common/time.ts";
 import type { Range } from "./store.ts";
 
-export type RecordKind = "customer" | "payer" | "subscription" | "session" | "invoice" | "payment" | "price";
+/** Names a record by its kind and id, and is its partition key. */
+export type Ref = `${string}#${string}`;
 
-/** Names a record, and is its partition key. */
-export type Ref = `${RecordKind}#${string}`;
+export const refOf = (kind: string, id: string): Ref => `${kind}#${id}`;
 
-export const refOf = (kind: RecordKind, id: string): Ref => `${kind}#${id}`;
-
-export function parseRef(ref: Ref): { kind: RecordKind; id: string } {
+export function parseRef(ref: Ref): { kind: string; id: string } {
   const split = ref.indexOf("#");
-  return { kind: ref.slice(0, split) as RecordKind, id: ref.slice(split + 1) };
+  return { kind: ref.slice(0, split), id: ref.slice(split + 1) };
 }
 
 /** Lists that all traffic writes to are spread over this many partitions. */

@@ -1,11 +1,11 @@
 // Typed and paged reads.
 import { compareText } from "../../billing/common/collections.ts";
-import type { IndexEntry, Item, Key, Range, Store } from "./store.ts";
+import type { IndexEntry, Item, Key, Range, ReadStore } from "./store.ts";
 
-export const getAll = <Data>(store: Store, keys: readonly Key[]): Promise<(Item<Data> | undefined)[]> =>
+export const getAll = <Data>(store: ReadStore, keys: readonly Key[]): Promise<(Item<Data> | undefined)[]> =>
   store.get(keys) as Promise<(Item<Data> | undefined)[]>;
 
-export const getOne = async <Data>(store: Store, key: Key): Promise<Item<Data> | undefined> =>
+export const getOne = async <Data>(store: ReadStore, key: Key): Promise<Item<Data> | undefined> =>
   (await getAll<Data>(store, [key]))[0];
 
 /** A range over one or more partitions, which resumes past the sort key `after`. */
@@ -36,14 +36,14 @@ async function readPage<Row>(
   return { rows: rows.slice(0, limit), next: rows.length > limit ? sortKey(rows[limit - 1] as Row) : undefined };
 }
 
-export const itemPage = <Data>(store: Store, request: PageRequest): Promise<Page<Item<Data>>> =>
+export const itemPage = <Data>(store: ReadStore, request: PageRequest): Promise<Page<Item<Data>>> =>
   readPage(
     (range) => store.query(range) as Promise<Item<Data>[]>,
     (item) => item.sk,
     request,
   );
 
-export const indexPage = (store: Store, request: PageRequest): Promise<Page<IndexEntry>> =>
+export const indexPage = (store: ReadStore, request: PageRequest): Promise<Page<IndexEntry>> =>
   readPage(
     (range) => store.queryIndex(range),
     (entry) => entry.index.sk,
@@ -51,7 +51,7 @@ export const indexPage = (store: Store, request: PageRequest): Promise<Page<Inde
   );
 
 /** The items behind a page of the index, less those that have since left it. */
-export async function indexedItemPage<Data>(store: Store, request: PageRequest): Promise<Page<Item<Data>>> {
+export async function indexedItemPage<Data>(store: ReadStore, request: PageRequest): Promise<Page<Item<Data>>> {
   const { rows, next } = await indexPage(store, request);
   const items = await getAll<Data>(
     store,

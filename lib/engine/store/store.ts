@@ -1,8 +1,5 @@
 // The storage port. It is as narrow as DynamoDB, so keys and item shapes are written once, above it.
 
-/** Stamped on every stored item and queue message. */
-export const FORMAT_VERSION = 1;
-
 export const MAX_ITEM_BYTES = 400 * 1024;
 export const MAX_TRANSACTION_WRITES = 100;
 export const MAX_TRANSACTION_BYTES = 4 * 1024 * 1024;
@@ -65,17 +62,21 @@ export interface IndexEntry {
   index: Key;
 }
 
-/**
- * Every method may throw `UnavailableError`. A write whose outcome is unknown is never repeated by the store itself,
- * because the repeat would double an `add`, or report a put that landed as a conflict.
- */
-export interface Store {
+/** Every method may throw `UnavailableError`. */
+export interface ReadStore {
   /** Strongly consistent, for any number of keys, which may repeat. Results are in the order of the keys. */
   get(keys: readonly Key[]): Promise<(Item | undefined)[]>;
   /** Strongly consistent. */
   query(range: Range): Promise<Item[]>;
   /** Eventually consistent, and keys only. */
   queryIndex(range: Range): Promise<IndexEntry[]>;
+}
+
+/**
+ * A write whose outcome is unknown is never repeated by the store itself, because the repeat would double an `add`, or
+ * report a put that landed as a conflict.
+ */
+export interface Store extends ReadStore {
   /** All or nothing, with at most one write for each item. Throws `ConflictError` or `LimitError`. */
   write(writes: readonly Write[]): Promise<void>;
   /** One `add` on its own, which returns the count after it. Throws `ConflictError`. */

@@ -1,10 +1,11 @@
 // A customer's subscriptions, purchases and invoices, newest first, read consistently.
 import type { InvoiceSnapshot, PurchaseSnapshot, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import { parseRef, refOf, startingWith } from "../../engine/store/keys.ts";
-import { LISTS, type List, type Pointer } from "../../pipeline/records/pointers.ts";
 import { itemPage, type Page } from "../../engine/store/reading.ts";
-import { customers, invoices, readRecord, readRecords, sessions, subscriptions, type Table } from "../../pipeline/records/records.ts";
 import type { Store } from "../../engine/store/store.ts";
+import { readRecord, readRecords, type Table } from "../../engine/store/tables.ts";
+import { LISTS, type List, type Pointer } from "../../pipeline/records/pointers.ts";
+import { customers, invoices, sessions, subscriptions } from "../../pipeline/records/records.ts";
 
 export interface ListRequest {
   customerId: string;

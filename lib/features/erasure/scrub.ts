@@ -1,22 +1,22 @@
 // Takes an erased customer's personal data out of ledger entries, outcomes and deliveries.
 import { isDeepStrictEqual } from "node:util";
-import { anonymousEvent, anonymousPayload } from "../../billing/events/anonymous.ts";
 import type { Identity } from "../../billing/catalogue/catalogue.ts";
 import { isCustomerId } from "../../billing/customers/ownership.ts";
+import { anonymousEvent, anonymousPayload } from "../../billing/events/anonymous.ts";
 import { customerOf } from "../../billing/events/stamping.ts";
 import type { DomainEvent } from "../../billing/wire/wire.ts";
-import type { Unit } from "../../engine/commit.ts";
-import type { Delivery } from "../../pipeline/delivery/deliveries.ts";
-import type { RecordKind } from "../../engine/store/keys.ts";
-import { type Emitted, type Entry, entryKey, eventOfEntry, partsOf } from "../../engine/ledger.ts";
+import type { Commit } from "../../engine/commit.ts";
+import { type Emitted, type Entry, entryKey, eventOfEntry, isTask, partsOf } from "../../engine/ledger.ts";
 import { getAll, getOne } from "../../engine/store/reading.ts";
-import { type Erasable, recordKey } from "../../pipeline/records/records.ts";
-import type { Item, Put, Store, Write } from "../../engine/store/store.ts";
+import type { Item, Put, ReadStore, Write } from "../../engine/store/store.ts";
+import { recordKey } from "../../engine/store/tables.ts";
+import type { Delivery } from "../../pipeline/delivery/deliveries.ts";
+import type { Erasable } from "../../pipeline/records/records.ts";
 
 type Fields = Record<string, unknown>;
-type Mention = [kind: RecordKind, id: unknown];
+type Mention = [kind: string, id: unknown];
 
-const KIND_OF_OBJECT = new Map<unknown, RecordKind>([
+const KIND_OF_OBJECT = new Map<unknown, string>([
   ["customer", "payer"],
   ["subscription", "subscription"],
   ["checkout.session", "session"],
@@ -25,7 +25,7 @@ const KIND_OF_OBJECT = new Map<unknown, RecordKind>([
   ["charge", "payment"],
 ]);
 
-async function mentionsErased(store: Store, mentions: Mention[]): Promise<boolean> {
+async function mentionsErased(store: ReadStore, mentions: Mention[]): Promise<boolean> {
   const keys = mentions.flatMap(([kind, id]) =>
     typeof id === "string" && isCustomerId(id) ? recordKey(kind, id) : [],
   );
@@ -63,21 +63,21 @@ export const rewritten = <Data>(item: Item<Data>, data: Data): Put[] =>
     ? []
     : [{ op: "put", item: { ...item, version: item.version + 1, data }, ifVersion: item.version }];
 
-async function payloadOf(store: Store, entry: Entry): Promise<Fields | undefined> {
-  if (!("task" in entry)) return (await eventOfEntry(store, entry)).data.object;
+async function payloadOf(store: ReadStore, entry: Entry): Promise<Fields | undefined> {
+  if (!isTask(entry)) return (await eventOfEntry(store, entry)).data.object;
   return entry.task.kind === "import" ? (entry.task.object as Fields) : undefined;
 }
 
-export async function isAboutErased({ store, catalogue }: Unit, entry: Entry): Promise<boolean> {
+export async function isAboutErased({ store, catalogue }: Commit, entry: Entry): Promise<boolean> {
   const object = await payloadOf(store, entry);
   return !!object && mentionsErased(store, mentionsOfObject(catalogue.identity, object));
 }
 
-export async function scrubEntry({ store, catalogue: { identity } }: Unit, id: string): Promise<Write[]> {
+export async function scrubEntry({ store, catalogue: { identity } }: Commit, id: string): Promise<Write[]> {
   const item = await getOne<Entry>(store, entryKey(id));
   if (!item) return [];
   const entry = item.data;
-  if ("task" in entry) {
+  if (isTask(entry)) {
     const { task } = entry;
     return task.kind === "import"
       ? rewritten(item, { ...entry, task: { ...task, object: anonymousPayload(identity, task.object) } })
@@ -92,7 +92,7 @@ export async function scrubEntry({ store, catalogue: { identity } }: Unit, id: s
 }
 
 /** Gives null for an event that is about nobody who is erased. */
-export async function scrubEmitted({ store, catalogue }: Unit, emitted: Emitted): Promise<Emitted | null> {
+export async function scrubEmitted({ store, catalogue }: Commit, emitted: Emitted): Promise<Emitted | null> {
   const isErased = await mentionsErased(store, mentionsOfEvent(emitted.event));
   return isErased ? { ...emitted, event: anonymousEvent(catalogue.identity, emitted.event) } : null;
 }

@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { digest } from "../../billing/common/digest.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import type { Context, Mode } from "../../engine/ports.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
 
 export type KeyKind = "server" | "client";
 

@@ -1,19 +1,19 @@
 // Everything that needs a person, gathered from the few places that list it.
 import { type ConcernKind, REMEDIES } from "../../billing/attention/concerns.ts";
+import { type Outcome, outcomeList } from "../../engine/ledger.ts";
+import type { Context } from "../../engine/ports.ts";
+import { readSingleton } from "../../engine/singletons.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
+import { shardsOf } from "../../engine/store/keys.ts";
+import { getOne, indexedItemPage, itemPage } from "../../engine/store/reading.ts";
+import { type AttemptRecord, type Delivery, failedList, openList } from "../../pipeline/delivery/deliveries.ts";
 import { type Health, healthOf } from "../../pipeline/delivery/health.ts";
 import { filterOf, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
 import { lackedAddress } from "../../pipeline/delivery/unaddressed.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
-import { dismissEvent } from "./events.ts";
-import { repairDelivery } from "./repairs.ts";
-import { takesTestEvent } from "./test-event.ts";
-import type { Context } from "../../engine/ports.ts";
-import { type AttemptRecord, type Delivery, failedList, openList } from "../../pipeline/delivery/deliveries.ts";
-import { shardsOf } from "../../engine/store/keys.ts";
-import { type Outcome, outcomeList } from "../../engine/ledger.ts";
 import { concernKey, concernList, type OpenConcern } from "../../pipeline/records/pointers.ts";
-import { getOne, indexedItemPage, itemPage } from "../../engine/store/reading.ts";
-import { readSingleton } from "../../engine/singletons.ts";
+import { repairDelivery } from "../receivers/repairs.ts";
+import { takesTestEvent } from "../receivers/test-event.ts";
+import { dismissEvent } from "./events.ts";
 
 export type AttentionKind = ConcernKind | "failed_event" | "failing_receiver";
 

@@ -1,25 +1,25 @@
 // Answers "this customer paid, so why have they no access?"
-import type { Identity } from "../../billing/catalogue/catalogue.ts";
+
 import { REMEDIES } from "../../billing/attention/concerns.ts";
+import type { Identity } from "../../billing/catalogue/catalogue.ts";
 import { stripeCustomerOf } from "../../billing/customers/customer.ts";
-import { listFailedEvents } from "./attention.ts";
-import { listInvoices, listPurchases, listSubscriptions } from "../customers/lists.ts";
-import type { Context } from "../../engine/ports.ts";
 import { type Entry, entryKey } from "../../engine/ledger.ts";
+import type { Context } from "../../engine/ports.ts";
 import { getAll } from "../../engine/store/reading.ts";
+import type { Store } from "../../engine/store/store.ts";
+import { readRecord, readRecords } from "../../engine/store/tables.ts";
 import {
   type CustomerRecord,
   customers,
   invoices,
   payers,
-  readRecord,
-  readRecords,
   sessions,
   subscriptions,
   type Watched,
 } from "../../pipeline/records/records.ts";
-import type { Store } from "../../engine/store/store.ts";
+import { listInvoices, listPurchases, listSubscriptions } from "../customers/lists.ts";
 import { readAccount } from "../usage/meters.ts";
+import { listFailedEvents } from "./attention.ts";
 import { explainEntitlements } from "./entitlement-sources.ts";
 import type { ConcernView, CustomerReport } from "./views.ts";
 

@@ -1,8 +1,11 @@
 // Where each of a customer's entitlements comes from.
-import { type Holdings, hasFeature, limitOf, plansOf } from "../../billing/access/access.ts";
+
+import { hasFeature, limitOf } from "../../billing/access/access.ts";
+import type { Holdings } from "../../billing/access/holdings.ts";
+import { contributionsTo } from "../../billing/access/plans.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
-import { balanceOf } from "../../billing/usage/meter.ts";
 import { own, sum } from "../../billing/common/collections.ts";
+import { balanceOf } from "../../billing/usage/meter.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
 import type { SessionRecord } from "../../pipeline/records/records.ts";
 import { type Account, meterOf } from "../usage/meters.ts";
@@ -12,14 +15,15 @@ type Type = EntitlementView["type"];
 
 const GRANT_OF_TYPE = { feature: "feature", limit: "limit_increment", meter: "meter_credit" } as const;
 
-function fromPlans(catalogue: Catalogue, holdings: Holdings, key: string): EntitlementSource[] {
-  return plansOf(catalogue, holdings).flatMap(({ product, multiplier, subscription }): EntitlementSource[] => {
-    const value = own(product.entitlements, key);
-    if (!value) return [];
-    const amount = value === true ? null : value.included * multiplier;
-    const kind = subscription ? "subscription" : "default";
-    return [{ kind, productKey: product.key, stripeId: subscription?.id ?? null, amount }];
-  });
+function fromPlans(catalogue: Catalogue, holdings: Holdings, key: string, now: number): EntitlementSource[] {
+  return contributionsTo(catalogue, holdings, key, now).flatMap(
+    ({ productKey, value, source }): EntitlementSource[] => {
+      if (!value) return [];
+      const amount = value === true || value.included === "unlimited" ? null : value.included;
+      if (source.kind !== "subscription") return [{ kind: "default", productKey, stripeId: null, amount }];
+      return [{ kind: "subscription", productKey, stripeId: source.subscription.id, amount }];
+    },
+  );
 }
 
 /** Only the latest purchases are read. Whatever else the customer's total holds comes from earlier ones. */
@@ -59,9 +63,11 @@ export function explainEntitlements(
     const meter = type === "meter" ? balanceOf(meterOf(account, key).meter) : null;
     const value =
       meter?.balance ??
-      (type === "limit" ? limitOf(catalogue, holdings, key).limit : hasFeature(catalogue, holdings, key));
+      (type === "limit"
+        ? limitOf(catalogue, holdings, key, account.now).limit
+        : hasFeature(catalogue, holdings, key, account.now));
     const sources = [
-      ...fromPlans(catalogue, holdings, key),
+      ...fromPlans(catalogue, holdings, key, account.now),
       ...fromPurchases(holdings, latest, key, type),
       ...fromOperators(holdings, key, type),
       ...fromMoves(holdings, key),

@@ -1,10 +1,6 @@
 // What became of each ledger entry, and how a failed one is resolved.
 import { compareText } from "../../billing/common/collections.ts";
 import { isoFromMs } from "../../billing/common/time.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
-import type { Context } from "../../engine/ports.ts";
-import { retrying } from "../../engine/retrying.ts";
-import { shardsOf } from "../../engine/store/keys.ts";
 import {
   type Entry,
   EVENT_LOG,
@@ -17,11 +13,15 @@ import {
   putTask,
   typeOfEntry,
 } from "../../engine/ledger.ts";
-import { getAll, getOne, indexPage, type Page } from "../../engine/store/reading.ts";
+import type { Context } from "../../engine/ports.ts";
+import { retrying } from "../../engine/retrying.ts";
 import { readSingleton } from "../../engine/singletons.ts";
+import { type Paging, type Placed, search } from "../../engine/store/bounded.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
+import { shardsOf } from "../../engine/store/keys.ts";
+import { getAll, getOne, indexPage, type Page } from "../../engine/store/reading.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { sweepCursors } from "../../pipeline/sweeper/cursors.ts";
-import { type Paging, type Placed, search } from "./bounded.ts";
 import type { EventView } from "./views.ts";
 
 export function viewOfOutcome(outcome: Outcome): EventView {

@@ -1,11 +1,11 @@
 // The domain events of a test deployment, for `billhook listen` to fetch. It stores nothing, so nothing is left behind.
 import { isoFromMs } from "../../billing/common/time.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
-import type { Context } from "../../engine/ports.ts";
-import { shardsOf, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
 import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "../../engine/ledger.ts";
+import type { Context } from "../../engine/ports.ts";
+import type { Paging } from "../../engine/store/bounded.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
+import { shardsOf, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
 import { getAll, indexPage, type Page } from "../../engine/store/reading.ts";
-import type { Paging } from "./bounded.ts";
 import type { RelayedEntry } from "./views.ts";
 
 /** The entries from `since` up to the present, oldest first. */

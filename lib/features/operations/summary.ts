@@ -16,6 +16,10 @@ export function summaryOf({ type, data }: DomainEvent): string {
       return data.reason;
     case "usage.updated":
       return `${data.balance.balance} ${data.key} left`;
+    case "usage.threshold_reached":
+      return `${data.percent}% of ${data.key} used`;
+    case "usage.period_closed":
+      return `${data.period.overage} ${data.key} of overage`;
     case "dispute.updated":
       return data.dispute.status;
     case "notice.created":

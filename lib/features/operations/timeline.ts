@@ -1,15 +1,16 @@
 // The way from a Stripe event to its domain events, and on to each attempt at delivering them.
 import { customerOf } from "../../billing/events/stamping.ts";
+import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
+import { readSingleton } from "../../engine/singletons.ts";
+import type { Paging } from "../../engine/store/bounded.ts";
+import { getAll, getOne, type Page } from "../../engine/store/reading.ts";
+import type { Store } from "../../engine/store/store.ts";
+import { readRecord } from "../../engine/store/tables.ts";
+import { type Delivery, deliveryKey } from "../../pipeline/delivery/deliveries.ts";
 import { newDelivery } from "../../pipeline/delivery/dispatch.ts";
 import { isOwed, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
-import { type Delivery, deliveryKey } from "../../pipeline/delivery/deliveries.ts";
-import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
-import { getAll, getOne, type Page } from "../../engine/store/reading.ts";
-import { customers, readRecord } from "../../pipeline/records/records.ts";
-import { readSingleton } from "../../engine/singletons.ts";
-import type { Store } from "../../engine/store/store.ts";
-import type { Paging } from "./bounded.ts";
-import { viewOfDelivery } from "./deliveries.ts";
+import { customers } from "../../pipeline/records/records.ts";
+import { viewOfDelivery } from "../receivers/deliveries.ts";
 import { readEvent, viewOfOutcome } from "./events.ts";
 import { summaryOf } from "./summary.ts";
 import type { DomainEventView, EventTrail } from "./views.ts";

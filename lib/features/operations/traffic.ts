@@ -1,15 +1,15 @@
 // Counts over time, from the keys of the index alone. Keeping counters would add a write to every event.
 import { sum } from "../../billing/common/collections.ts";
-import { eventIdAt } from "../../billing/events/stamping.ts";
 import { isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
-import { receivers } from "../../pipeline/delivery/receivers.ts";
-import type { Context } from "../../engine/ports.ts";
-import { failedList } from "../../pipeline/delivery/deliveries.ts";
-import { shardsOf, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
+import { eventIdAt } from "../../billing/events/stamping.ts";
 import { EVENT_LOG, outcomeList } from "../../engine/ledger.ts";
+import type { Context } from "../../engine/ports.ts";
 import { readSingleton } from "../../engine/singletons.ts";
+import { shardsOf, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
 import type { IndexEntry, Store } from "../../engine/store/store.ts";
-import { timeOfEventId } from "./deliveries.ts";
+import { failedList } from "../../pipeline/delivery/deliveries.ts";
+import { receivers } from "../../pipeline/delivery/receivers.ts";
+import { timeOfEventId } from "../receivers/deliveries.ts";
 import { ACCURACIES, type Series, type Traffic } from "./views.ts";
 
 const BUCKETS = 24;

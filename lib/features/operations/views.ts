@@ -1,11 +1,10 @@
 // What the operators' routes answer. Times are ISO 8601. The CLI and the console read these same types.
+
 import type * as wire from "../../billing/wire/wire.ts";
-import type { KeyKind } from "../keys/api-keys.ts";
+import type { DeliveryView } from "../receivers/views.ts";
 import type { AttentionKind } from "./attention.ts";
-import type { ReceiverKind } from "../../engine/ports.ts";
 
 export const EVENT_STATUSES = ["received", "completed", "ignored", "failed"] as const;
-export const DELIVERY_STATUSES = ["pending", "retrying", "delivered", "failed", "skipped"] as const;
 export const SOURCE_KINDS = [
   "subscription",
   "default",
@@ -15,38 +14,6 @@ export const SOURCE_KINDS = [
   "setting",
 ] as const;
 export const ACCURACIES = ["exact", "estimated", "capped"] as const;
-
-/** With `capped`, there are more than `count`. */
-export interface Count {
-  count: number;
-  capped: boolean;
-}
-
-export interface AttemptView {
-  at: string;
-  statusCode: number | null;
-  durationMs: number;
-  error: string | null;
-  response: string | null;
-  round: number;
-}
-
-export interface DeliveryView {
-  id: string;
-  endpointId: string;
-  url: string | null;
-  /** It waits because its receiver is paused. */
-  paused: boolean;
-  eventId: string;
-  type: wire.EventType;
-  customerId: string | null;
-  status: (typeof DELIVERY_STATUSES)[number];
-  /** Counts replays. */
-  round: number;
-  createdAt: string;
-  nextAttemptAt: string | null;
-  attempts: AttemptView[];
-}
 
 /** A ledger entry: a Stripe event, or a task of billhook's own. */
 export interface EventView {
@@ -75,40 +42,6 @@ export interface DomainEventView {
 
 export interface EventTrail extends EventView {
   domainEvents: DomainEventView[];
-}
-
-export interface ReceiverView {
-  id: string;
-  kind: ReceiverKind;
-  /** A URL, an ARN, or the address that mail comes from. */
-  url: string;
-  status: "active" | "paused";
-  events: wire.EventFilter;
-  description: string | null;
-  /** The config or the construct names it. */
-  declared: boolean;
-  rotating: boolean;
-  createdAt: string;
-  failingSince: string | null;
-  lastError: string | null;
-  /** Deliveries that wait for an attempt, those of them whose time has come, and those that failed for good. */
-  open: Count;
-  due: Count;
-  failed: Count;
-}
-
-/** The failed deliveries that a replay or a discard applies to. `last` is the one that it reaches last. */
-export interface Selection extends Count {
-  last: DeliveryView | null;
-}
-
-export interface KeyView {
-  id: string;
-  kind: KeyKind;
-  name: string;
-  /** The key's last four characters. */
-  hint: string;
-  createdAt: string;
 }
 
 export interface ConcernView {

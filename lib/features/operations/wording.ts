@@ -1,5 +1,8 @@
 // Words that the CLI and the console share. It imports only types, so that a browser can load it.
-import type { AttemptView, Count, EntitlementSource, EntitlementView } from "./views.ts";
+
+import type { Count } from "../../engine/store/bounded.ts";
+import type { AttemptView } from "../receivers/views.ts";
+import type { EntitlementSource, EntitlementView } from "./views.ts";
 
 export const numberText = (value: number): string => value.toLocaleString("en-US");
 

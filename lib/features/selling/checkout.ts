@@ -3,10 +3,11 @@ import type Stripe from "stripe";
 import { findProduct } from "../../billing/catalogue/catalogue.ts";
 import type { Product } from "../../billing/catalogue/config.ts";
 import { trustedContact, trustedStripeCustomer } from "../../billing/customers/customer.ts";
-import { RefusedError, UnavailableError } from "../../engine/store/errors.ts";
 import type { StripeContext } from "../../engine/ports.ts";
+import { RefusedError, UnavailableError } from "../../engine/store/errors.ts";
+import { readRecord } from "../../engine/store/tables.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
-import { customers, readRecord } from "../../pipeline/records/records.ts";
+import { customers } from "../../pipeline/records/records.ts";
 
 export interface CheckoutRequest {
   productKey: string;

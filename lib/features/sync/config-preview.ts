@@ -1,18 +1,20 @@
 // What a config that is not deployed yet would do to access. Each customer's records are derived again under it, as a
-// deploy would, on a unit that is never committed.
+// deploy would, on a commit that is never committed.
 import { isDeepStrictEqual } from "node:util";
-import { type Access, accessOf, NO_HOLDINGS } from "../../billing/access/access.ts";
-import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
+import { type Access, accessOf } from "../../billing/access/access.ts";
+import { NO_HOLDINGS } from "../../billing/access/holdings.ts";
 import { namesIn } from "../../billing/attention/concerns.ts";
+import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import { own } from "../../billing/common/collections.ts";
+import { Commit } from "../../engine/commit.ts";
 import { concurrently } from "../../engine/concurrently.ts";
 import type { Context } from "../../engine/ports.ts";
-import { refresh } from "../../pipeline/projection/refresh.ts";
-import { Unit } from "../../engine/commit.ts";
 import { parseRef, type Ref, refOf, shardsOf } from "../../engine/store/keys.ts";
-import { EVIDENCE } from "../../pipeline/records/pointers.ts";
 import { indexPage } from "../../engine/store/reading.ts";
-import { customers, directoryOf, subscriptions } from "../../pipeline/records/records.ts";
+import { directoryOf } from "../../engine/store/tables.ts";
+import { refresh } from "../../pipeline/projection/refresh.ts";
+import { EVIDENCE, type Pointer } from "../../pipeline/records/pointers.ts";
+import { customers, subscriptions } from "../../pipeline/records/records.ts";
 
 export type Rules = Pick<Catalogue, "revision" | "entitlements" | "products" | "defaultProduct" | "identity">;
 
@@ -55,40 +57,47 @@ function lossesBetween(was: Access, is: Access): Loss[] {
   });
 }
 
-async function unknownPricesOf(unit: Unit, subscriptionId: string): Promise<string[]> {
-  const { concerns } = await unit.peek(subscriptions, subscriptionId);
+async function unknownPricesOf(commit: Commit, subscriptionId: string): Promise<string[]> {
+  const { concerns } = await commit.peek(subscriptions, subscriptionId);
   return namesIn(concerns.find(({ kind }) => kind === "unknown_price")?.detail);
 }
 
 async function previewCustomer(context: Context, candidate: Catalogue, customerId: string): Promise<Preview> {
   const { catalogue } = context.settings;
   const settings = { ...context.settings, catalogue: candidate };
-  const unit = new Unit({ ...context, settings }, { source: { provider: "guapocado" } });
-  const customer = await unit.peek(customers, customerId);
+  const commit = new Commit({ ...context, settings }, { source: { provider: "guapocado" } });
+  const customer = await commit.peek(customers, customerId);
   const { holdings, isPayer } = customer;
   if (!holdings.subscriptions.length && !holdings.grants.length && !Object.keys(holdings.openingCredits).length) {
     return { losers: [], unknownPrices: [] };
   }
   let refs: Ref[] = holdings.subscriptions.map(({ id }) => refOf("subscription", id));
   if (!isDeepStrictEqual(catalogue.identity, candidate.identity)) {
-    const owned = (await unit.pointers(refOf("customer", customerId), EVIDENCE)).map(({ ref }) => ref);
+    const owned = (await commit.list<Pointer>(refOf("customer", customerId), EVIDENCE)).map(({ ref }) => ref);
     // Twice, because one object's claim decides whose the payer's others are.
     refs = [...owned, ...owned];
   }
-  await refresh(unit, { kind: "refresh", refs });
-  const losses = lossesBetween(accessOf(catalogue, holdings), accessOf(candidate, customer.holdings));
-  const hasHeir = [...unit.staleCustomers.keys()].some((id) => id !== customerId);
+  await refresh(commit, { kind: "refresh", refs });
+  const refreshed = await commit.peek(customers, customerId);
+  const losses = lossesBetween(
+    accessOf(catalogue, holdings, commit.now),
+    accessOf(candidate, refreshed.holdings, commit.now),
+  );
+  const hasHeir = commit.edits(customers).some(({ id }) => id !== customerId);
   const unknownPrices: string[] = [];
-  for (const { id } of holdings.subscriptions) unknownPrices.push(...(await unknownPricesOf(unit, id)));
+  for (const { id } of holdings.subscriptions) unknownPrices.push(...(await unknownPricesOf(commit, id)));
   return { losers: losses.length ? [{ customerId, isStandIn: isPayer && hasHeir, losses }] : [], unknownPrices };
 }
 
 export async function previewConfig(context: Context, rules: Rules, after: string | undefined): Promise<PreviewPage> {
   const { catalogue } = context.settings;
   const candidate = { ...catalogue, ...rules };
+  const now = context.clock.now();
   const request = { pks: shardsOf(directoryOf("customer")), after, limit: CUSTOMERS_PER_PAGE };
   const { rows, next } = await indexPage(context.store, request);
-  const losses = after ? [] : lossesBetween(accessOf(catalogue, NO_HOLDINGS), accessOf(candidate, NO_HOLDINGS));
+  const losses = after
+    ? []
+    : lossesBetween(accessOf(catalogue, NO_HOLDINGS, now), accessOf(candidate, NO_HOLDINGS, now));
   const previews: Preview[] = [
     { losers: losses.length ? [{ customerId: null, isStandIn: false, losses }] : [], unknownPrices: [] },
   ];

@@ -4,9 +4,10 @@ import { type Catalogue, matchPrice } from "../../billing/catalogue/catalogue.ts
 import { recallMatch } from "../../billing/catalogue/price-memory.ts";
 import { own } from "../../billing/common/collections.ts";
 import type { Context } from "../../engine/ports.ts";
-import { prices, readRecords } from "../../pipeline/records/records.ts";
-import { connectionState } from "./connection.ts";
+import { readRecords } from "../../engine/store/tables.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { prices } from "../../pipeline/records/records.ts";
+import { connectionState } from "./connection.ts";
 import { LISTS } from "./lists.ts";
 import type { Permission } from "./requirements.ts";
 

@@ -2,11 +2,11 @@
 // commits the job's record together with the next task. So a job outlives the command that started it, and any crash.
 import { randomBytes } from "node:crypto";
 import { DAY_MS, SECOND_MS } from "../../billing/common/time.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { newTaskId, type Outcome, outcomeKey, putEntry } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { retrying } from "../../engine/retrying.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
 import { startingWith } from "../../engine/store/keys.ts";
-import { newTaskId, type Outcome, outcomeKey, putEntry } from "../../engine/ledger.ts";
 import { getOne, itemPage, type Page } from "../../engine/store/reading.ts";
 import type { Key, Put, Store } from "../../engine/store/store.ts";
 

@@ -1,7 +1,7 @@
 // The lists of Stripe's API that jobs read.
 import type Stripe from "stripe";
-import type { StripeObjectType } from "../../billing/stripe/event-types.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
+import type { StripeObjectType } from "../../billing/stripe/event-types.ts";
 import type { Clock } from "../../engine/ports.ts";
 import type { ListName } from "./jobs.ts";
 import type { Permission } from "./requirements.ts";

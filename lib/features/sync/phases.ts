@@ -1,23 +1,24 @@
 // What one step of each phase does. None makes more than one request to Stripe.
 import type Stripe from "stripe";
+import { chunks } from "../../billing/common/collections.ts";
+import { SECOND_MS } from "../../billing/common/time.ts";
 import type { Fact, LineItem } from "../../billing/facts/facts.ts";
 import { isMatched, matchOrder } from "../../billing/purchases/order.ts";
-import { chunks } from "../../billing/common/collections.ts";
 import type { StripeObjectType } from "../../billing/stripe/event-types.ts";
 import { readLineItem, readObject } from "../../billing/stripe/read.ts";
 import { UnreadableError } from "../../billing/stripe/states.ts";
 import { hasEnded } from "../../billing/subscriptions/subscription.ts";
-import { SECOND_MS } from "../../billing/common/time.ts";
+import type { Commit } from "../../engine/commit.ts";
 import { concurrently } from "../../engine/concurrently.ts";
-import { recordEvent } from "../../pipeline/ingest/ingest.ts";
-import type { StripeContext } from "../../engine/ports.ts";
-import type { Unit } from "../../engine/commit.ts";
 import { type Entry, entryKey, newTaskId, putEntry, type StripeEvent } from "../../engine/ledger.ts";
-import { concernList } from "../../pipeline/records/pointers.ts";
+import type { StripeContext } from "../../engine/ports.ts";
 import { getAll, itemPage } from "../../engine/store/reading.ts";
-import { readRecord, sessions } from "../../pipeline/records/records.ts";
-import { compare } from "./compare.ts";
+import { readRecord } from "../../engine/store/tables.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { recordEvent } from "../../pipeline/ingest/ingest.ts";
+import { concernList } from "../../pipeline/records/pointers.ts";
+import { sessions } from "../../pipeline/records/records.ts";
+import { compare } from "./compare.ts";
 import { type Cursor, type Finding, isBackfill, isDryRun, type Job, type ListName, type Phase } from "./jobs.ts";
 import { LISTS, pagingFrom, type StripeObject, timed } from "./lists.ts";
 import { ENDPOINT_EVENT_TYPES, type Permission } from "./requirements.ts";
@@ -25,7 +26,7 @@ import { countPayers, takeNotes } from "./survey.ts";
 
 export interface Step {
   context: StripeContext;
-  unit: Unit;
+  commit: Commit;
   job: Job;
   stripe: Stripe;
 }
@@ -68,7 +69,7 @@ function readingOf(objectType: StripeObjectType, object: StripeObject, readAt: n
 }
 
 /** Line items that come with the page spare the projection a request for each purchase that it cannot place. */
-async function needsLineItems({ store, catalogue }: Unit, { fact, lineItems }: Reading): Promise<boolean> {
+async function needsLineItems({ store, catalogue }: Commit, { fact, lineItems }: Reading): Promise<boolean> {
   if (fact?.kind !== "session" || !lineItems) return false;
   const record = await readRecord(store, sessions, fact.id);
   if (record.lineItems || (record.order && isMatched(record.order))) return false;
@@ -88,10 +89,10 @@ interface Assessment extends Reading {
   difference: Finding | null;
 }
 
-async function assess({ context, unit, job }: Step, reading: Reading): Promise<Assessment> {
+async function assess({ context, commit, job }: Step, reading: Reading): Promise<Assessment> {
   const { object, fact } = reading;
   const isHistory = isBackfill(job) || object.created < job.since;
-  const takesLines = await needsLineItems(unit, reading);
+  const takesLines = await needsLineItems(commit, reading);
   const forLines: Finding | null = takesLines ? { problem: "differs", id: object.id, detail: "lineItems" } : null;
   return {
     ...reading,
@@ -110,14 +111,14 @@ async function importWhatDiffers(
   objects: StripeObject[],
   readAt: number,
 ): Promise<Omit<Stride, "next">> {
-  const { unit, job } = step;
+  const { commit, job } = step;
   const assessments: Assessment[] = [];
   await concurrently(objects.entries(), AT_ONCE, async ([n, object]) => {
     assessments[n] = await assess(step, readingOf(objectType, object, readAt));
   });
   const findings = assessments.flatMap(({ difference }) => difference ?? []);
   const added: Stride["added"] = [];
-  if (job.name === "backfill-dry-run") await takeNotes(unit, job, assessments);
+  if (job.name === "backfill-dry-run") await takeNotes(commit, job, assessments);
   // An object that cannot be read is imported too, so that it fails alone and is kept like any failed event.
   for (const assessment of assessments.filter(({ difference, error }) => difference || error)) {
     const { object, error, isHistory, takesLines, lineItems } = assessment;
@@ -125,10 +126,12 @@ async function importWhatDiffers(
       if (error) findings.push({ problem: "failed", id: object.id, detail: error });
       continue;
     }
-    if (takesLines) (await unit.open(sessions, object.id)).lineItems = lineItems;
+    if (takesLines) await commit.update(sessions, object.id, { lineItems });
     const id = newTaskId();
     const task = { kind: "import", objectType, object, readAt, isBackfill: isHistory } as const;
-    unit.write(putEntry({ id, receivedAt: unit.now, task, cause: { ...unit.cause, quiet: isQuiet(job, assessment) } }));
+    commit.write(
+      putEntry({ id, receivedAt: commit.now, task, cause: { ...commit.cause, quiet: isQuiet(job, assessment) } }),
+    );
     added.push([id, object.id]);
   }
   return { read: objects.length, findings, added };
@@ -170,7 +173,7 @@ async function readEvents({ context, job, stripe }: Step): Promise<Stride> {
 /** Asks for each by id, which also reaches those that Stripe's list leaves out because they are on a test clock. */
 async function settleTie(step: Step): Promise<Stride> {
   const request = { pks: [concernList("undecided")], after: step.job.cursor.after, limit: 1 };
-  const { rows, next: after } = await itemPage(step.unit.store, request);
+  const { rows, next: after } = await itemPage(step.commit.store, request);
   const id = rows[0]?.sk;
   const nothing: Stride = { read: rows.length, findings: [], added: [], next: after ? { after } : null };
   if (!id) return nothing;

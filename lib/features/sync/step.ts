@@ -1,10 +1,11 @@
 // Moves a job on by one step: sees how its last imports ended, reads one more page, and leaves the next step behind.
 import { SECOND_MS } from "../../billing/common/time.ts";
-import type { StripeContext } from "../../engine/ports.ts";
-import type { Unit } from "../../engine/commit.ts";
+import type { Commit } from "../../engine/commit.ts";
 import { type Outcome, outcomeKey } from "../../engine/ledger.ts";
+import type { StripeContext } from "../../engine/ports.ts";
 import { getAll, getOne } from "../../engine/store/reading.ts";
 import { type StripeFailure, stripeFailure } from "../../engine/stripe-failures.ts";
+import type { TaskOf } from "../../engine/tasks.ts";
 import {
   type Finding,
   findingsKey,
@@ -18,7 +19,6 @@ import {
 } from "./jobs.ts";
 import { permissionFor, takeStride } from "./phases.ts";
 import { modeOfApiKey } from "./requirements.ts";
-import type { StripeTask } from "./tasks.ts";
 
 /** At most 10 requests a second. Stripe allows 25 to one endpoint, shared with the account's other software. */
 const STEP_GAP_MS = 100;
@@ -35,7 +35,7 @@ type Move = [Job, Finding[], pauseMs: number];
 
 const backoff = (firstMs: number, times: number): number => Math.min(MAX_PAUSE_MS, firstMs * 2 ** times);
 
-async function collectOutcomes({ store }: Unit, job: Job): Promise<[Job, failures: Finding[]]> {
+async function collectOutcomes({ store }: Commit, job: Job): Promise<[Job, failures: Finding[]]> {
   const outcomes = await getAll<Outcome>(
     store,
     job.pending.map(([entryId]) => outcomeKey(entryId)),
@@ -69,7 +69,7 @@ function afterFailure(job: Job, phase: Phase, { cause, summary }: StripeFailure)
   return stopped(job, `${summary} to a request for ${phase}`);
 }
 
-async function advance(context: StripeContext, unit: Unit, job: Job): Promise<Move> {
+async function advance(context: StripeContext, commit: Commit, job: Job): Promise<Move> {
   const { phase, pending, waits } = job;
   // A phase builds on all that the one before it imported.
   if (pending.length > (job.cursor.after ? MAX_PENDING : 0)) {
@@ -83,7 +83,7 @@ async function advance(context: StripeContext, unit: Unit, job: Job): Promise<Mo
   const { mode } = context.settings;
   if (modeOfApiKey(apiKey) !== mode) return stopped(job, `The stored API key is not a ${mode} key. ${RECONNECT}`);
   try {
-    const { read, findings, added, next } = await takeStride({ context, unit, job, stripe }, phase);
+    const { read, findings, added, next } = await takeStride({ context, commit, job, stripe }, phase);
     const phases = PHASES[job.name];
     const moved: Job = {
       ...job,
@@ -101,23 +101,27 @@ async function advance(context: StripeContext, unit: Unit, job: Job): Promise<Mo
   }
 }
 
-function record(unit: Unit, job: Job, findings: Finding[]): Job {
+function record(commit: Commit, job: Job, findings: Finding[]): Job {
   const found = { ...job.found };
   for (const { problem } of findings) found[problem] = (found[problem] ?? 0) + 1;
   // To a backfill nearly everything is missing, which is not worth listing.
   const listed = findings.filter(({ problem }) => !(isBackfill(job) && problem === "missing"));
-  if (listed.length) unit.put(findingsKey(job), listed, notesExpiry(unit.now));
+  if (listed.length) commit.put(findingsKey(job), listed, notesExpiry(commit.now));
   const status = job.status === "succeeded" && found.failed ? "failed" : job.status;
-  return { ...job, found, status, steps: job.steps + 1, updatedAt: unit.now };
+  return { ...job, found, status, steps: job.steps + 1, updatedAt: commit.now };
 }
 
-export async function runStep(unit: Unit, { name, stepId }: StripeTask, context: StripeContext): Promise<void> {
-  const item = await getOne<Job>(unit.store, jobKey(name));
+export async function runStep(
+  commit: Commit,
+  { name, stepId }: TaskOf<"stripeJob">,
+  context: StripeContext,
+): Promise<void> {
+  const item = await getOne<Job>(commit.store, jobKey(name));
   if (item?.data.stepId !== stepId) return;
-  const [collected, failures] = await collectOutcomes(unit, item.data);
-  const [moved, findings, pauseMs] = await advance(context, unit, collected);
-  const job = record(unit, moved, [...failures, ...findings]);
-  const dueAt = unit.now + (job.refusals ? pauseMs / context.settings.timeScale : pauseMs);
-  for (const write of putJob(job, item.version, dueAt)) unit.write(write);
+  const [collected, failures] = await collectOutcomes(commit, item.data);
+  const [moved, findings, pauseMs] = await advance(context, commit, collected);
+  const job = record(commit, moved, [...failures, ...findings]);
+  const dueAt = commit.now + (job.refusals ? pauseMs / context.settings.timeScale : pauseMs);
+  for (const write of putJob(job, item.version, dueAt)) commit.write(write);
   if (job.status === "stopped") context.report({ what: "error", during: name, error: job.error as string });
 }

@@ -2,17 +2,18 @@
 // its owner, so a note is kept on each until all is read.
 import { isDeepStrictEqual } from "node:util";
 import { matchPrice } from "../../billing/catalogue/catalogue.ts";
-import type { Fact, LineItem } from "../../billing/facts/facts.ts";
-import { isMatched, matchOrder } from "../../billing/purchases/order.ts";
-import { namedOwner } from "../../billing/customers/ownership.ts";
 import { recallMatch } from "../../billing/catalogue/price-memory.ts";
 import { groupBy } from "../../billing/common/collections.ts";
+import { namedOwner } from "../../billing/customers/ownership.ts";
+import type { Fact, LineItem } from "../../billing/facts/facts.ts";
+import { isMatched, matchOrder } from "../../billing/purchases/order.ts";
 import { isGranting } from "../../billing/subscriptions/subscription.ts";
 import type { Metadata } from "../../billing/wire/wire.ts";
-import type { Unit } from "../../engine/commit.ts";
+import type { Commit } from "../../engine/commit.ts";
 import { startingWith } from "../../engine/store/keys.ts";
 import { getAll, itemPage } from "../../engine/store/reading.ts";
-import { payers, prices, readRecords } from "../../pipeline/records/records.ts";
+import { readRecords } from "../../engine/store/tables.ts";
+import { payers, prices } from "../../pipeline/records/records.ts";
 import { type Finding, type Job, notesExpiry, notesOf } from "./jobs.ts";
 import type { Reading, Step, Stride } from "./phases.ts";
 
@@ -40,40 +41,44 @@ const merge = (a: Note, b: Note): Note => ({
   keys: union(a.keys, b.keys),
 });
 
-async function unknownPrices(unit: Unit, items: LineItem[]): Promise<string[]> {
+async function unknownPrices(commit: Commit, items: LineItem[]): Promise<string[]> {
   const unknown: string[] = [];
   for (const { price } of items) {
-    if (matchPrice(unit.catalogue, price)) continue;
-    if (!recallMatch((await unit.peek(prices, price.id)).memory, unit.catalogue)) unknown.push(price.id);
+    if (matchPrice(commit.catalogue, price)) continue;
+    if (!recallMatch((await commit.peek(prices, price.id)).memory, commit.catalogue)) unknown.push(price.id);
   }
   return unknown;
 }
 
-async function noteOn(unit: Unit, fact: Fact, lineItems: LineItem[] | null): Promise<[payerId: string, Note] | null> {
+async function noteOn(
+  commit: Commit,
+  fact: Fact,
+  lineItems: LineItem[] | null,
+): Promise<[payerId: string, Note] | null> {
   const naming = (metadata: Metadata, reference: string | null = null): Note => ({
     ...BLANK,
-    isNamed: namedOwner(unit.catalogue.identity, [metadata], reference) !== null,
+    isNamed: namedOwner(commit.catalogue.identity, [metadata], reference) !== null,
     keys: Object.keys(metadata),
   });
   if (fact.kind === "payer") return [fact.id, naming(fact.observation.state.metadata)];
   if (fact.kind === "subscription") {
     const { payerId, metadata, status, items } = fact.observation.state;
     const pays = isGranting(status);
-    return [payerId, { ...naming(metadata), pays, unknown: pays ? await unknownPrices(unit, items) : [] }];
+    return [payerId, { ...naming(metadata), pays, unknown: pays ? await unknownPrices(commit, items) : [] }];
   }
   if (fact.kind !== "session") return null;
   const { state } = fact.observation;
   const pays = state.isPurchase && state.status === "paid";
-  const order = matchOrder(unit.catalogue, state, lineItems, null);
+  const order = matchOrder(commit.catalogue, state, lineItems, null);
   const unmatched = order.lines.flatMap((line) => (line.productKey === null ? line.price.id : []));
   const unknown = !pays ? [] : unmatched.length || isMatched(order) ? unmatched : [fact.id];
   return [state.payerId ?? fact.id, { ...naming(state.metadata, state.clientReferenceId), pays, unknown }];
 }
 
-export async function takeNotes(unit: Unit, job: Job, readings: Reading[]): Promise<void> {
+export async function takeNotes(commit: Commit, job: Job, readings: Reading[]): Promise<void> {
   const taken: [string, Note][] = [];
   for (const { fact, lineItems } of readings) {
-    const note = fact && (await noteOn(unit, fact, lineItems));
+    const note = fact && (await noteOn(commit, fact, lineItems));
     if (note) taken.push(note);
   }
   const byPayer = [...groupBy(taken, ([payerId]) => payerId)].map(([payerId, notes]) => ({
@@ -81,17 +86,17 @@ export async function takeNotes(unit: Unit, job: Job, readings: Reading[]): Prom
     notes: notes.map(([, note]) => note),
   }));
   const stored = await getAll<Note>(
-    unit.store,
+    commit.store,
     byPayer.map(({ key }) => key),
   );
   for (const [n, { key, notes }] of byPayer.entries()) {
     const before = stored[n]?.data ?? BLANK;
     const note = notes.reduce(merge, before);
-    if (!isDeepStrictEqual(note, before)) unit.put(key, note, notesExpiry(unit.now));
+    if (!isDeepStrictEqual(note, before)) commit.put(key, note, notesExpiry(commit.now));
   }
 }
 
-export async function countPayers({ unit: { store }, job }: Step): Promise<Stride> {
+export async function countPayers({ commit: { store }, job }: Step): Promise<Stride> {
   const request = { pks: [notesOf(job.id)], ...startingWith(PAYERS), after: job.cursor.after, limit: PAYERS_PER_STEP };
   const { rows, next } = await itemPage<Note>(store, request);
   const paying = rows.filter(({ data }) => data.pays).map(({ sk, data }) => ({ id: sk.slice(PAYERS.length), ...data }));

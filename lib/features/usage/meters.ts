@@ -1,15 +1,16 @@
 // A meter's item, and how it reads now. The item's count is what has been spent since its data was last written.
 import { anniversaryOf, meterTerms } from "../../billing/access/access.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
+import { own } from "../../billing/common/collections.ts";
 import { digest } from "../../billing/common/digest.ts";
 import { advance, type Conditions, type Meter, newMeter, spend } from "../../billing/usage/meter.ts";
-import { own } from "../../billing/common/collections.ts";
-import type { OveragePeriod } from "../../billing/wire/wire.ts";
+import type { OveragePeriod } from "../../billing/wire/usage.ts";
 import type { Context } from "../../engine/ports.ts";
 import { refOf, startingWith } from "../../engine/store/keys.ts";
 import { itemPage, type Page } from "../../engine/store/reading.ts";
-import { type CustomerRecord, customers, recordKey, withDefaults } from "../../pipeline/records/records.ts";
 import type { Item, Key, Put } from "../../engine/store/store.ts";
+import { recordKey, withDefaults } from "../../engine/store/tables.ts";
+import { type CustomerRecord, customers } from "../../pipeline/records/records.ts";
 
 export interface MeterRecord {
   meter: Meter;
@@ -41,7 +42,7 @@ export function readMeter(
 ): MeterReading {
   const reset = own(catalogue.entitlements, key)?.reset ?? null;
   const conditions: Conditions = {
-    terms: meterTerms(catalogue, holdings, key),
+    terms: meterTerms(catalogue, holdings, key, now),
     cycle: { reset, anniversary: reset === "monthly" ? anniversaryOf(holdings) : null },
     moves: anniversaryMoves,
     // A count is folded into the data within seconds of the last spend.
@@ -56,6 +57,7 @@ export interface Account {
   customer: CustomerRecord;
   meters: Map<string, MeterReading>;
   extra: (Item | undefined)[];
+  now: number;
 }
 
 /** A customer, some of their meters and any `extra` items, in one read. */
@@ -72,7 +74,7 @@ export async function readAccount(
     key,
     readMeter(settings.catalogue, customer, key, items[n] as Item<MeterRecord> | undefined, clock.now()),
   ];
-  return { customer, meters: new Map(meterKeys.map(read)), extra: items.slice(meterKeys.length) };
+  return { customer, meters: new Map(meterKeys.map(read)), extra: items.slice(meterKeys.length), now: clock.now() };
 }
 
 export const meterOf = ({ meters }: Account, key: string): MeterReading => meters.get(key) as MeterReading;

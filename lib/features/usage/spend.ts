@@ -2,12 +2,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../billing/common/digest.ts";
 import { balanceOf, giveBack, type Meter, spend, spendable } from "../../billing/usage/meter.ts";
-import type { UsageBalance } from "../../billing/wire/wire.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import type { UsageBalance } from "../../billing/wire/usage.ts";
+import { putTask } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { retrying } from "../../engine/retrying.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
 import { expiryFrom } from "../../engine/store/keys.ts";
-import { putTask } from "../../engine/ledger.ts";
 import type { Add, Key, Write } from "../../engine/store/store.ts";
 import { type MeterReading, meterKey, meterOf, readAccount, rewriteMeter } from "./meters.ts";
 

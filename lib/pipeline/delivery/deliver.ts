@@ -1,18 +1,20 @@
 // The delivery worker. A message only names deliveries; their records say whether an attempt is due.
-import { canonical } from "../../billing/common/digest.ts";
-import { dunningHolds } from "../../billing/subscriptions/notices.ts";
+
 import { groupBy } from "../../billing/common/collections.ts";
+import { canonical } from "../../billing/common/digest.ts";
 import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
+import { dunningHolds } from "../../billing/subscriptions/notices.ts";
 import { concurrently } from "../../engine/concurrently.ts";
+import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
 import type { AttemptResult, DeliveryContext, DeliveryMessage, Transport } from "../../engine/ports.ts";
 import { retrying } from "../../engine/retrying.ts";
-import { type AttemptRecord, type Delivery, deliveryId, deliveryKey, isOpen } from "./deliveries.ts";
 import { parseRef, type Ref } from "../../engine/store/keys.ts";
-import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
 import { getOne } from "../../engine/store/reading.ts";
-import { readRecord, subscriptions } from "../records/records.ts";
 import type { Item } from "../../engine/store/store.ts";
+import { readRecord } from "../../engine/store/tables.ts";
+import { subscriptions } from "../records/records.ts";
 import { afterAttempt, skipped } from "./attempts.ts";
+import { type AttemptRecord, type Delivery, deliveryId, deliveryKey, isOpen } from "./deliveries.ts";
 import { newDelivery } from "./dispatch.ts";
 import { type Health, healthOf, updateHealth } from "./health.ts";
 import { mailing, readMailSubject } from "./mail.ts";

@@ -1,12 +1,10 @@
 // The record of one event's way to one receiver. The first attempt writes it; until then the outcome stands for it.
 import { LANES, laneOf } from "../../billing/events/stamping.ts";
 import type { EventType } from "../../billing/wire/wire.ts";
-import type { AttemptResult } from "../../engine/ports.ts";
-import { expiryFrom, sortable } from "../../engine/store/keys.ts";
 import type { Emitted } from "../../engine/ledger.ts";
+import type { AttemptResult, DeliveryStatus } from "../../engine/ports.ts";
+import { expiryFrom, sortable } from "../../engine/store/keys.ts";
 import type { Item, Key, Put } from "../../engine/store/store.ts";
-
-export type DeliveryStatus = "pending" | "retrying" | "delivered" | "failed" | "skipped";
 
 export interface AttemptRecord extends AttemptResult {
   at: number;

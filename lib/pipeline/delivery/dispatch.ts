@@ -1,12 +1,12 @@
 // Turns committed domain events into queue messages.
 import { chunks, groupBy } from "../../billing/common/collections.ts";
-import { customerOf, laneOf } from "../../billing/events/stamping.ts";
 import { MINUTE_MS } from "../../billing/common/time.ts";
-import type { Context, DeliveryMessage } from "../../engine/ports.ts";
-import type { Delivery } from "./deliveries.ts";
+import { customerOf, laneOf } from "../../billing/events/stamping.ts";
 import type { Emitted, Outcome } from "../../engine/ledger.ts";
+import type { Context, DeliveryMessage } from "../../engine/ports.ts";
 import { readSingleton } from "../../engine/singletons.ts";
-import { FORMAT_VERSION } from "../../engine/store/store.ts";
+import { FORMAT_VERSION } from "../../engine/store/format.ts";
+import type { Delivery } from "./deliveries.ts";
 import { isOwed, type Receiver, receivers } from "./receivers.ts";
 
 const DELIVERIES_PER_MESSAGE = 40;

@@ -1,10 +1,10 @@
 // Whether a receiver is failing. It is written when that changes, not for each attempt.
 import { isDeepStrictEqual } from "node:util";
 import { SECOND_MS } from "../../billing/common/time.ts";
-import type { Context } from "../../engine/ports.ts";
-import type { AttemptRecord } from "./deliveries.ts";
 import { putTask } from "../../engine/ledger.ts";
+import type { Context } from "../../engine/ports.ts";
 import { type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
+import type { AttemptRecord } from "./deliveries.ts";
 
 export interface Health {
   failingSince: number | null;

@@ -4,7 +4,13 @@ import { promises as dns, type LookupAddress } from "node:dns";
 import type { LookupFunction } from "node:net";
 import { Agent, buildConnector, type Dispatcher } from "undici";
 import { SECOND_MS } from "../../billing/common/time.ts";
-import { ATTEMPT_TIMEOUT_MS, type Attempt, type AttemptResult, type Clock, type Transport } from "../../engine/ports.ts";
+import {
+  ATTEMPT_TIMEOUT_MS,
+  type Attempt,
+  type AttemptResult,
+  type Clock,
+  type Transport,
+} from "../../engine/ports.ts";
 import { addressProblem, isAllowedAddress } from "./address-guard.ts";
 import { MAX_RESPONSE_BYTES, startOf, TOO_SLOW, unanswered } from "./results.ts";
 

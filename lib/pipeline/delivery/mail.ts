@@ -1,25 +1,24 @@
 // A notice's mail. It is written afresh for each attempt, so no address is stored with a delivery.
 import type { InvoiceState } from "../../billing/facts/facts.ts";
 import { latest } from "../../billing/facts/history.ts";
-import { hasFailedPayment } from "../../billing/payments/invoice.ts";
 import { composeMail, type MailFacts } from "../../billing/mail/compose.ts";
 import { type Recipient, recipientOf } from "../../billing/mail/recipient.ts";
+import { hasFailedPayment } from "../../billing/payments/invoice.ts";
 import type { DomainEvent, InvoiceSnapshot } from "../../billing/wire/wire.ts";
 import type { Settings, Transport } from "../../engine/ports.ts";
 import { parseRef, type Ref, refOf, startingWith } from "../../engine/store/keys.ts";
-import { LISTS, type Pointer } from "../records/pointers.ts";
 import { itemPage } from "../../engine/store/reading.ts";
+import type { Store } from "../../engine/store/store.ts";
+import { readRecord, readRecords } from "../../engine/store/tables.ts";
+import { LISTS, type Pointer } from "../records/pointers.ts";
 import {
   customers,
   type InvoiceRecord,
   invoices,
   payers,
-  readRecord,
-  readRecords,
   type SubscriptionRecord,
   subscriptions,
 } from "../records/records.ts";
-import type { Store } from "../../engine/store/store.ts";
 import { unanswered } from "./results.ts";
 import { NO_ADDRESS } from "./unaddressed.ts";
 

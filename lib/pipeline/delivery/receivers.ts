@@ -1,14 +1,14 @@
 // The registry of receivers. It is one item, so that one consistent read shows them all.
 import { randomBytes } from "node:crypto";
 import { receiverUrl } from "../../billing/catalogue/catalogue.ts";
-import { unionOfFilters } from "../../billing/wire/event-filter.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
+import { unionOfFilters } from "../../billing/wire/event-filter.ts";
 import { EVENT_TYPES, type EventFilter, type EventType } from "../../billing/wire/wire.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
-import type { Context, ReceiverKind, Settings } from "../../engine/ports.ts";
-import { RETENTION_MS } from "../../engine/store/keys.ts";
 import { putTask } from "../../engine/ledger.ts";
+import type { Context, ReceiverKind, Settings } from "../../engine/ports.ts";
 import { type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
+import { RETENTION_MS } from "../../engine/store/keys.ts";
 import { addressProblem } from "./address-guard.ts";
 
 const MAX_RECEIVERS = 50;

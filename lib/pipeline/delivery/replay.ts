@@ -1,14 +1,14 @@
 // Gives deliveries another chance: a new round for those that failed, a place in the queue for those that waited.
 import { compareText } from "../../billing/common/collections.ts";
+import type { Commit } from "../../engine/commit.ts";
 import { concurrently } from "../../engine/concurrently.ts";
 import type { Context } from "../../engine/ports.ts";
-import type { Unit } from "../../engine/commit.ts";
 import { tryWrite } from "../../engine/retrying.ts";
-import { type Delivery, failedList, openList, putDelivery } from "./deliveries.ts";
 import { indexedItemPage } from "../../engine/store/reading.ts";
 import type { Item } from "../../engine/store/store.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
 import { inNewRound } from "./attempts.ts";
+import { type Delivery, failedList, openList, putDelivery } from "./deliveries.ts";
 import { enqueue } from "./dispatch.ts";
 import { scheduleDeliveries } from "./schedule.ts";
 
@@ -28,23 +28,31 @@ async function startNewRounds(context: Context, items: readonly Item<Delivery>[]
   );
 }
 
-export async function replayDeliveries(unit: Unit, task: TaskOf<"replayDeliveries">, context: Context): Promise<void> {
+export async function replayDeliveries(
+  commit: Commit,
+  task: TaskOf<"replayDeliveries">,
+  context: Context,
+): Promise<void> {
   const { receiverId, automatic, kind: _, ...range } = task;
-  const { rows, next } = await indexedItemPage<Delivery>(unit.store, {
+  const { rows, next } = await indexedItemPage<Delivery>(commit.store, {
     pks: [failedList(receiverId)],
     ...range,
     limit: PAGE,
   });
   await startNewRounds(context, rows, automatic);
-  if (next) unit.spawn({ ...task, after: next });
+  if (next) commit.spawn({ ...task, after: next });
 }
 
-export async function resumeDeliveries(unit: Unit, task: TaskOf<"resumeDeliveries">, context: Context): Promise<void> {
+export async function resumeDeliveries(
+  commit: Commit,
+  task: TaskOf<"resumeDeliveries">,
+  context: Context,
+): Promise<void> {
   const request = { pks: [openList(task.receiverId)], after: task.after, limit: PAGE };
-  const { rows, next } = await indexedItemPage<Delivery>(unit.store, request);
+  const { rows, next } = await indexedItemPage<Delivery>(commit.store, request);
   await scheduleDeliveries(
     context,
     rows.map(({ data }) => data),
   );
-  if (next) unit.spawn({ ...task, after: next });
+  if (next) commit.spawn({ ...task, after: next });
 }

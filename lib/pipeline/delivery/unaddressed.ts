@@ -1,7 +1,8 @@
 // A mail with nobody to go to fails like any delivery, and needs attention for as long as it stands that way.
-import { type AttemptRecord, type Delivery, deliveryId, isOpen, putDelivery } from "./deliveries.ts";
-import { concernKey, type OpenConcern } from "../records/pointers.ts";
+
 import type { Write } from "../../engine/store/store.ts";
+import { concernKey, type OpenConcern } from "../records/pointers.ts";
+import { type AttemptRecord, type Delivery, deliveryId, isOpen, putDelivery } from "./deliveries.ts";
 
 /** Stored with attempts, and recognized there. */
 export const NO_ADDRESS = "No usable email address is known for the customer";

@@ -1,9 +1,9 @@
 // Brings the table into line with the config that was deployed.
 import { MINUTE_MS } from "../../billing/common/time.ts";
-import { declareReceivers } from "../delivery/receivers.ts";
-import type { Context } from "../../engine/ports.ts";
 import { putTask } from "../../engine/ledger.ts";
+import type { Context } from "../../engine/ports.ts";
 import { type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
+import { declareReceivers } from "../delivery/receivers.ts";
 
 export interface Deployment {
   /** The catalogue that was last applied to the stored state. */

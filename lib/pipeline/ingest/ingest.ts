@@ -2,10 +2,10 @@
 import Stripe from "stripe";
 import { nestsWithin } from "../../billing/common/collections.ts";
 import { concurrently } from "../../engine/concurrently.ts";
-import { UnavailableError } from "../../engine/store/errors.ts";
+import { entryKey, entryOfEvent, putEntry, type StripeEvent } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { retrying, tryWrite } from "../../engine/retrying.ts";
-import { entryKey, entryOfEvent, putEntry, type StripeEvent } from "../../engine/ledger.ts";
+import { UnavailableError } from "../../engine/store/errors.ts";
 import { getOne } from "../../engine/store/reading.ts";
 
 export const MAX_WEBHOOK_BYTES = 4 * 1024 * 1024;

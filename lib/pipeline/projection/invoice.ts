@@ -4,84 +4,84 @@ import type { FactOf, InvoiceState } from "../../billing/facts/facts.ts";
 import { latest, mapStates, observe } from "../../billing/facts/history.ts";
 import { hasFailedPayment, invoiceSnapshot } from "../../billing/payments/invoice.ts";
 import { receiptNotice } from "../../billing/subscriptions/notices.ts";
-import { inheritErasure } from "./erasure.ts";
+import type { Commit } from "../../engine/commit.ts";
 import { type Ref, refOf } from "../../engine/store/keys.ts";
 import { LISTS, listKey, type Pointer } from "../records/pointers.ts";
 import { customers, type InvoiceRecord, invoices, payers, payments, subscriptions } from "../records/records.ts";
 import { setConcerns } from "./concerns.ts";
 import { refreshDisputes } from "./dispute.ts";
+import { inheritErasure } from "./erasure.ts";
 import { follow } from "./follow.ts";
 import { wasOvertaken } from "./quiet.ts";
-import type { Unit } from "../../engine/commit.ts";
 
 const sortedUnion = (ids: string[], id: string): string[] => [...new Set([...ids, id])].sort();
 
 const parentOf = ({ subscriptionId, payerId }: InvoiceState): Ref =>
   subscriptionId ? refOf("subscription", subscriptionId) : refOf("payer", payerId);
 
-export async function linkPayment(unit: Unit, invoiceId: string, paymentId: string): Promise<void> {
-  const record = await unit.open(invoices, invoiceId);
+export async function linkPayment(commit: Commit, invoiceId: string, paymentId: string): Promise<void> {
+  const record = await commit.open(invoices, invoiceId);
   if (record.paymentIds.includes(paymentId)) return;
   record.paymentIds = sortedUnion(record.paymentIds, paymentId);
-  const payment = await unit.open(payments, paymentId);
+  const payment = await commit.open(payments, paymentId);
   payment.invoiceIds = sortedUnion(payment.invoiceIds, invoiceId);
-  await refreshPayment(unit, paymentId, record);
+  await refreshPayment(commit, paymentId, record);
 }
 
-async function refreshPayment(unit: Unit, paymentId: string, { snapshot, erased }: InvoiceRecord): Promise<void> {
-  const payment = await unit.open(payments, paymentId);
-  if (erased && snapshot) await inheritErasure(unit, payment, snapshot.customerId);
-  await refreshDisputes(unit, payment);
+async function refreshPayment(commit: Commit, paymentId: string, { snapshot, erased }: InvoiceRecord): Promise<void> {
+  const payment = await commit.open(payments, paymentId);
+  if (erased && snapshot) await inheritErasure(commit, payment, snapshot.customerId);
+  await refreshDisputes(commit, payment);
 }
 
-export async function applyInvoice(unit: Unit, { id, observation, paymentIds }: FactOf<"invoice">): Promise<void> {
-  const record = await unit.open(invoices, id);
+export async function applyInvoice(commit: Commit, { id, observation, paymentIds }: FactOf<"invoice">): Promise<void> {
+  const record = await commit.open(invoices, id);
   const parent = record.history && parentOf(latest(record.history));
   const isOvertaken = wasOvertaken(record, observation);
   if (isOvertaken) record.receiptNoticed = false;
   record.history = observe(record.history, observation);
   if (record.erased) record.history = mapStates(record.history, anonymousInvoice);
   // The receivers are owed this invoice, even if a quiet backfill is what ends its wait.
-  if (!unit.cause.quiet) record.clock ||= 1;
+  if (!commit.cause.quiet) record.isOwed = true;
   // Whoever moves the parent moves its invoices too, so an invoice that has an owner need not look again.
   if (record.snapshot && parent === parentOf(latest(record.history))) {
-    announce(unit, id, record, latest(record.history), record.snapshot.customerId, isOvertaken);
+    announce(commit, id, record, latest(record.history), record.snapshot.customerId, isOvertaken);
   } else {
-    await refreshInvoice(unit, id);
+    await refreshInvoice(commit, id);
   }
-  for (const paymentId of paymentIds) await linkPayment(unit, id, paymentId);
+  for (const paymentId of paymentIds) await linkPayment(commit, id, paymentId);
 }
 
 /** Null while the invoice has to wait. */
-async function findOwner(unit: Unit, ref: Ref, { subscriptionId, payerId }: InvoiceState): Promise<string | null> {
-  if (!subscriptionId) return (await follow(unit, payers, payerId, ref)).owner?.customerId ?? null;
-  const { snapshot } = await unit.open(subscriptions, subscriptionId);
-  if (!snapshot) await follow(unit, subscriptions, subscriptionId, ref);
+async function findOwner(commit: Commit, ref: Ref, { subscriptionId, payerId }: InvoiceState): Promise<string | null> {
+  if (!subscriptionId) return (await follow(commit, payers, payerId, ref)).owner?.customerId ?? null;
+  const { snapshot } = await commit.open(subscriptions, subscriptionId);
+  if (!snapshot) await follow(commit, subscriptions, subscriptionId, ref);
   return snapshot?.customerId ?? null;
 }
 
-export async function refreshInvoice(unit: Unit, id: string): Promise<void> {
+export async function refreshInvoice(commit: Commit, id: string): Promise<void> {
   const ref = refOf("invoice", id);
-  const record = await unit.open(invoices, id);
+  const record = await commit.open(invoices, id);
   if (!record.history) return;
   const state = latest(record.history);
   const previousOwner = record.snapshot?.customerId;
-  const customerId = (await findOwner(unit, ref, state)) ?? previousOwner;
+  const customerId = (await findOwner(commit, ref, state)) ?? previousOwner;
   if (!customerId)
-    return setConcerns(unit, record, id, null, { invoice_waiting: state.subscriptionId ?? state.payerId });
+    return setConcerns(commit, record, id, null, { invoice_waiting: state.subscriptionId ?? state.payerId });
 
-  if (await inheritErasure(unit, record, customerId)) record.history = mapStates(record.history, anonymousInvoice);
-  announce(unit, id, record, latest(record.history), customerId);
-  for (const paymentId of record.paymentIds) await refreshPayment(unit, paymentId, record);
+  if (await inheritErasure(commit, record, customerId)) record.history = mapStates(record.history, anonymousInvoice);
+  announce(commit, id, record, latest(record.history), customerId);
+  for (const paymentId of record.paymentIds) await refreshPayment(commit, paymentId, record);
   if (customerId === previousOwner) return;
-  await unit.touch(customers, customerId);
-  if (record.listedAs) unit.remove(record.listedAs);
+  await commit.touch(customers, customerId);
+  if (record.listedAs) commit.remove(record.listedAs);
   record.listedAs = listKey(LISTS.invoices, { customerId, created: state.created, objectId: id });
-  unit.put(record.listedAs, { ref, parent: parentOf(state) } satisfies Pointer);
+  commit.put(record.listedAs, { ref, parent: parentOf(state) } satisfies Pointer);
 }
 
 function announce(
-  unit: Unit,
+  commit: Commit,
   id: string,
   record: InvoiceRecord,
   state: InvoiceState,
@@ -90,13 +90,13 @@ function announce(
 ): void {
   const invoice = invoiceSnapshot(id, state, customerId);
   if (isNews || !isDeepStrictEqual(invoice, record.snapshot))
-    unit.emit({ type: "invoice.updated", data: { invoice } }, record);
+    commit.emit({ type: "invoice.updated", data: { invoice } }, refOf("invoice", id));
   record.snapshot = invoice;
   if (invoice.status === "paid" && !record.receiptNoticed) {
     record.receiptNoticed = true;
-    if (unit.catalogue.notices) {
-      unit.emit({ type: "notice.created", data: { notice: receiptNotice(invoice) } }, record, refOf("invoice", id));
+    if (commit.catalogue.notices) {
+      commit.emit({ type: "notice.created", data: { notice: receiptNotice(invoice) } }, refOf("invoice", id));
     }
   }
-  setConcerns(unit, record, id, customerId, { payment_failed: hasFailedPayment(state) });
+  setConcerns(commit, record, id, customerId, { payment_failed: hasFailedPayment(state) });
 }

@@ -1,15 +1,16 @@
 // The one call to Stripe that projection makes.
+
 import type Stripe from "stripe";
+import { SECOND_MS } from "../../billing/common/time.ts";
 import type { LineItem } from "../../billing/facts/facts.ts";
 import { readLineItem } from "../../billing/stripe/read.ts";
 import { UnreadableError } from "../../billing/stripe/states.ts";
-import { SECOND_MS } from "../../billing/common/time.ts";
-import type { StripeContext } from "../../engine/ports.ts";
+import type { Commit } from "../../engine/commit.ts";
+import type { TaskContext } from "../../engine/handlers.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
-import { sessions } from "../records/records.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
+import { sessions } from "../records/records.ts";
 import { refreshSession } from "./session.ts";
-import type { Unit } from "../../engine/commit.ts";
 
 /** After these the purchase goes ahead without its line items, and raises attention. */
 const RETRY_SECONDS = [5, 30, 120, 600];
@@ -27,18 +28,21 @@ async function askStripe(stripe: Stripe, sessionId: string): Promise<LineItem[] 
 }
 
 export async function fetchLineItems(
-  unit: Unit,
+  commit: Commit,
   task: TaskOf<"fetchLineItems">,
-  context: StripeContext,
+  context: TaskContext,
 ): Promise<void> {
   const stripe = await context.stripe();
   const answer = stripe && (await askStripe(stripe, task.sessionId));
   const delay = RETRY_SECONDS[task.tries];
   if (answer === "later" && delay) {
-    return unit.spawn({ ...task, tries: task.tries + 1 }, unit.now + (delay * SECOND_MS) / context.settings.timeScale);
+    return commit.spawn(
+      { ...task, tries: task.tries + 1 },
+      commit.now + (delay * SECOND_MS) / context.settings.timeScale,
+    );
   }
-  const record = await unit.open(sessions, task.sessionId);
+  const record = await commit.open(sessions, task.sessionId);
   if (Array.isArray(answer)) record.lineItems = answer;
-  record.lookup = { revision: unit.catalogue.revision, finished: true };
-  await refreshSession(unit, task.sessionId);
+  record.lookup = { revision: commit.catalogue.revision, finished: true };
+  await refreshSession(commit, task.sessionId);
 }

@@ -1,32 +1,32 @@
 // The records that projection keeps: one item for each Stripe object and customer, holding its facts and its state.
-import { type Holdings, NO_HOLDINGS } from "../../billing/access/access.ts";
+import { type HeldGrant, type HeldPurchase, type Holdings, NO_HOLDINGS } from "../../billing/access/holdings.ts";
 import type { Concern } from "../../billing/attention/concerns.ts";
+import type { PriceMemory } from "../../billing/catalogue/price-memory.ts";
 import type { CustomerFacts } from "../../billing/customers/customer.ts";
+import type { Claim, Owner, PayerFacts, Placement } from "../../billing/customers/ownership.ts";
 import type { InvoiceState, LineItem, SessionState, SubscriptionState } from "../../billing/facts/facts.ts";
 import type { History } from "../../billing/facts/history.ts";
-import { NO_NOTICES, type NoticeLog } from "../../billing/subscriptions/notices.ts";
-import type { Order } from "../../billing/purchases/order.ts";
-import type { Claim, Owner, PayerFacts, Placement } from "../../billing/customers/ownership.ts";
 import { NO_RETURNS, type PaymentFacts } from "../../billing/payments/payment.ts";
-import type { AnniversaryMove } from "../../billing/usage/periods.ts";
-import type { PriceMemory } from "../../billing/catalogue/price-memory.ts";
+import type { Order } from "../../billing/purchases/order.ts";
 import type { SessionFacts } from "../../billing/purchases/purchase.ts";
+import { NO_NOTICES, type NoticeLog } from "../../billing/subscriptions/notices.ts";
+import type { AnniversaryMove } from "../../billing/usage/periods.ts";
 import type {
   CustomerSnapshot,
   DisputeSnapshot,
-  Grant,
   InvoiceSnapshot,
   PurchaseSnapshot,
   SubscriptionSnapshot,
 } from "../../billing/wire/wire.ts";
-import { type RecordKind, refOf, shardOf } from "../../engine/store/keys.ts";
-import { getAll } from "../../engine/store/reading.ts";
-import type { Key, Store } from "../../engine/store/store.ts";
+import type { Key } from "../../engine/store/store.ts";
+import type { Table } from "../../engine/store/tables.ts";
 
 /** Something that domain events are about. */
-export interface Subject {
-  /** The `createdAt` of its last event, or 0 if the receivers have no reason to know of it. */
+export interface Announced {
+  /** The `createdAt` of its last event, or 0 if it has had none. */
   clock: number;
+  /** A live event has told of it, so the receivers hear of it even if a quiet backfill is what completes it. */
+  isOwed?: true;
 }
 
 /** Something whose change makes other records stale. */
@@ -51,7 +51,7 @@ export interface Watched {
   concerns: Concern[];
 }
 
-export interface CustomerRecord extends CustomerFacts, Subject, Erasable {
+export interface CustomerRecord extends CustomerFacts, Announced, Erasable {
   /** When the ledger will next be checked for what has come to an erased customer since. */
   nextErasureAt?: number;
   /** False for one that has only used the default product, and so has no snapshot. */
@@ -61,6 +61,8 @@ export interface CustomerRecord extends CustomerFacts, Subject, Erasable {
   anniversaryMoves: AnniversaryMove[];
   /** The fingerprint of the access that receivers last heard of. */
   accessTold: string | null;
+  /** When its latest timer is due. */
+  timerAt?: number;
   snapshot: CustomerSnapshot | null;
   /** The newest entry on its timeline. Each outcome points to the one before. */
   lastEntryId: string | null;
@@ -71,7 +73,7 @@ export interface PayerRecord extends PayerFacts, Followed, Owned, Erasable {
   owner: Owner | null;
 }
 
-export interface SubscriptionRecord extends Subject, Followed, Owned, Claimant, Watched, Erasable {
+export interface SubscriptionRecord extends Announced, Followed, Owned, Claimant, Watched, Erasable {
   history: History<SubscriptionState> | null;
   /** The Checkout Session that created it. */
   checkout: History<SessionState> | null;
@@ -79,21 +81,21 @@ export interface SubscriptionRecord extends Subject, Followed, Owned, Claimant, 
   snapshot: SubscriptionSnapshot | null;
 }
 
-export interface SessionRecord extends Subject, Owned, Claimant, Watched, Erasable {
+export interface SessionRecord extends Announced, Owned, Claimant, Watched, Erasable {
   facts: SessionFacts | null;
   lineItems: LineItem[] | null;
   /** The last request for its line items, and the catalogue under which it was made. */
   lookup: { revision: string; finished: boolean } | null;
   order: Order | null;
   /** What it adds to its owner's totals. */
-  held: Grant[];
+  held: HeldGrant[];
   /** By meter, how much of it its earlier owners spent. */
   spentBeforeMove?: Record<string, number>;
   completionSent: boolean;
   snapshot: PurchaseSnapshot | null;
 }
 
-export interface InvoiceRecord extends Subject, Watched, Erasable {
+export interface InvoiceRecord extends Announced, Watched, Erasable {
   /** Its pointer in its owner's list. */
   listedAs: Key | null;
   history: History<InvoiceState> | null;
@@ -102,7 +104,7 @@ export interface InvoiceRecord extends Subject, Watched, Erasable {
   snapshot: InvoiceSnapshot | null;
 }
 
-export interface PaymentRecord extends PaymentFacts, Subject, Erasable {
+export interface PaymentRecord extends PaymentFacts, Announced, Erasable {
   sessionId: string | null;
   invoiceIds: string[];
   snapshots: Record<string, DisputeSnapshot>;
@@ -112,14 +114,9 @@ export interface PriceRecord extends Followed {
   memory: PriceMemory;
 }
 
-export interface Table<Row> {
-  kind: RecordKind;
-  /** A record that is not stored yet. A stored one that lacks a newer field takes it from here. */
-  blank: Row;
-}
-
 export const customers: Table<CustomerRecord> = {
   kind: "customer",
+  isListed: true,
   blank: {
     details: {},
     link: null,
@@ -138,6 +135,7 @@ export const customers: Table<CustomerRecord> = {
 
 export const payers: Table<PayerRecord> = {
   kind: "payer",
+  isListed: true,
   blank: { history: null, apiOwner: null, firstClaim: null, owner: null, placement: null, hasFollowers: false },
 };
 
@@ -145,6 +143,7 @@ const announced = { concerns: [], snapshot: null, clock: 0 };
 
 export const subscriptions: Table<SubscriptionRecord> = {
   kind: "subscription",
+  isListed: true,
   blank: {
     ...announced,
     history: null,
@@ -158,6 +157,7 @@ export const subscriptions: Table<SubscriptionRecord> = {
 
 export const sessions: Table<SessionRecord> = {
   kind: "session",
+  isListed: true,
   blank: {
     ...announced,
     facts: null,
@@ -186,22 +186,19 @@ export const prices: Table<PriceRecord> = {
   blank: { memory: { revision: null, matchedSince: {} }, hasFollowers: false },
 };
 
-export const recordKey = (kind: RecordKind, id: string): Key => ({ pk: refOf(kind, id), sk: "record" });
+/** The tables that a change of catalogue can affect. */
+export const LISTED_TABLES: readonly Table<unknown>[] = [payers, subscriptions, sessions, customers];
 
-/** The kinds that a change of catalogue can affect. The index lists them, in shards of `directoryOf`. */
-export const LISTED_KINDS: readonly RecordKind[] = ["payer", "subscription", "session", "customer"];
+export const ERASABLE_TABLES: readonly Table<Erasable>[] = [
+  customers,
+  payers,
+  subscriptions,
+  sessions,
+  invoices,
+  payments,
+];
 
-export const directoryOf = (kind: RecordKind): string => `all#${kind}`;
-
-export const recordIndex = (kind: RecordKind, id: string): Key | undefined =>
-  LISTED_KINDS.includes(kind) ? { pk: shardOf(directoryOf(kind), id), sk: id } : undefined;
-
-export const withDefaults = <Row>({ blank }: Table<Row>, stored: unknown): Row => ({ ...blank, ...(stored as Row) });
-
-export async function readRecords<Row>(store: Store, table: Table<Row>, ids: readonly string[]): Promise<Row[]> {
-  const keys = ids.map((id) => recordKey(table.kind, id));
-  return (await getAll<Row>(store, keys)).map((item) => withDefaults(table, item?.data));
+export function heldPurchaseOf({ snapshot, held }: SessionRecord): HeldPurchase | null {
+  if (!snapshot?.completedAt) return null;
+  return { id: snapshot.id, customerId: snapshot.customerId, paidAt: Date.parse(snapshot.completedAt), grants: held };
 }
-
-export const readRecord = async <Row>(store: Store, table: Table<Row>, id: string): Promise<Row> =>
-  (await readRecords(store, table, [id]))[0] as Row;

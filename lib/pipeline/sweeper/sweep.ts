@@ -1,21 +1,20 @@
 // Finds whatever a lost stream record, message or schedule left behind. It checks every entry once, by reads, because
 // that costs a tenth of marking each as unfinished and then as finished.
+
 import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
-import { type AttentionItem, listAttention } from "../../features/operations/attention.ts";
 import { concurrently } from "../../engine/concurrently.ts";
+import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "../../engine/ledger.ts";
+import { tryWrite } from "../../engine/retrying.ts";
+import { readSingleton, updateSingleton } from "../../engine/singletons.ts";
+import { shardsOf, sortable } from "../../engine/store/keys.ts";
+import { getAll, indexedItemPage, indexPage, pages } from "../../engine/store/reading.ts";
+import { type Delivery, deliveryKey, openList, putDelivery } from "../delivery/deliveries.ts";
 import { deliveriesOwed, enqueue } from "../delivery/dispatch.ts";
 import { type Receiver, receivers } from "../delivery/receivers.ts";
 import { scheduleDeliveries } from "../delivery/schedule.ts";
 import { applyDeployment } from "../deployment/deployment.ts";
-import type { StripeContext } from "../../engine/ports.ts";
+import type { PipelineContext } from "../projector/features.ts";
 import { projectIds } from "../projector/project.ts";
-import { tryWrite } from "../../engine/retrying.ts";
-import { scheduleCatchUp } from "../../features/sync/catch-up.ts";
-import { type Delivery, deliveryKey, openList, putDelivery } from "../delivery/deliveries.ts";
-import { shardsOf, sortable } from "../../engine/store/keys.ts";
-import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "../../engine/ledger.ts";
-import { getAll, indexedItemPage, indexPage, pages } from "../../engine/store/reading.ts";
-import { readSingleton, updateSingleton } from "../../engine/singletons.ts";
 import { sweepCursors } from "./cursors.ts";
 
 export const SWEEP_INTERVAL_MS = MINUTE_MS;
@@ -32,7 +31,7 @@ interface Tally {
 }
 
 /** Gives a record to each delivery that has none. From then on the list of open deliveries keeps track of it. */
-async function recordMissing(context: StripeContext, outcomes: Outcome[], tally: Tally): Promise<void> {
+async function recordMissing(context: PipelineContext, outcomes: Outcome[], tally: Tally): Promise<void> {
   const { store } = context;
   const owed = deliveriesOwed(await readSingleton(store, receivers), outcomes);
   const records = await store.get(owed.map(({ receiverId, eventId }) => deliveryKey(receiverId, eventId)));
@@ -45,7 +44,7 @@ async function recordMissing(context: StripeContext, outcomes: Outcome[], tally:
 }
 
 /** Says whether every one of the entries is now finished. */
-async function finishEntries(context: StripeContext, ids: string[], tally: Tally): Promise<boolean> {
+async function finishEntries(context: PipelineContext, ids: string[], tally: Tally): Promise<boolean> {
   const outcomesOf = async (some: string[]): Promise<(Outcome | undefined)[]> =>
     (await getAll<Outcome>(context.store, some.map(outcomeKey))).map((item) => item?.data);
   const outcomes = await outcomesOf(ids);
@@ -66,7 +65,7 @@ async function finishEntries(context: StripeContext, ids: string[], tally: Tally
 
 /** Works through the logs up to `until`, and gives the place reached in each shard. */
 async function sweepLogs(
-  context: StripeContext,
+  context: PipelineContext,
   until: number | null,
   deadline: number,
   tally: Tally,
@@ -92,7 +91,7 @@ async function sweepLogs(
 }
 
 async function sweepOpenDeliveries(
-  context: StripeContext,
+  context: PipelineContext,
   { id }: Receiver,
   until: number | null,
   tally: Tally,
@@ -108,7 +107,7 @@ async function sweepOpenDeliveries(
   }
 }
 
-async function sweepReceivers(context: StripeContext, until: number | null, tally: Tally): Promise<void> {
+async function sweepReceivers(context: PipelineContext, until: number | null, tally: Tally): Promise<void> {
   const unpaused = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "paused");
   await concurrently(unpaused, 8, (receiver) =>
     despiteErrors(context, () => sweepOpenDeliveries(context, receiver, until, tally)),
@@ -116,7 +115,7 @@ async function sweepReceivers(context: StripeContext, until: number | null, tall
 }
 
 /** One part's failure must not keep the others from their turn. */
-async function despiteErrors({ report }: StripeContext, part: () => Promise<void>): Promise<void> {
+async function despiteErrors({ report }: PipelineContext, part: () => Promise<void>): Promise<void> {
   try {
     await part();
   } catch (error) {
@@ -124,25 +123,20 @@ async function despiteErrors({ report }: StripeContext, part: () => Promise<void
   }
 }
 
-/** A declined card is the customer's to fix, and whatever has just appeared may yet resolve itself. */
-const isAlarming = ({ kind, since }: AttentionItem, until: number): boolean =>
-  kind !== "payment_failed" && since <= until;
-
-export async function sweep(context: StripeContext): Promise<void> {
+export async function sweep(context: PipelineContext): Promise<void> {
   const now = context.clock.now();
   const until = now - GRACE_MS;
   const tally = { entries: 0, deliveries: 0 };
   await despiteErrors(context, () => applyDeployment(context, until));
-  await despiteErrors(context, () => scheduleCatchUp(context));
   await sweepReceivers(context, until, tally);
   const reached = await sweepLogs(context, until, now + BUDGET_MS, tally);
   await updateSingleton(context, sweepCursors, () => reached);
-  const { items } = await listAttention(context, 20);
-  context.report({ what: "swept", ...tally, attention: items.filter((item) => isAlarming(item, until)).length });
+  for (const part of (await context.features()).sweeps) await despiteErrors(context, () => part(context));
+  context.report({ what: "swept", ...tally });
 }
 
 /** For a host whose feed, queue and timers died with it: takes up everything unfinished, however recent. */
-export async function recover(context: StripeContext): Promise<void> {
+export async function recover(context: PipelineContext): Promise<void> {
   const tally = { entries: 0, deliveries: 0 };
   await applyDeployment(context, context.clock.now());
   await sweepReceivers(context, null, tally);

@@ -1,5 +1,8 @@
 // How a client asks a local read model before the API. A broken adapter slows a read and never fails it.
-import type { LimitBalance, Plan, PurchaseSnapshot, SubscriptionSnapshot, UsageBalance } from "../../billing/wire/wire.ts";
+
+import type { Plan } from "../../billing/wire/selling.ts";
+import type { UsageBalance } from "../../billing/wire/usage.ts";
+import type { LimitBalance, PurchaseSnapshot, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import type { GuapocadoContext, GuapocadoContextInput } from "./types.ts";
 
 /** A miss's `ticket` comes back with `trueUp`, so that the adapter can tell what has changed in between. */

@@ -1,5 +1,7 @@
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
-import type { Customer, Plan, PurchaseSnapshot, SubscriptionSnapshot, UsageBalance } from "../../billing/wire/wire.ts";
+import type { Plan } from "../../billing/wire/selling.ts";
+import type { UsageBalance } from "../../billing/wire/usage.ts";
+import type { Customer, PurchaseSnapshot, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import { GuapocadoValidationError, requireText, requireWhole } from "../common/errors.ts";
 import { type GuapAdapterResult, invalidate, readThrough } from "./adapter.ts";
 import { type Api, connect } from "./request.ts";

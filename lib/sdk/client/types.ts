@@ -1,15 +1,14 @@
 // The client as an app sees it. Given `typeof config`, it takes only that config's keys.
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { Plan } from "../../billing/wire/selling.ts";
+import type { OveragePeriod, UsageBalance } from "../../billing/wire/usage.ts";
 import type {
   Customer,
   EventFilter,
   InvoiceSnapshot,
   LimitBalance,
-  OveragePeriod,
-  Plan,
   PurchaseSnapshot,
   SubscriptionSnapshot,
-  UsageBalance,
 } from "../../billing/wire/wire.ts";
 import type { GuapAdapter } from "./adapter.ts";
 import type { ConnectionOptions } from "./request.ts";

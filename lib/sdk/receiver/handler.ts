@@ -1,9 +1,9 @@
 // The receiver's HTTP side: it lets only authentic events through.
 import { type DomainEvent, EVENT_TYPES } from "../../billing/wire/wire.ts";
-import { verifyGuapocadoSignature } from "./verify.ts";
 import { LEASE_MS } from "./claim.ts";
 import { isEvent } from "./read-model.ts";
 import type { Registration } from "./registration.ts";
+import { verifyGuapocadoSignature } from "./verify.ts";
 
 export interface GuapErrorContext {
   scope: "store" | "webhook" | "registration" | "hook";

@@ -59,6 +59,8 @@ const RAW_HOOKS = {
   "entitlements.updated": "onEntitlementsUpdated",
   "invoice.updated": "onInvoiceUpdated",
   "usage.updated": "onUsageUpdated",
+  "usage.threshold_reached": "onUsageThresholdReached",
+  "usage.period_closed": "onUsagePeriodClosed",
   "dispute.updated": "onDisputeUpdated",
   "notice.created": "onNoticeCreated",
 } as const satisfies Record<EventType, string>;

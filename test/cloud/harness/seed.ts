@@ -1,10 +1,11 @@
 // Gives a fresh deployment the secrets that `billhook dev` takes from its environment.
-import type { SecretValues } from "../../../lib/local/dev-secrets.ts";
-import { apiKeys, enrolInitialKeys } from "../../../lib/features/keys/api-keys.ts";
+
 import type { Context } from "../../../lib/engine/ports.ts";
-import { systemClock as clock } from "../../../lib/engine/system-clock.ts";
 import { updateSingleton } from "../../../lib/engine/singletons.ts";
 import type { Store } from "../../../lib/engine/store/store.ts";
+import { systemClock as clock } from "../../../lib/engine/system-clock.ts";
+import { apiKeys, enrolInitialKeys } from "../../../lib/features/keys/api-keys.ts";
+import type { SecretValues } from "../../../lib/local/dev-secrets.ts";
 import type { Template } from "./template.ts";
 import { rpc, type Wire } from "./wire.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { startDev } from "../../cli/dev.ts";
-import { paidInvoice } from "../../support/reacting.ts";
 import { owned } from "../../support/billhook.ts";
+import { paidInvoice } from "../../support/reacting.ts";
 import { newPage } from "./support.ts";
 
 test("dev's console shows a mail's text and its HTML, and runs nothing in either", async () => {

@@ -1,4 +1,7 @@
 import { defineConfig } from "vitest/config";
 import base from "../../../vitest.config.ts";
 
-export default defineConfig({ ...base, test: { ...base.test, include: ["test/console/browser/*.test.ts"], exclude: [] } });
+export default defineConfig({
+  ...base,
+  test: { ...base.test, include: ["test/console/browser/*.test.ts"], exclude: [] },
+});

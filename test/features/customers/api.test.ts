@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { accessOf, credits, FREE, labels, owned, PRO } from "../../support/billhook.ts";
 import { setUpApi } from "../../api/support.ts";
+import { accessOf, credits, FREE, labels, owned, PRO } from "../../support/billhook.ts";
 
 describe("customers", () => {
   test("an update keeps the fields that it leaves out", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { eraseCustomer, erasureProgress } from "../../../lib/features/erasure/erase.ts";
 import { putTask } from "../../../lib/engine/ledger.ts";
+import { eraseCustomer, erasureProgress } from "../../../lib/features/erasure/erase.ts";
 import { accessOf, credits, MINUTE, owned, PRO, read, setUp } from "../../support/billhook.ts";
 import { watchStore } from "../../support/stored.ts";
 

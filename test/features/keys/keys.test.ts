@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { operatorRoutes } from "../../../lib/api/routes/operator/operator.ts";
+import { keysRoutes } from "../../../lib/api/routes/keys/index.ts";
+import { operationsRoutes } from "../../../lib/api/routes/operations/index.ts";
+import { receiversRoutes } from "../../../lib/api/routes/receivers/index.ts";
 import { setUp } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
 
@@ -36,7 +38,7 @@ test("the first server key can be replaced for good, but the last cannot be revo
 
 test("no operators' route takes a client key", async () => {
   const { billhook } = await setUp();
-  for (const { method, path } of operatorRoutes) {
+  for (const { method, path } of [...operationsRoutes, ...receiversRoutes, ...keysRoutes]) {
     const { status } = await billhook.api(method, path.replace(":id", "x"), undefined, billhook.clientKey);
     expect(status, `${method} ${path}`).toBe(403);
   }

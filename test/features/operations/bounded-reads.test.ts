@@ -2,8 +2,8 @@
 import { expect, test, vi } from "vitest";
 import { chunks } from "../../../lib/billing/common/collections.ts";
 import { eventIdAt } from "../../../lib/billing/events/stamping.ts";
-import { putDelivery } from "../../../lib/pipeline/delivery/deliveries.ts";
 import { putEntry, putOutcome } from "../../../lib/engine/ledger.ts";
+import { putDelivery } from "../../../lib/pipeline/delivery/deliveries.ts";
 import { DAY, read } from "../../support/billhook.ts";
 import { setUpOutage } from "./support.ts";
 

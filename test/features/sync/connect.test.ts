@@ -4,9 +4,9 @@ import { stripeSignature } from "billhook/testing";
 import Stripe from "stripe";
 import { describe, expect, it } from "vitest";
 import { OBJECT_OF_EVENT_TYPE } from "../../../lib/billing/stripe/event-types.ts";
-import { devSecrets, fixedSecrets } from "../../../lib/local/dev-secrets.ts";
 import { UnavailableError } from "../../../lib/engine/store/errors.ts";
 import { ENDPOINT_EVENT_TYPES } from "../../../lib/features/sync/requirements.ts";
+import { devSecrets, fixedSecrets } from "../../../lib/local/dev-secrets.ts";
 import { RESTRICTED_KEY, SECRET_KEY, signingSecretOf } from "../../support/stripe-stand-in.ts";
 import { setEnvironment, setUpStripe, temporaryDirectory } from "./support.ts";
 

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { hasFeature } from "../../../lib/billing/access/access.ts";
-import { customers, readRecords } from "../../../lib/pipeline/records/records.ts";
+import { readRecords } from "../../../lib/engine/store/tables.ts";
+import { customers } from "../../../lib/pipeline/records/records.ts";
 import { accessOf, PRO } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
 import { concernsOf, setUpStripe } from "./support.ts";
@@ -10,7 +11,7 @@ const userIds = (count: number) => Array.from({ length: count }, (_, n) => `user
 async function withoutSso(billhook, ids: string[]) {
   const { store, settings } = billhook.system.context;
   const records = await readRecords(store, customers, ids);
-  return ids.filter((_, n) => !hasFeature(settings.catalogue, records[n].holdings, "sso"));
+  return ids.filter((_, n) => !hasFeature(settings.catalogue, records[n].holdings, "sso", Date.now()));
 }
 
 it("migrates 3,000 subscribers whose app id is under metadata.userId, and none loses access", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { setUpApi } from "../../api/support.ts";
 import { accessOf, credits, MINUTE, owned, SECOND } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
-import { setUpApi } from "../../api/support.ts";
 
 const at = (time: string) => ({ now: Date.parse(time) });
 const statusesOf = async (calls) => (await Promise.all(calls)).map(({ status }) => status).sort();

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
+import { readSingleton } from "../../../lib/engine/singletons.ts";
 import { deliver } from "../../../lib/pipeline/delivery/deliver.ts";
 import { healthOf, updateHealth } from "../../../lib/pipeline/delivery/health.ts";
-import { readSingleton } from "../../../lib/engine/singletons.ts";
 import { DAY, labels, MINUTE, owned, read, SECOND } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
 import { HOOK, setUpDelivery } from "../../support/delivery.ts";

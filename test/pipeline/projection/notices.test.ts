@@ -1,8 +1,8 @@
 import { StripeAccount, scrambled, seeded } from "billhook/testing";
 import { expect, it } from "vitest";
-import { fallBehind } from "../../support/reacting.ts";
 import { DAY, MINUTE, owned, setUp } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
+import { fallBehind } from "../../support/reacting.ts";
 
 const withNotices = { config: { ...config, notices: {} } };
 const kinds = (app) => app.events().flatMap(({ data }) => data.notice?.kind ?? []);

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
+import { EVENT_LOG } from "../../../lib/engine/ledger.ts";
 import { UnavailableError } from "../../../lib/engine/store/errors.ts";
 import { shardOf } from "../../../lib/engine/store/keys.ts";
-import { EVENT_LOG } from "../../../lib/engine/ledger.ts";
 import { MINUTE, read } from "../../support/billhook.ts";
 import { setUpDelivery } from "../../support/delivery.ts";
 
@@ -122,7 +122,7 @@ test("a restart takes up what is unfinished at once", async () => {
 });
 
 test("it counts what needs a person once that has lasted five minutes, but never a declined card", async () => {
-  const { billhook, sweeps } = await start();
+  const { billhook } = await start();
   const s = billhook.stripe;
   const payer = s.customer({ metadata: { customerId: "user_1" } }, "customer.created");
   const invoice = s.invoice(payer, s.subscribe(payer, "price_unlisted"));
@@ -131,5 +131,7 @@ test("it counts what needs a person once that has lasted five minutes, but never
   await billhook.send();
   await billhook.advance(6 * MINUTE);
   expect((await read(billhook, "/v1/attention")).items).toHaveLength(2);
-  expect(sweeps().map(({ attention }) => attention)).toEqual([0, 0, 0, 0, 1, 1]);
+  expect(billhook.reports.filter(({ what }) => what === "attention").map(({ alarming }) => alarming)).toEqual([
+    0, 0, 0, 0, 1, 1,
+  ]);
 });

@@ -1,9 +1,9 @@
 // What must hold once a run has come to rest.
 import { groupBy } from "../../../lib/billing/common/collections.ts";
-import { receivers } from "../../../lib/pipeline/delivery/receivers.ts";
-import { type Delivery, deliveryKey } from "../../../lib/pipeline/delivery/deliveries.ts";
 import { outcomeKey } from "../../../lib/engine/ledger.ts";
 import { FEED_SORT_KEY } from "../../../lib/engine/store/store.ts";
+import { type Delivery, deliveryKey } from "../../../lib/pipeline/delivery/deliveries.ts";
+import { receivers } from "../../../lib/pipeline/delivery/receivers.ts";
 import type { Spent } from "../callers.ts";
 import { USERS } from "../history.ts";
 import type { Endpoint } from "../receivers.ts";

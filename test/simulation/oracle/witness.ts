@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DomainEvent } from "../../../lib/billing/wire/wire.ts";
 import type { Attempt } from "../../../lib/engine/ports.ts";
-import { type Delivery, deliveryKey } from "../../../lib/pipeline/delivery/deliveries.ts";
 import type { Item } from "../../../lib/engine/store/store.ts";
+import { type Delivery, deliveryKey } from "../../../lib/pipeline/delivery/deliveries.ts";
 import type { Cloud } from "../world/cloud.ts";
 import type { Invocation } from "../world/worker.ts";
 import { accountOf, LISTS, listOf } from "./views.ts";

@@ -1,15 +1,17 @@
 // A deployment: the real pipeline functions, each run by workers whose ports are simulated.
+import { features } from "../../../lib/api/features.ts";
 import { handleApi, KEY_HEADER } from "../../../lib/api/handle.ts";
 import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
+import type { Entry } from "../../../lib/engine/ledger.ts";
+import type { DeliveryContext, Settings } from "../../../lib/engine/ports.ts";
+import { isTransient } from "../../../lib/engine/retrying.ts";
+import { FEED_SORT_KEY, type Item, type Store } from "../../../lib/engine/store/store.ts";
 import { fixedSecrets } from "../../../lib/local/dev-secrets.ts";
 import { deliver } from "../../../lib/pipeline/delivery/deliver.ts";
 import { ingest } from "../../../lib/pipeline/ingest/ingest.ts";
-import type { DeliveryContext, Settings, StripeContext } from "../../../lib/engine/ports.ts";
+import type { PipelineContext } from "../../../lib/pipeline/projector/features.ts";
 import { project, projectIds } from "../../../lib/pipeline/projector/project.ts";
-import { isTransient } from "../../../lib/engine/retrying.ts";
 import { SWEEP_INTERVAL_MS, sweep } from "../../../lib/pipeline/sweeper/sweep.ts";
-import type { Entry } from "../../../lib/engine/ledger.ts";
-import { FEED_SORT_KEY, type Item, type Store } from "../../../lib/engine/store/store.ts";
 import { stripeSignature } from "../../../lib/testing/stripe-account.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { Messaging } from "./messaging.ts";
@@ -24,7 +26,7 @@ const SWEEP_ON_FOR_MS = 16 * MINUTE_MS;
 const FUNCTIONS = ["ingest", "api", "projector", "delivery", "sweeper"] as const;
 
 type FunctionName = (typeof FUNCTIONS)[number];
-export type FullContext = StripeContext & DeliveryContext;
+export type FullContext = PipelineContext & DeliveryContext;
 
 /** What a test may replace, to show that the simulation notices. */
 export interface Parts {
@@ -36,7 +38,7 @@ export interface Parts {
 export interface CloudOptions {
   settings: Settings;
   parts?: Partial<Parts> | undefined;
-  transports(worker: Worker, context: StripeContext): DeliveryContext["transports"];
+  transports(worker: Worker, context: PipelineContext): DeliveryContext["transports"];
   stripe(worker: Worker): unknown;
   onChange?(item: Item, before: Item | undefined): void;
   violate(rule: string, detail: string): void;
@@ -103,6 +105,7 @@ export class Cloud {
         if (what !== "error" || /^(Unavailable|Conflict)Error/.test(error)) return;
         this.#options.violate("no unexpected error", `${worker.name}: ${error}`);
       },
+      features: async () => features,
       stripe: async () => this.#options.stripe(worker),
     };
     return [worker, { ...context, transports: this.#options.transports(worker, context) }];

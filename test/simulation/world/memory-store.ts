@@ -1,5 +1,5 @@
 // The storage port in memory, with an index that can lag.
-import { applied, holds } from "../../../lib/local/conditions.ts";
+
 import { ConflictError } from "../../../lib/engine/store/errors.ts";
 import { checkLimits, packedSize } from "../../../lib/engine/store/limits.ts";
 import {
@@ -12,6 +12,7 @@ import {
   type Store,
   type Write,
 } from "../../../lib/engine/store/store.ts";
+import { applied, holds } from "../../../lib/local/conditions.ts";
 
 /** Packing is slow, and JSON this short fits the limits without it. */
 const SURELY_FITS = 12_000;

@@ -1,7 +1,8 @@
 // What AWS does between the functions: the stream, the FIFO queue, the scheduler and the wake queue.
-import { UnavailableError } from "../../../lib/engine/store/errors.ts";
-import type { DeliveryMessage, Queue } from "../../../lib/engine/ports.ts";
+
 import type { Entry } from "../../../lib/engine/ledger.ts";
+import type { DeliveryMessage, Queue } from "../../../lib/engine/ports.ts";
+import { UnavailableError } from "../../../lib/engine/store/errors.ts";
 import type { Invocation, Worker, World } from "./worker.ts";
 
 const SECOND = 1000;

@@ -1,5 +1,5 @@
-import { DELIVERY_STATUSES, type DeliveryView } from "../../../features/operations/views.ts";
 import { resultText } from "../../../features/operations/wording.ts";
+import { DELIVERY_STATUSES, type DeliveryView } from "../../../features/receivers/views.ts";
 import { replayDeliveries } from "../actions.ts";
 import { type Child, h } from "../dom.ts";
 import { badge, card, clockTime, code, customerLink, link, muted, older, statusChoices, table } from "../parts.ts";

@@ -1,5 +1,6 @@
 import { own, sum } from "../../../billing/common/collections.ts";
-import type { AttentionView, Count, Traffic } from "../../../features/operations/views.ts";
+import type { Count } from "../../../engine/store/bounded.ts";
+import type { AttentionView, Traffic } from "../../../features/operations/views.ts";
 import { countText } from "../../../features/operations/wording.ts";
 import { chart, totalOf } from "../chart.ts";
 import { concernGroups } from "../concerns.ts";

@@ -1,5 +1,5 @@
-import type { ReceiverView } from "../../../features/operations/views.ts";
 import { countText } from "../../../features/operations/wording.ts";
+import type { ReceiverView } from "../../../features/receivers/views.ts";
 import { receiverAction, replayDeliveries, testButton } from "../actions.ts";
 import { type Child, h } from "../dom.ts";
 import { badge, card, code, link, muted, relativeTime, table } from "../parts.ts";

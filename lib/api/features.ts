@@ -1,0 +1,28 @@
+// The one place that hands every feature's tasks and observers to the pipeline. A task with no handler fails to compile.
+import { erasure } from "../features/erasure/feature.ts";
+import { operations } from "../features/operations/feature.ts";
+import { selling } from "../features/selling/feature.ts";
+import { sync } from "../features/sync/feature.ts";
+import { usage } from "../features/usage/feature.ts";
+import { deliveryTasks } from "../pipeline/delivery/tasks.ts";
+import { projectionTasks } from "../pipeline/projection/tasks.ts";
+import type { Feature, Features } from "../pipeline/projector/features.ts";
+
+/** Observers and rebuilds run in this order. */
+const ALL: readonly Feature[] = [usage, selling, sync, operations, erasure];
+
+export const features: Features = {
+  tasks: {
+    ...projectionTasks,
+    ...deliveryTasks,
+    ...usage.tasks,
+    ...selling.tasks,
+    ...sync.tasks,
+    ...operations.tasks,
+    ...erasure.tasks,
+  },
+  beforeCustomersSettle: ALL.flatMap((feature) => feature.beforeCustomersSettle ?? []),
+  afterCustomersSettle: ALL.flatMap((feature) => feature.afterCustomersSettle ?? []),
+  sweeps: ALL.flatMap((feature) => feature.sweeps ?? []),
+  rebuilds: ALL.flatMap((feature) => feature.rebuilds ?? []),
+};

@@ -1,0 +1,11 @@
+import * as z from "zod/mini";
+import type * as views from "../../../features/keys/views.ts";
+import type { Shape } from "../../http/outputs.ts";
+
+export const keyFields = (): Shape<views.KeyView> => ({
+  id: z.string(),
+  kind: z.enum(["server", "client"]),
+  name: z.string(),
+  hint: z.string(),
+  createdAt: z.string(),
+});

@@ -1,0 +1,2 @@
+/** Stamped on every stored item and queue message. */
+export const FORMAT_VERSION = 1;

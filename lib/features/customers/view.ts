@@ -1,0 +1,8 @@
+import { describeCustomer } from "../../billing/customers/customer.ts";
+import type { Customer } from "../../billing/wire/wire.ts";
+import type { CustomerRecord } from "../../pipeline/records/records.ts";
+
+export function customerView(id: string, record: CustomerRecord): Customer {
+  const snapshot = record.snapshot ?? { ...describeCustomer(id, record), createdAt: null, updatedAt: null };
+  return { ...snapshot, metadata: JSON.parse(snapshot.metadata) };
+}

@@ -1,0 +1,85 @@
+// Looking after receivers. Each change is idempotent, so a caller that is unsure can repeat it.
+import { isoFromMs } from "../../billing/common/time.ts";
+import type { Context } from "../../engine/ports.ts";
+import { readSingleton } from "../../engine/singletons.ts";
+import { countIndexed } from "../../engine/store/bounded.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
+import { sortable } from "../../engine/store/keys.ts";
+import { failedList, openList } from "../../pipeline/delivery/deliveries.ts";
+import { healthOf } from "../../pipeline/delivery/health.ts";
+import {
+  filterOf,
+  newSigningSecret,
+  type Receiver,
+  receiverIn,
+  updateReceivers,
+} from "../../pipeline/delivery/receivers.ts";
+import type { ReceiverView } from "./views.ts";
+
+export async function viewOfReceiver({ store, clock }: Context, receiver: Receiver): Promise<ReceiverView> {
+  const { id, kind, address, status, registered, declared, signingSecrets, createdAt } = receiver;
+  const [{ failingSince, lastError }, open, due, failed] = await Promise.all([
+    readSingleton(store, healthOf(id)),
+    countIndexed(store, { pk: openList(id) }),
+    countIndexed(store, { pk: openList(id), to: sortable(clock.now() + 1) }),
+    countIndexed(store, { pk: failedList(id) }),
+  ]);
+  return {
+    id,
+    kind,
+    url: address,
+    status: status === "paused" ? status : "active",
+    events: filterOf(receiver),
+    description: declared?.description ?? registered?.description ?? null,
+    declared: declared !== null,
+    rotating: signingSecrets.length > 1,
+    createdAt: isoFromMs(createdAt),
+    failingSince: failingSince === null ? null : isoFromMs(failingSince),
+    lastError,
+    open,
+    due,
+    failed,
+  };
+}
+
+async function change(
+  context: Context,
+  id: string,
+  edit: (receiver: Receiver) => Partial<Receiver>,
+  { evenRemoved = false } = {},
+): Promise<Receiver> {
+  const updated = await updateReceivers(context, (all) => {
+    const receiver = receiverIn(all, id, { evenRemoved });
+    return all.map((each) => (each === receiver ? { ...each, ...edit(each), updatedAt: context.clock.now() } : each));
+  });
+  return receiverIn(updated, id, { evenRemoved });
+}
+
+export const setReceiverStatus = (context: Context, id: string, status: "active" | "paused"): Promise<Receiver> =>
+  change(context, id, () => ({ status }));
+
+export function removeReceiver(context: Context, id: string): Promise<Receiver> {
+  const remove = ({ declared }: Receiver): Partial<Receiver> => {
+    if (!declared) return { status: "removed", registered: null };
+    throw new RefusedError(
+      "conflict",
+      "The config or the stack declares this receiver, so it would come back. Take it out there and deploy, or pause it",
+    );
+  };
+  return change(context, id, remove, { evenRemoved: true });
+}
+
+export function secretsOf({ kind, signingSecrets }: Receiver): string[] {
+  if (kind === "http") return signingSecrets;
+  throw new RefusedError("invalid", "Only an HTTP receiver has a signing secret");
+}
+
+/** While a rotation is under way this adds no third secret, since the app may hold either of the two. */
+export const startRotation = (context: Context, id: string): Promise<Receiver> =>
+  change(context, id, (receiver) => {
+    const secrets = secretsOf(receiver);
+    return { signingSecrets: secrets.length > 1 ? secrets : [newSigningSecret(), ...secrets] };
+  });
+
+export const finishRotation = (context: Context, id: string): Promise<Receiver> =>
+  change(context, id, (receiver) => ({ signingSecrets: secretsOf(receiver).slice(0, 1) }));

@@ -1,0 +1,3 @@
+import type { Feature } from "../../pipeline/projector/features.ts";
+
+export const selling: Feature = { tasks: {} };
