@@ -1,6 +1,6 @@
 // Those who call a deployment: Stripe, the app and an operator. Each tries again until it has an answer.
 import { receivers } from "../../lib/pipeline/delivery/receivers.ts";
-import type { Cloud } from "./world/cloud.ts";
+import type { Answer, Cloud } from "./world/cloud.ts";
 import { LONGEST_STALL_MS, type World } from "./world/worker.ts";
 
 /** How much a customer has spent. The two differ by calls that had no key and got no answer. */
@@ -26,12 +26,17 @@ export class Callers {
     while ((await this.#cloud.postWebhook(body)) !== 200) await this.#pause();
   }
 
-  async post(path: string, body: object) {
+  /** Gives the first answer that is not a server's error. */
+  async call(method: string, path: string, body?: object, headers?: object): Promise<Answer> {
     for (;;) {
-      const { status = 502 } = await this.#cloud.postApi(path, body);
-      if (status < 500) return status;
+      const answer = await this.#cloud.callApi(method, path, body, headers);
+      if (answer.status < 500) return answer as Answer;
       await this.#pause();
     }
+  }
+
+  async post(path: string, body: object): Promise<number> {
+    return (await this.call("POST", path, body)).status;
   }
 
   #count(customerId: string, least: number, most = least) {

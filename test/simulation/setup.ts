@@ -7,10 +7,10 @@ import { config } from "../support/config.ts";
 import type { History } from "./history.ts";
 import type { Endpoint } from "./receivers.ts";
 import type { Dice } from "./world/dice.ts";
+import { START } from "./world/scenario.ts";
 import type { Worker } from "./world/worker.ts";
 
-/** Far from the start of a month, so that no meter resets during a run. */
-export const START = Date.UTC(2027, 0, 15);
+export { START };
 
 export const CATALOGUE = parseConfig({ ...config, notices: {} });
 

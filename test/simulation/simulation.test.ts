@@ -15,7 +15,7 @@ test("the guarantees hold on 200 seeds, which between them meet every fault, eve
   const met = new Set<string>();
   for (const seed of SEEDS) {
     const { violations, injected, events, items } = await simulate(seed);
-    expect(violations, `npm run simulate -- --from ${seed} --seeds 1 --trace`).toEqual([]);
+    expect(violations, `npm run simulate -- --scenario main --from ${seed} --seeds 1 --trace`).toEqual([]);
     for (const fault of Object.keys(injected)) met.add(fault);
     for (const { type, data } of events) met.add(type).add(data.notice?.kind);
     for (const { pk, data } of items) {

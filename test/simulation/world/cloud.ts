@@ -3,7 +3,7 @@ import { features } from "../../../lib/api/features.ts";
 import { handleApi, KEY_HEADER } from "../../../lib/api/handle.ts";
 import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
 import type { Entry } from "../../../lib/engine/ledger.ts";
-import type { DeliveryContext, Settings } from "../../../lib/engine/ports.ts";
+import type { DeliveryContext, Secrets, Settings } from "../../../lib/engine/ports.ts";
 import { isTransient } from "../../../lib/engine/retrying.ts";
 import { FEED_SORT_KEY, type Item, type Store } from "../../../lib/engine/store/store.ts";
 import { fixedSecrets } from "../../../lib/local/dev-secrets.ts";
@@ -35,11 +35,19 @@ export interface Parts {
   store(store: MemoryStore): Store;
 }
 
+export interface Answer {
+  status: number;
+  body: unknown;
+}
+
 export interface CloudOptions {
   settings: Settings;
   parts?: Partial<Parts> | undefined;
-  transports(worker: Worker, context: PipelineContext): DeliveryContext["transports"];
-  stripe(worker: Worker): unknown;
+  transports?(worker: Worker, context: PipelineContext): DeliveryContext["transports"];
+  /** A worker's client for Stripe's API. See `stripeThrough`. */
+  stripe?(worker: Worker, apiKey: string | null): unknown;
+  /** The key that is stored at first. The API can change it. */
+  stripeApiKey?: string;
   onChange?(item: Item, before: Item | undefined): void;
   violate(rule: string, detail: string): void;
 }
@@ -52,7 +60,7 @@ export class Cloud {
   readonly #options: CloudOptions;
   readonly #parts: Parts;
   readonly #messaging: Messaging;
-  readonly #secrets = fixedSecrets({ webhookSecrets: [WEBHOOK_SECRET], serverKey: SERVER_KEY });
+  readonly #secrets: Secrets;
   readonly #functions = new Map<FunctionName, { settings: Settings; warm: [Worker, FullContext][] }>();
   /** It has the newest settings that any function has. */
   #observer!: FullContext;
@@ -64,6 +72,8 @@ export class Cloud {
     const { loop, dice, faults } = world;
     this.#world = world;
     this.#options = options;
+    const { stripeApiKey } = options;
+    this.#secrets = fixedSecrets({ webhookSecrets: [WEBHOOK_SECRET], serverKey: SERVER_KEY, stripeApiKey });
     this.#parts = { project, sweep, store: (store) => store, ...options.parts };
     for (const name of FUNCTIONS) this.#replace(name, options.settings);
     this.#messaging = new Messaging(world, {
@@ -88,7 +98,15 @@ export class Cloud {
   #replace(name: FunctionName, settings: Settings) {
     this.#functions.set(name, { settings, warm: [] });
     const clock = { now: () => this.#world.loop.now, sleep: async () => {} };
-    this.#observer = { settings, store: this.store, secrets: this.#secrets, clock, report: () => {} } as FullContext;
+    this.#observer = {
+      settings,
+      store: this.store,
+      secrets: this.#secrets,
+      clock,
+      report: () => {},
+      features: async () => features,
+      stripe: async () => null,
+    } as FullContext;
     if (this.#workers) this.#keepSweeping();
   }
 
@@ -106,9 +124,9 @@ export class Cloud {
         this.#options.violate("no unexpected error", `${worker.name}: ${error}`);
       },
       features: async () => features,
-      stripe: async () => this.#options.stripe(worker),
+      stripe: async () => this.#options.stripe?.(worker, await secrets.stripeApiKey()) ?? null,
     };
-    return [worker, { ...context, transports: this.#options.transports(worker, context) }];
+    return [worker, { ...context, transports: this.#options.transports?.(worker, context) ?? {} }];
   }
 
   invoke(name: FunctionName, work: (context: FullContext) => Promise<unknown>) {
@@ -152,10 +170,13 @@ export class Cloud {
     return (await this.invoke("ingest", (context) => ingest(context, body, signature)).ending).result?.status;
   }
 
-  async postApi(path: string, body: object): Promise<{ status?: number; body?: unknown }> {
-    const { result } = await this.invoke("api", (context) => askApi(context, "POST", path, body)).ending;
+  /** One try. It has no status if the function crashed. */
+  async callApi(method: string, path: string, body?: object, headers?: object): Promise<Partial<Answer>> {
+    const { result } = await this.invoke("api", (context) => askApi(context, method, path, body, headers)).ending;
     return result ?? {};
   }
+
+  postApi = (path: string, body: object): Promise<Partial<Answer>> => this.callApi("POST", path, body);
 
   /** Asks the API with no fault and in no time, as only an oracle can. */
   async observe(path: string, body?: object) {
@@ -169,9 +190,9 @@ export class Cloud {
   }
 }
 
-async function askApi(context: FullContext, method: string, target: string, body?: object) {
+async function askApi(context: FullContext, method: string, target: string, body?: object, added?: object) {
   const [path, query = ""] = target.split("?");
-  const headers = { [KEY_HEADER]: SERVER_KEY };
+  const headers = { [KEY_HEADER]: SERVER_KEY, ...added };
   const response = await handleApi(context, {
     method,
     path,
@@ -179,5 +200,5 @@ async function askApi(context: FullContext, method: string, target: string, body
     headers,
     body: Buffer.from(JSON.stringify(body) ?? ""),
   });
-  return { status: response.status, body: JSON.parse(response.body) };
+  return { status: response.status, body: response.body ? JSON.parse(response.body) : undefined };
 }
