@@ -6,13 +6,18 @@ import type { TaskKind, TaskOf } from "./tasks.ts";
 /** It has no store and no queue. The commit has a store to read. */
 export type TaskContext = Omit<StripeContext, "store" | "queue">;
 
-interface CommittingHandler<Kind extends TaskKind> {
+interface Handler {
+  /** It may wait seconds for Stripe's API, so it runs apart from Stripe's events, which it would hold up. */
+  callsStripe?: true;
+}
+
+interface CommittingHandler<Kind extends TaskKind> extends Handler {
   writesOutsideCommit?: never;
   run: (commit: Commit, task: TaskOf<Kind>, context: TaskContext) => Promise<void> | void;
 }
 
 /** What it writes or sends by itself stands even if the commit fails, so it must be safe to repeat. */
-interface DirectHandler<Kind extends TaskKind> {
+interface DirectHandler<Kind extends TaskKind> extends Handler {
   writesOutsideCommit: true;
   run: (commit: Commit, task: TaskOf<Kind>, context: StripeContext) => Promise<void> | void;
 }

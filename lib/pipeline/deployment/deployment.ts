@@ -2,7 +2,9 @@
 import { MINUTE_MS } from "../../billing/common/time.ts";
 import { putTask } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
-import { type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
+import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
+import { FORMAT_VERSION } from "../../engine/store/format.ts";
+import type { ReadStore } from "../../engine/store/store.ts";
 import { declareReceivers } from "../delivery/receivers.ts";
 
 export interface Deployment {
@@ -10,6 +12,10 @@ export interface Deployment {
   revision: string;
   /** When billhook first ran on this table. What Stripe did before is for a backfill. */
   installedAt: number;
+  /** When a release first ran that reads purchases from invoices and PaymentIntents. Format 1 did not. */
+  readsPaymentsSince?: number;
+  /** Releases of an earlier format can no longer project. It is raised when the rebuilds of an upgrade begin. */
+  format?: number;
 }
 
 export const deployment: Singleton<Deployment | null> = singleton("deployment", null);
@@ -19,11 +25,24 @@ const SECOND_PASS_MS = 10 * MINUTE_MS;
 
 const prepared = new WeakSet<Context>();
 
+/** The record as a release leaves it the first time that it runs. */
+function adopted({ settings, clock }: Context, known: Deployment | null): Deployment {
+  const now = clock.now();
+  const installed = known ?? { revision: settings.catalogue.revision, installedAt: now, format: FORMAT_VERSION };
+  return { readsPaymentsSince: now, ...installed };
+}
+
+/** In epoch milliseconds. An invoice or a PaymentIntent that was paid earlier counts as backfilled. */
+export async function paymentsReadableSince(store: ReadStore): Promise<number> {
+  const since = (await readSingleton(store, deployment))?.readsPaymentsSince;
+  if (since === undefined) throw new Error("The deployment must be prepared before anything is projected");
+  return since;
+}
+
 /** Only ever adds, because during a deploy it may run with the config that is on its way out. */
 export async function prepareDeployment(context: Context): Promise<void> {
   if (prepared.has(context)) return;
-  const first = { revision: context.settings.catalogue.revision, installedAt: context.clock.now() };
-  await updateSingleton(context, deployment, (known) => known ?? first);
+  await updateSingleton(context, deployment, (known) => adopted(context, known));
   await declareReceivers(context, { withdrawBefore: 0 });
   prepared.add(context);
 }
@@ -37,6 +56,6 @@ export async function applyDeployment(context: Context, withdrawBefore: number):
     if (known && known.revision !== revision) {
       also.push(putTask({ kind: "applyCatalogue" }, now), putTask({ kind: "applyCatalogue" }, now + SECOND_PASS_MS));
     }
-    return { installedAt: now, ...known, revision };
+    return { ...adopted(context, known), revision };
   });
 }
