@@ -85,6 +85,31 @@ describe("validation", () => {
     expect(catalogue.receivers).toEqual([]);
   });
 
+  const withProduct = (fields) => ({ entitlements: {}, products: [{ key: "pro", entitlements: {}, ...fields }] });
+  const withEntitlement = (key, definition = { type: "feature" }) => ({
+    entitlements: { [key]: definition },
+    products: [],
+  });
+
+  it.each([
+    ...["a/b", "a?b", "a#b", ".", ".."].map((key) => [withEntitlement(key), "part of a URL's path"]),
+    [withEntitlement("seats", { type: "limit", alerts: [80] }), "seats.alerts: only a meter"],
+    [withProduct({ pricing: { mode: "one_time" }, trialDays: 7 }), "trialDays: a one_time product has no trial"],
+    [withProduct({ pricing: { frequency: "year", yearlyAmount: 1 } }), "yearlyAmount stands only beside"],
+  ])("refuses %j", (input, problem) => {
+    expect(() => parseConfig(input)).toThrow(problem);
+  });
+
+  it("takes metadata at the top, on entitlements and on products", () => {
+    const metadata = { owner: "growth", tags: ["a"] };
+    const input = { ...withProduct({ metadata }), entitlements: { "v1.2": { type: "feature", metadata } }, metadata };
+    expect(parseConfig(input).products[0].metadata).toEqual(metadata);
+  });
+
+  it("heals deliveries by default, and bills no overage", () => {
+    expect(parseConfig(config)).toMatchObject({ autoReplay: true, billsOverage: false });
+  });
+
   it("declares each URL once, and leaves out those that register themselves", () => {
     const forwarding = [
       { key: "a", path: "/hook", events: ["invoice.updated"] },

@@ -1,7 +1,8 @@
 // A validated config with its defaults filled in, and the rules that match Stripe's prices to it.
 
+import { digest } from "../common/digest.ts";
 import type { EventFilter } from "../wire/wire.ts";
-import type { DestinationConfig, EntitlementDefinition, Notices, Product } from "./config.ts";
+import type { CheckoutConfig, DestinationConfig, EntitlementDefinition, Notices, Product } from "./config.ts";
 
 export const UNKNOWN_PRODUCT = "unknown";
 
@@ -41,6 +42,8 @@ export interface Catalogue {
   retrySeconds: readonly number[];
   autoReplay: boolean;
   allowedRedirectHosts: readonly string[] | null;
+  checkout: Omit<CheckoutConfig, "allowedRedirectHosts">;
+  billsOverage: boolean;
   notices: Notices | null;
 }
 
@@ -56,6 +59,21 @@ export function findProduct(catalogue: Catalogue, key: string | null | undefined
   return catalogue.products.find((product) => product.key === key);
 }
 
+const PUSHED_PREFIX = "billhook_";
+
+/** The id that `billhook push` gives a product in Stripe, where an id takes few characters. */
+export const pushedProductId = (key: string): string =>
+  PUSHED_PREFIX + (/^[\w-]{1,100}$/.test(key) ? key : digest(key, 24));
+
+/** The lookup key of a product's second price. Its first has the product's key. */
+export const yearlyLookupKey = (key: string): string => `${key}:year`;
+
+/** An invoice's line names only the ids of its price and product, so the id has to be enough. */
+function findPushed({ products }: Catalogue, stripeProductId: string | null): Product | undefined {
+  if (!stripeProductId?.startsWith(PUSHED_PREFIX)) return undefined;
+  return products.find(({ key }) => pushedProductId(key) === stripeProductId);
+}
+
 export function matchPrice(catalogue: Catalogue, price: Price): Product | undefined {
   const listing = (list: "prices" | "lookupKeys" | "products", value: string | null): Product | undefined =>
     value === null ? undefined : catalogue.products.find((product) => product.stripe?.[list]?.includes(value));
@@ -64,7 +82,8 @@ export function matchPrice(catalogue: Catalogue, price: Price): Product | undefi
     listing("lookupKeys", price.lookupKey) ??
     findProduct(catalogue, price.lookupKey) ??
     listing("products", price.product) ??
-    findProduct(catalogue, price.productKey)
+    findProduct(catalogue, price.productKey) ??
+    findPushed(catalogue, price.product)
   );
 }
 

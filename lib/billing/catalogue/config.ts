@@ -1,7 +1,10 @@
-// `billing.config.ts` as users write it. `parse-config.ts` turns it into a `Catalogue`.
+// `billing.config.ts` as users write it. `config/parse.ts` turns it into a `Catalogue`.
 
 import type { EventFilter, NoticeKind } from "../wire/wire.ts";
 import type { DestinationKind } from "./destinations.ts";
+
+/** Your own notes. billhook keeps them and acts on none. */
+export type ConfigMetadata = Readonly<Record<string, unknown>>;
 
 export interface EntitlementDefinition {
   readonly type: "feature" | "meter" | "limit";
@@ -9,6 +12,7 @@ export interface EntitlementDefinition {
   readonly reset?: "monthly" | "weekly" | "daily";
   /** Meters only: the percentages of a period's allowance at which `usage.threshold_reached` is sent. */
   readonly alerts?: readonly number[];
+  readonly metadata?: ConfigMetadata;
 }
 
 export interface UnitPrice {
@@ -35,7 +39,10 @@ export interface Allowance {
 export interface Pricing {
   readonly mode?: "recurring" | "one_time" | "custom";
   readonly type?: "flat" | "per_seat" | "usage";
+  /** In the currency's smallest unit. */
   readonly amount?: number;
+  /** Beside a monthly price: what a year costs. */
+  readonly yearlyAmount?: number;
   readonly currency?: string;
   readonly frequency?: "month" | "year";
   readonly interval?: "month" | "year";
@@ -45,7 +52,15 @@ export interface Pricing {
 export interface Product {
   readonly key: string;
   readonly name?: string;
+  readonly description?: string;
+  /** `/v1/plans` leaves it out. It can still be sold by its key. */
+  readonly hidden?: boolean;
+  readonly metadata?: ConfigMetadata;
   readonly pricing?: Pricing;
+  /** The trial that checkout gives a customer who has never had one. */
+  readonly trialDays?: number;
+  /** Stripe's tax code, such as `txcd_10103001`. Managed Payments needs one. */
+  readonly taxCode?: string;
   /** It adds to a plan or to the default product, and displaces neither. */
   readonly addOn?: boolean;
   /** For a `one_time` product: what it grants ends this long after its payment. */
@@ -95,6 +110,17 @@ export interface Notices {
   readonly email?: MailSettings;
 }
 
+/** All are off by default. A checkout can override `allowPromotionCodes`, `automaticTax` and `trialWithoutCard`. */
+export interface CheckoutConfig {
+  readonly allowedRedirectHosts?: readonly string[];
+  readonly allowPromotionCodes?: boolean;
+  readonly automaticTax?: boolean;
+  /** A trial starts with no payment method, and is cancelled if it ends with none. */
+  readonly trialWithoutCard?: boolean;
+  /** Stripe sells as the merchant of record. */
+  readonly managedPayments?: boolean;
+}
+
 export interface BillingConfig {
   readonly entitlements: Readonly<Record<string, EntitlementDefinition>>;
   readonly products: readonly Product[];
@@ -112,9 +138,12 @@ export interface BillingConfig {
     readonly forwarding?: readonly Forwarding[];
   };
   readonly delivery?: { readonly retrySeconds?: readonly number[]; readonly autoReplay?: boolean };
-  readonly checkout?: { readonly allowedRedirectHosts?: readonly string[] };
+  readonly checkout?: CheckoutConfig;
+  /** With `overage`, billhook invoices each period that closes with overage. */
+  readonly billing?: { readonly overage?: boolean };
   readonly destinations?: Readonly<Record<string, DestinationConfig>>;
   readonly notices?: Notices;
+  readonly metadata?: ConfigMetadata;
   readonly $schema?: string;
   readonly version?: number | string;
   readonly generate?: unknown;

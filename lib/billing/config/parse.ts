@@ -51,17 +51,22 @@ export function parseConfig(input: unknown): Catalogue {
       metadataKeys: config.identity?.metadataKeys ?? ["customerId"],
       clientReferenceId: config.identity?.clientReferenceId ?? true,
     },
-    access: { graceDays: config.access?.graceDays ?? 30, whilePaused: config.access?.whilePaused ?? true },
   };
+  const access = { graceDays: config.access?.graceDays ?? 30, whilePaused: config.access?.whilePaused ?? true };
+  const { allowedRedirectHosts = null, ...checkout } = config.checkout ?? {};
   return {
     ...rules,
-    revision: fingerprint(rules),
+    access,
+    // A new revision makes stored state be derived again, so a default that a release adds stays out of it.
+    revision: fingerprint(config.access ? { ...rules, access } : rules),
     receivers: declaredReceivers(config.webhooks),
     destinations: config.destinations ?? {},
     devTunnel: config.webhooks?.devTunnel ?? false,
     retrySeconds: config.delivery?.retrySeconds ?? DEFAULT_RETRY_SECONDS,
-    autoReplay: config.delivery?.autoReplay ?? false,
-    allowedRedirectHosts: config.checkout?.allowedRedirectHosts ?? null,
+    autoReplay: config.delivery?.autoReplay ?? true,
+    allowedRedirectHosts,
+    checkout,
+    billsOverage: config.billing?.overage ?? false,
     notices: config.notices ?? null,
   };
 }

@@ -1,5 +1,5 @@
 // Mistakes that span several parts of a config. The input may be malformed too, so that one run reports everything.
-import { UNKNOWN_PRODUCT } from "../catalogue/catalogue.ts";
+import { UNKNOWN_PRODUCT, yearlyLookupKey } from "../catalogue/catalogue.ts";
 import { own } from "../common/collections.ts";
 
 export interface Problem {
@@ -22,6 +22,18 @@ function* repeats(what: string, entries: [value: unknown, path: PropertyKey[]][]
   }
 }
 
+function* entitlementProblems(definitions: Fields): Generator<Problem> {
+  for (const [key, definition] of Object.entries(definitions)) {
+    const path = ["entitlements", key];
+    if (/[/?#]|^\.\.?$/.test(key)) {
+      yield { path, message: 'a key is part of a URL\'s path, so it cannot hold "/", "?" or "#", or be "." or ".."' };
+    }
+    const { type, alerts } = fields(definition);
+    if (alerts !== undefined && type !== "meter")
+      yield { path: [...path, "alerts"], message: "only a meter has alerts" };
+  }
+}
+
 function grantProblem(type: unknown, value: unknown): string | undefined {
   const isAllowance = typeof value === "object";
   if (type === "feature" && isAllowance) return "a feature takes true or false";
@@ -41,6 +53,8 @@ function* modeProblems(product: Fields, path: PropertyKey[]): Generator<Problem>
     if (product.expiresAfterDays === undefined) return;
     return yield { path: [...path, "expiresAfterDays"], message: "only a one_time product expires" };
   }
+  if (product.trialDays !== undefined)
+    yield { path: [...path, "trialDays"], message: "a one_time product has no trial" };
   if (product.addOn)
     yield { path: [...path, "addOn"], message: "a one_time product always adds, and needs no marking" };
   for (const [key, value] of Object.entries(fields(product.entitlements))) {
@@ -53,11 +67,13 @@ function* modeProblems(product: Fields, path: PropertyKey[]): Generator<Problem>
   }
 }
 
-function pricingProblem({ mode, frequency, interval }: Fields): string | undefined {
+function pricingProblem({ mode, frequency, interval, yearlyAmount }: Fields): string | undefined {
   const recurs = (frequency ?? interval) !== undefined;
   if (mode === undefined && !recurs) return 'needs a mode: "recurring", "one_time" or "custom"';
   if (mode === "recurring" && !recurs) return 'a recurring price needs a frequency: "month" or "year"';
   if ((mode === "one_time" || mode === "custom") && recurs) return `a ${mode} price has no frequency`;
+  if (yearlyAmount !== undefined && (frequency ?? interval) !== "month")
+    return 'yearlyAmount stands only beside frequency: "month"';
   return undefined;
 }
 
@@ -91,8 +107,16 @@ function* forwardingProblems(webhooks: Fields): Generator<Problem> {
 export function* ruleProblems(input: unknown): Generator<Problem> {
   const config = fields(input);
   const products = list(config.products).map(fields);
+  const keys = new Set(products.map(({ key }) => key));
+  yield* entitlementProblems(fields(config.entitlements));
   for (const [index, product] of products.entries()) {
     yield* productProblems(product, fields(config.entitlements), ["products", index]);
+    if (fields(product.pricing).yearlyAmount === undefined || typeof product.key !== "string") continue;
+    const lookupKey = yearlyLookupKey(product.key);
+    if (keys.has(lookupKey)) {
+      const message = `its lookup key ${JSON.stringify(lookupKey)} is another product's key`;
+      yield { path: ["products", index, "pricing", "yearlyAmount"], message };
+    }
   }
   yield* repeats(
     "the key",
@@ -109,7 +133,7 @@ export function* ruleProblems(input: unknown): Generator<Problem> {
       ),
     );
   }
-  if (typeof config.defaultProduct === "string" && !products.some(({ key }) => key === config.defaultProduct)) {
+  if (typeof config.defaultProduct === "string" && !keys.has(config.defaultProduct)) {
     yield { path: ["defaultProduct"], message: `no product has the key ${JSON.stringify(config.defaultProduct)}` };
   }
   yield* forwardingProblems(fields(config.webhooks));

@@ -23,6 +23,8 @@ const texts = z.array(text).optional();
 const quantity = z.number().nonnegative().max(Number.MAX_SAFE_INTEGER);
 const whole = z.int({ error: "expected a whole number" }).nonnegative();
 const included = z.union([whole, z.literal("unlimited")], { error: 'expected a whole number or "unlimited"' });
+const flag = z.boolean().optional();
+const metadata = z.record(z.string(), z.json()).optional();
 const frequency = z.enum(["month", "year"]).optional();
 const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http(s) URL" });
 
@@ -39,19 +41,28 @@ const allowance = z.strictObject({
   expansion: unitPrice.optional(),
   rollover: z.strictObject({ max: whole }).optional(),
   trial: z.strictObject({ included }).optional(),
-  perSeat: z.boolean().optional(),
+  perSeat: flag,
 });
 
 const product = z.strictObject({
   key: text,
   name: z.string().optional(),
-  addOn: z.boolean().optional(),
+  description: z.string().min(1).max(1000).optional(),
+  hidden: flag,
+  metadata,
+  trialDays: whole.min(1).max(730).optional(),
+  taxCode: z
+    .string()
+    .regex(/^txcd_\d+$/, "expected a Stripe tax code, such as txcd_10103001")
+    .optional(),
+  addOn: flag,
   expiresAfterDays: whole.min(1).max(36_500).optional(),
   pricing: z
     .strictObject({
       mode: z.enum(["recurring", "one_time", "custom"]).optional(),
       type: z.enum(["flat", "per_seat", "usage"]).optional(),
       amount: quantity.optional(),
+      yearlyAmount: whole.optional(),
       currency: currency.optional(),
       frequency,
       interval: frequency,
@@ -78,7 +89,7 @@ const forwarding = z.strictObject({
   events,
   description: z.string().max(500).optional(),
   integration: text.optional(),
-  autoRegister: z.boolean().optional(),
+  autoRegister: flag,
 });
 
 const destination = z
@@ -113,18 +124,17 @@ export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
       type: z.enum(["feature", "meter", "limit"]),
       reset: z.enum(["monthly", "weekly", "daily"]).optional(),
       alerts: z.array(z.int().min(1).max(1000)).max(20).optional(),
+      metadata,
     }),
   ),
   products: z.array(product).max(1000),
   defaultProduct: text.optional(),
-  identity: z
-    .strictObject({ metadataKeys: z.array(text).min(1).optional(), clientReferenceId: z.boolean().optional() })
-    .optional(),
-  access: z.strictObject({ graceDays: whole.max(365).optional(), whilePaused: z.boolean().optional() }).optional(),
+  identity: z.strictObject({ metadataKeys: z.array(text).min(1).optional(), clientReferenceId: flag }).optional(),
+  access: z.strictObject({ graceDays: whole.max(365).optional(), whilePaused: flag }).optional(),
   webhooks: z
     .strictObject({
       baseUrl: httpUrl.optional(),
-      devTunnel: z.boolean().optional(),
+      devTunnel: flag,
       forwarding: z.array(forwarding).max(25).optional(),
     })
     .optional(),
@@ -140,10 +150,19 @@ export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
         .min(4)
         .max(30)
         .optional(),
-      autoReplay: z.boolean().optional(),
+      autoReplay: flag,
     })
     .optional(),
-  checkout: z.strictObject({ allowedRedirectHosts: texts }).optional(),
+  checkout: z
+    .strictObject({
+      allowedRedirectHosts: texts,
+      allowPromotionCodes: flag,
+      automaticTax: flag,
+      trialWithoutCard: flag,
+      managedPayments: flag,
+    })
+    .optional(),
+  billing: z.strictObject({ overage: flag }).optional(),
   destinations: z
     .record(z.string().regex(DESTINATION_KEY), destination, {
       error: ({ code }) => (code === "invalid_key" ? DESTINATION_KEY_RULE : undefined),
@@ -168,6 +187,7 @@ export const configSchema: z.ZodType<BillingConfig> = z.strictObject({
         .optional(),
     })
     .optional(),
+  metadata,
   $schema: z.string().optional(),
   version: z.union([z.number(), z.string()]).optional(),
   generate: z.unknown().optional(),
