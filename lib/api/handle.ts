@@ -2,12 +2,14 @@
 
 import { randomUUID } from "node:crypto";
 import { LinearRouter } from "hono/router/linear-router";
+import { BusyError } from "../engine/refusals.ts";
 import { isTransient } from "../engine/retrying.ts";
 import { LimitError, type Refusal, RefusedError } from "../engine/store/errors.ts";
-import { kindOfKey } from "../features/keys/api-keys.ts";
+import { callerOf } from "../features/keys/api-keys.ts";
+import { isAtLeast } from "../features/keys/callers.ts";
 import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { readInput } from "./http/read-input.ts";
-import type { ApiRequest, ApiResponse, Route } from "./http/route.ts";
+import { type ApiRequest, type ApiResponse, METHODS, type Route } from "./http/route.ts";
 import { routes, UNSUPPORTED } from "./route-table.ts";
 
 export const MAX_BODY_BYTES = 64 * 1024;
@@ -37,6 +39,10 @@ type Reply = [status: number, body: unknown, headers?: Record<string, string>];
 
 const failure = (status: number, error: string): Reply => [status, { error }];
 
+const weakestFor = (route?: Route): Route["openTo"] & string =>
+  route?.openTo ?? (route?.forClients ? "client" : "server");
+const isForBrowsers = (route?: Route): boolean => isAtLeast("token", weakestFor(route));
+
 function find(method: string, path: string): [Route?, Record<string, string>?] {
   const [matches] = router.match(method, path);
   return (matches[0] ?? []) as [Route?, Record<string, string>?];
@@ -45,7 +51,7 @@ function find(method: string, path: string): [Route?, Record<string, string>?] {
 function unrouted({ path }: ApiRequest): Reply {
   const missing = Object.entries(UNSUPPORTED).find(([prefix]) => path === prefix || path.startsWith(`${prefix}/`));
   if (missing) return failure(501, missing[1]);
-  const allow = ["GET", "POST", "DELETE"].filter((method) => find(method, path).length).join(", ");
+  const allow = METHODS.filter((method) => find(method, path).length).join(", ");
   return allow ? [405, { error: `This route takes ${allow}` }, { allow }] : failure(404, "There is no such route");
 }
 
@@ -57,19 +63,23 @@ async function run(
 ): Promise<Reply> {
   if (request.path === "/health") return [200, { status: "ok", mode: context.settings.mode }];
   if (!request.path.startsWith("/v1/")) return unrouted(request);
-  if (request.method === "OPTIONS" && route?.forClients) return [204, undefined];
-  if (request.body.length > MAX_BODY_BYTES) return failure(413, "The body is over 64 KiB");
+  if (request.method === "OPTIONS" && isForBrowsers(route)) return [204, undefined];
+  const maxBodyBytes = route?.maxBodyBytes ?? MAX_BODY_BYTES;
+  if (request.body.length > maxBodyBytes) return failure(413, `The body is over ${maxBodyBytes / 1024} KiB`);
   const key = request.headers[KEY_HEADER];
   if (typeof key !== "string" || !key) return failure(401, `The ${KEY_HEADER} header is missing`);
-  const kind = await kindOfKey(context, key);
-  if (!kind) return failure(401, "The API key is unknown or revoked");
-  if (kind === "client" && !route?.forClients) return failure(403, "This route needs a server key");
+  const caller = await callerOf(context, key);
+  if (!caller) return failure(401, "The API key is unknown or revoked");
+  if (!isAtLeast(caller.kind, weakestFor(route))) return failure(403, "This route needs a server key");
   if (!route || request.method === "OPTIONS") return unrouted(request);
-  return [route.status ?? 200, await route.handle(readInput(route, parameters, request), context)];
+  const output = await route.handle(readInput(route, parameters, request), context, caller);
+  return [route.isPending?.(output) ? 202 : (route.status ?? 200), output];
 }
 
 function explain({ report }: PipelineContext, error: unknown, during: string): Reply {
   if (error instanceof RefusedError) return failure(STATUS_OF_REFUSAL[error.refusal], error.message);
+  if (error instanceof BusyError)
+    return [503, { error: error.message }, { "retry-after": String(error.retryAfterSeconds) }];
   if (error instanceof LimitError) return failure(400, error.message);
   report({ what: "error", during, error: String(error) });
   return isTransient(error)
@@ -84,5 +94,9 @@ export async function handleApi(context: PipelineContext, request: ApiRequest): 
     explain(context, error, `${request.method} ${route?.path} (request ${requestId})`),
   );
   const headers = { "content-type": "application/json", "cache-control": "no-store", "x-request-id": requestId };
-  return { status, headers: { ...headers, ...more, ...(route?.forClients && CORS) }, body: JSON.stringify(body) ?? "" };
+  return {
+    status,
+    headers: { ...headers, ...more, ...(isForBrowsers(route) && CORS) },
+    body: JSON.stringify(body) ?? "",
+  };
 }

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { KEY_HEADER, MAX_BODY_BYTES } from "./handle.ts";
 import * as outputs from "./http/outputs.ts";
-import type { Route } from "./http/route.ts";
+import { hasBody, type Route } from "./http/route.ts";
 import { routes } from "./route-table.ts";
 import { plan } from "./routes/selling/schemas.ts";
 import { balance, overagePeriod } from "./routes/usage/schemas.ts";
@@ -53,7 +53,7 @@ const operationId = ({ method, path }: Route): string =>
 function operation(route: Route): object {
   const { properties = {}, required = [] } = schemaOf(route.input());
   const isInPath = (name: string): boolean => route.path.split("/").includes(`:${name}`);
-  const isInBody = (name: string): boolean => route.method === "POST" && !isInPath(name);
+  const isInBody = (name: string): boolean => hasBody(route.method) && !isInPath(name);
   const fields = Object.entries(properties);
   const body = Object.fromEntries(fields.filter(([name]) => isInBody(name)));
   const needed = required.filter(isInBody);

@@ -8,7 +8,7 @@ import { sellingRoutes } from "./routes/selling/index.ts";
 import { syncRoutes } from "./routes/sync/index.ts";
 import { usageRoutes } from "./routes/usage/index.ts";
 
-export const routes: Route[] = [
+const table = [
   ...accessRoutes,
   ...usageRoutes,
   ...customersRoutes,
@@ -18,6 +18,10 @@ export const routes: Route[] = [
   ...keysRoutes,
   ...syncRoutes,
 ];
+
+export type TableRoute = (typeof table)[number];
+
+export const routes: readonly Route[] = table;
 
 /** Routes of Guapocado's SDK that billhook does not have, and what to do instead. */
 export const UNSUPPORTED: Readonly<Record<string, string>> = {

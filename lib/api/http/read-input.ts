@@ -3,7 +3,7 @@ import { toDotPath } from "zod/v4/core";
 import en from "zod/v4/locales/en.js";
 import { nestsWithin } from "../../billing/common/collections.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
-import type { ApiRequest, Route } from "./route.ts";
+import { type ApiRequest, hasBody, type Route } from "./route.ts";
 
 const MAX_NESTING = 32;
 
@@ -58,10 +58,11 @@ function refuseMisspelt(given: object, known: readonly string[]): void {
 export function readInput(route: Route, parameters: Record<string, string>, request: ApiRequest): unknown {
   const schema = schemas.get(route) ?? route.input();
   schemas.set(route, schema);
-  const given = route.method === "POST" ? parseBody(request.body) : parseQuery(request.query);
-  refuseMisspelt(given, "shape" in schema ? Object.keys(schema.shape as object) : []);
+  const given = hasBody(route.method) ? parseBody(request.body) : parseQuery(request.query);
+  const known = "shape" in schema ? Object.keys(schema.shape as object) : [];
+  refuseMisspelt(given, known);
   const idempotencyKey = request.headers["idempotency-key"];
-  const fromHeaders = idempotencyKey !== undefined && { idempotencyKey };
+  const fromHeaders = idempotencyKey !== undefined && known.includes("idempotencyKey") && { idempotencyKey };
   const result = schema.safeParse({ ...fromHeaders, ...given, ...decodeParameters(parameters) }, messages);
   if (result.success) return result.data;
   const problems = result.error.issues

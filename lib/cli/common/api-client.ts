@@ -1,10 +1,11 @@
 // Calls a deployment's API for a command.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ApiRequest, ApiResponse } from "../../api/http/route.ts";
+import { type Call, type CallName, encodeCall } from "../../api/calls.ts";
+import { type ApiRequest, type ApiResponse, hasBody } from "../../api/http/route.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
 
-/** `input` is the JSON body of a POST, and the query of any other method. Fields that are undefined are left out. */
-export type Api = <Output>(method: "GET" | "POST" | "DELETE", path: string, input?: object) => Promise<Output>;
+/** `api("DELETE /v1/keys/:id", { id })`. The form with a separate method is untyped, and is on its way out. */
+export type Api = Call & (<Output>(method: "GET" | "POST" | "DELETE", path: string, input?: object) => Promise<Output>);
 
 /** The API answered, and not with success. */
 export class ApiError extends Error {
@@ -26,10 +27,6 @@ const KEY_REMEDY = "Give a current server key of this deployment with --key or B
 const mayRepeat = (method: string, status: number): boolean =>
   status === 429 || (method === "GET" && [502, 503, 504].includes(status));
 
-function queryOf(input: object): string {
-  return String(new URLSearchParams(Object.entries(input).filter(([, value]) => value !== undefined)));
-}
-
 function outputOf<Output>(url: string, { status, headers, body: text }: ApiResponse): Output {
   const body = headers["content-type"]?.startsWith("application/json") && text ? JSON.parse(text) : undefined;
   if (status < 300 && body !== undefined) return body;
@@ -46,7 +43,7 @@ async function send(url: string, key: string, { method, path, query, body }: Api
     const response = await fetch(url + path + (query && `?${query}`), {
       method,
       headers: { "x-guapocado-key": key, "content-type": "application/json" },
-      body: method === "POST" ? Buffer.from(body) : null,
+      body: hasBody(method) ? Buffer.from(body) : null,
       // A redirect would take the key elsewhere.
       redirect: "manual",
       signal: AbortSignal.timeout(TIMEOUT_MS),
@@ -75,10 +72,13 @@ export function createClient(url: string, key: string): ApiClient {
     return send(url, key, request);
   }
 
-  async function api<Output>(method: string, path: string, input: object = {}): Promise<Output> {
-    const [query, body] = method === "POST" ? ["", JSON.stringify(input)] : [queryOf(input), ""];
-    return outputOf(url, await forward({ method, path, query, headers: {}, body: Buffer.from(body) }));
+  async function api<Output>(name: string, input: object | string, rest: object = {}): Promise<Output> {
+    const { body = "", ...call } =
+      typeof input === "string"
+        ? encodeCall(`${name} ${input}` as CallName, rest)
+        : encodeCall(name as CallName, input);
+    return outputOf(url, await forward({ ...call, headers: {}, body: Buffer.from(body) }));
   }
 
-  return { api, forward };
+  return { api: api as Api, forward };
 }

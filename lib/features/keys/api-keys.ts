@@ -5,8 +5,7 @@ import { SECOND_MS } from "../../billing/common/time.ts";
 import type { Context, Mode } from "../../engine/ports.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
-
-export type KeyKind = "server" | "client";
+import type { Caller, KeyKind } from "./callers.ts";
 
 export interface ApiKey {
   id: string;
@@ -80,7 +79,7 @@ export async function revokeKey(context: Context, id: string): Promise<void> {
 }
 
 /** A known key costs no read while the cache is fresh. An unknown one is looked for again, as it may be new. */
-export async function kindOfKey(context: Context, presented: string): Promise<KeyKind | null> {
+export async function callerOf(context: Context, presented: string): Promise<Caller | null> {
   const hash = hashOf(presented);
   const find = (keys: ApiKey[]): ApiKey | undefined => keys.find((key) => key.hash === hash);
   const at = context.clock.now();
@@ -94,5 +93,5 @@ export async function kindOfKey(context: Context, presented: string): Promise<Ke
   if (!key && (await context.secrets.initialKeys()).some((initial) => hashOf(initial) === hash)) {
     key = find(await enrolInitialKeys(context));
   }
-  return key && !key.revokedAt ? key.kind : null;
+  return key && !key.revokedAt ? { kind: key.kind, keyId: key.id, keyName: key.name } : null;
 }

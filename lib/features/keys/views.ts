@@ -1,4 +1,4 @@
-import type { KeyKind } from "./api-keys.ts";
+import type { KeyKind } from "./callers.ts";
 
 export interface KeyView {
   id: string;

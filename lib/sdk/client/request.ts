@@ -1,32 +1,27 @@
 // One call to the API: its timeout, its retries and its errors.
+import { type CallName, type EncodedCall, encodeCall, type InputOf, type OutputOf } from "../../api/calls.ts";
 import {
   GuapocadoAuthError,
   GuapocadoBalanceError,
+  GuapocadoBusyError,
   GuapocadoConnectionError,
   GuapocadoError,
   GuapocadoRateLimitError,
   GuapocadoValidationError,
+  requireId,
   requireText,
   requireWhole,
 } from "../common/errors.ts";
+import type { ConnectionOptions } from "./types.ts";
 
-export interface ConnectionOptions {
-  apiKey: string;
-  /** The deployment's address. */
-  apiUrl: string;
-  /** For each attempt, reading the answer included. The default is 10,000. */
-  timeoutMs?: number;
-  /** Further attempts, for calls that are safe to repeat. The default is 2. */
-  maxRetries?: number;
-  /** The default is the global one. */
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
-}
+export type { ConnectionOptions };
 
-export interface Api {
-  get<Answer>(path: string, query?: Record<string, string>): Promise<Answer>;
-  /** `repeatable` says that doing it twice is the same as doing it once. */
-  post<Answer>(path: string, body: object, options: { repeatable: boolean }): Promise<Answer>;
-}
+/** `repeatable` says that doing it twice is the same as doing it once. By default only a GET is. */
+export type Api = <Name extends CallName>(
+  name: Name,
+  input: InputOf<Name>,
+  options?: { repeatable: boolean },
+) => Promise<OutputOf<Name>>;
 
 const FIRST_PAUSE_MS = 200;
 const MAX_PAUSE_MS = 5000;
@@ -48,18 +43,19 @@ function errorOf({ status, headers }: Response, body: unknown): GuapocadoError {
   const message = isOurs ? error : `apiUrl answered ${status}, and the answer is not billhook's`;
   if (status === 400) return new GuapocadoValidationError(message, requestId);
   if (status === 401) return new GuapocadoAuthError(message, requestId);
+  const retryAfter = Number(headers.get("retry-after")) || undefined;
+  if (status === 503 && isOurs && retryAfter) return new GuapocadoBusyError(message, requestId, retryAfter);
   if (status !== 429) return new GuapocadoError(message, status, requestId);
   if (isOurs) return new GuapocadoBalanceError(message, requestId);
-  return new GuapocadoRateLimitError("Too many requests", requestId, Number(headers.get("retry-after")) || undefined);
+  return new GuapocadoRateLimitError("Too many requests", requestId, retryAfter);
 }
 
 /** The pause before another attempt, or null if there must be none. */
 function pauseAfter(error: GuapocadoError, retries: number, repeatable: boolean): number | null {
   const backoff = Math.min(MAX_PAUSE_MS, FIRST_PAUSE_MS * 2 ** retries) * (0.5 + Math.random() / 2);
   if (error instanceof GuapocadoBalanceError) return null;
-  if (!(error instanceof GuapocadoRateLimitError))
-    return repeatable && TRANSIENT.includes(error.status) ? backoff : null;
-  // A throttled request never reached billhook, so any call may be sent again.
+  const changedNothing = error instanceof GuapocadoRateLimitError || error instanceof GuapocadoBusyError;
+  if (!changedNothing) return repeatable && TRANSIENT.includes(error.status) ? backoff : null;
   const asked = (error.retryAfter ?? 0) * 1000;
   return asked > MAX_PAUSE_MS ? null : Math.max(asked, backoff);
 }
@@ -80,11 +76,11 @@ export function connect(options: ConnectionOptions): Api {
   const timeoutMs = requireWhole("timeoutMs", options.timeoutMs ?? 10_000, 1);
   const maxRetries = requireWhole("maxRetries", options.maxRetries ?? 2, 0);
 
-  async function attempt(path: string, body: string | undefined): Promise<{ answer: unknown } | GuapocadoError> {
+  async function attempt({ method, path, query, body }: EncodedCall): Promise<{ answer: unknown } | GuapocadoError> {
     const signal = AbortSignal.timeout(timeoutMs);
     try {
-      const response = await (options.fetch ?? fetch)(base + path, {
-        method: body ? "POST" : "GET",
+      const response = await (options.fetch ?? fetch)(base + path + (query && `?${query}`), {
+        method,
         headers: { "x-guapocado-key": apiKey, ...(body && { "content-type": "application/json" }) },
         body,
         signal,
@@ -101,18 +97,15 @@ export function connect(options: ConnectionOptions): Api {
     }
   }
 
-  async function call<Answer>(path: string, body: string | undefined, repeatable: boolean): Promise<Answer> {
+  return async (name, input, { repeatable } = { repeatable: name.startsWith("GET ") }) => {
+    for (const [, parameter = ""] of name.matchAll(/:(\w+)/g)) requireId(parameter, Object(input)[parameter]);
+    const call = encodeCall(name, Object(input));
     for (let retries = 0; ; retries++) {
-      const result = await attempt(path, body);
-      if (!(result instanceof GuapocadoError)) return result.answer as Answer;
+      const result = await attempt(call);
+      if (!(result instanceof GuapocadoError)) return result.answer as OutputOf<typeof name>;
       const pause = retries < maxRetries ? pauseAfter(result, retries, repeatable) : null;
       if (pause === null) throw result;
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
-  }
-
-  return {
-    get: (path, query) => call(query ? `${path}?${new URLSearchParams(query)}` : path, undefined, true),
-    post: (path, body, { repeatable }) => call(path, JSON.stringify(body), repeatable),
   };
 }

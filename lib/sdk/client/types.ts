@@ -11,7 +11,6 @@ import type {
   SubscriptionSnapshot,
 } from "../../billing/wire/wire.ts";
 import type { GuapAdapter } from "./adapter.ts";
-import type { ConnectionOptions } from "./request.ts";
 
 export type EntitlementKey<Config extends BillingConfig = BillingConfig> = keyof Config["entitlements"] & string;
 
@@ -24,6 +23,18 @@ type KeyOfType<Config extends BillingConfig, Type> = keyof {
 export type MeterKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "meter">;
 export type LimitKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "limit">;
 export type ProductKey<Config extends BillingConfig = BillingConfig> = Config["products"][number]["key"];
+
+export interface ConnectionOptions {
+  apiKey: string;
+  /** The deployment's address. */
+  apiUrl: string;
+  /** For each attempt, reading the answer included. The default is 10,000. */
+  timeoutMs?: number;
+  /** Further attempts, for calls that are safe to repeat. The default is 2. */
+  maxRetries?: number;
+  /** The default is the global one. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
 
 export interface GuapocadoClientOptions extends ConnectionOptions {
   /** For calls that name none. */

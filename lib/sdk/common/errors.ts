@@ -46,6 +46,17 @@ export class GuapocadoBalanceError extends GuapocadoRateLimitError {
   override name = "GuapocadoBalanceError";
 }
 
+/** billhook changed nothing, and asks for the same call again after `retryAfter` seconds. Its status is 503. */
+export class GuapocadoBusyError extends GuapocadoError {
+  override name = "GuapocadoBusyError";
+  readonly retryAfter: number;
+
+  constructor(message: string, requestId: string | undefined, retryAfter: number) {
+    super(message, 503, requestId);
+    this.retryAfter = retryAfter;
+  }
+}
+
 /** No answer came, so a change may or may not have been made. Its status is 0. */
 export class GuapocadoConnectionError extends GuapocadoError {
   override name = "GuapocadoConnectionError";
@@ -66,4 +77,11 @@ export function requireText(name: string, value: unknown): string {
 export function requireWhole(name: string, value: number, least: number): number {
   if (Number.isSafeInteger(value) && value >= least) return value;
   throw new GuapocadoValidationError(`${name} must be a whole number of at least ${least}, not ${value}`);
+}
+
+/** A URL cannot carry half of a surrogate pair: it would be sent as other text, and name something else. */
+export function requireId(name: string, value: unknown): string {
+  const text = requireText(name, value);
+  if (/\p{Surrogate}/u.test(text)) throw new GuapocadoValidationError(`${name} is not well-formed text`);
+  return text;
 }

@@ -31,7 +31,7 @@ export const keysRoutes = [
     method: "POST",
     path: "/v1/keys",
     summary: "Create an API key. This is the only time that it is shown",
-    input: () => z.object({ kind: keyFields().kind, name: text(100) }),
+    input: () => z.object({ kind: z.enum(["server", "client"]), name: text(100) }),
     output: () => z.object({ ...keyFields(), key: z.string() }),
     async handle({ kind, name }, context) {
       const created = await createKey(context, kind, name);

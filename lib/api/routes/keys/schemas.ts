@@ -4,7 +4,7 @@ import type { Shape } from "../../http/outputs.ts";
 
 export const keyFields = (): Shape<views.KeyView> => ({
   id: z.string(),
-  kind: z.enum(["server", "client"]),
+  kind: z.enum(["server", "support", "read", "client"]),
   name: z.string(),
   hint: z.string(),
   createdAt: z.string(),
