@@ -35,7 +35,7 @@ function holdingLines({ subscriptions, purchases, invoices, truncated }: Custome
     ...listed(
       "Purchases",
       purchases.map(({ stripeCheckoutSessionId, productKey, status, amount, currency }) => [
-        stripeCheckoutSessionId,
+        stripeCheckoutSessionId ?? "",
         productKey,
         status,
         moneyText(amount, currency),

@@ -77,7 +77,7 @@ export async function reportOn(
     listInvoices(store, request),
   ]);
   const subscriptionIds = subscribed.rows.map((row) => row.stripeSubscriptionId);
-  const sessionIds = purchased.rows.map((row) => row.stripeCheckoutSessionId);
+  const sessionIds = purchased.rows.flatMap((row) => row.stripeCheckoutSessionId ?? []);
   const invoiceIds = invoiced.rows.map((row) => row.stripeInvoiceId);
   const [subscriptionRecords, sessionRecords, invoiceRecords, failedEvents] = await Promise.all([
     readRecords(store, subscriptions, subscriptionIds),

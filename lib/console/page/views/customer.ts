@@ -50,7 +50,7 @@ function holdings({ subscriptions, purchases, invoices, truncated }: CustomerRep
     listed(
       "Purchases",
       purchases.map(({ productKey, stripeCheckoutSessionId, status, amount, currency }) =>
-        holding(productKey, stripeCheckoutSessionId, status, moneyText(amount, currency)),
+        holding(productKey, stripeCheckoutSessionId ?? "", status, moneyText(amount, currency)),
       ),
     ),
     listed(
