@@ -2,11 +2,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createJiti } from "jiti";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
-import { defineBilling } from "../billing/catalogue/config.ts";
+import { type BillingConfigSource, configFor, defineBilling, type Mode } from "../billing/catalogue/define.ts";
 import { ConfigError, parseConfig } from "../billing/config/parse.ts";
 import { CONFIG_FILES, configIn } from "./config-file.ts";
 
-function read(file: string): unknown {
+function read(file: string): BillingConfigSource {
   const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
   if (/\.json$/i.test(file)) return JSON.parse(text);
   // A config may import `defineBilling` from a package that is not installed beside it.
@@ -28,12 +28,12 @@ function explain({ message, code }: NodeJS.ErrnoException, file: string): string
 }
 
 /** Loads and validates a `.ts` or `.json` config: the one named, or else the one in the working directory. */
-export function loadConfig(file?: string): Catalogue {
+export function loadConfig(file?: string, mode: Mode = "test"): Catalogue {
   const path = file ?? configIn(".");
   if (!path) throw new ConfigError(`There is no ${CONFIG_FILES.join(" or ")} here. Run "billhook init" to write one.`);
   if (!existsSync(path)) throw new ConfigError(`The config file ${path} does not exist.`);
   try {
-    return parseConfig(read(resolve(path)));
+    return parseConfig(configFor(read(resolve(path)), mode));
   } catch (cause) {
     throw new ConfigError(`${path}: ${explain(cause as Error, path)}`, { cause });
   }

@@ -1,4 +1,5 @@
-export { type BillingConfig, defineBilling, type EntitlementDefinition } from "../billing/catalogue/config.ts";
+export type { BillingConfig, EntitlementDefinition } from "../billing/catalogue/config.ts";
+export { type BillingConfigSource, type ConfigOf, defineBilling } from "../billing/catalogue/define.ts";
 export type * from "../billing/wire/selling.ts";
 export type { Plan as Product, Plan as GuapocadoPlan } from "../billing/wire/selling.ts";
 export type * from "../billing/wire/usage.ts";

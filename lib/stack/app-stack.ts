@@ -1,14 +1,21 @@
 // The stack of a checkout and of the app that `billhook init` writes, set up by context values such as `-c mode=live`.
 import { type App, Stack } from "aws-cdk-lib";
+import { Certificate } from "aws-cdk-lib/aws-certificatemanager";
 import { type ITable, Table } from "aws-cdk-lib/aws-dynamodb";
 import { type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
 import { ConfigError } from "../billing/config/parse.ts";
-import type { BillhookProps } from "./props.ts";
+import type { BillhookProps, DomainProps } from "./props.ts";
 
 function tableOfStream(stack: Stack, tableStreamArn: string): ITable {
   const [, tableArn] = /^(arn:.+:table\/[^/]+)\/stream\/.+$/.exec(tableStreamArn) ?? [];
   if (!tableArn) throw new ConfigError("tableStreamArn must look like arn:aws:dynamodb:…:table/NAME/stream/TIME.");
   return Table.fromTableAttributes(stack, "AdoptedTable", { tableArn, tableStreamArn });
+}
+
+function domainOf(stack: Stack, name: string | undefined, certificateArn: string | undefined): DomainProps | undefined {
+  if (!name && !certificateArn) return undefined;
+  if (!name || !certificateArn) throw new ConfigError("domain and certificateArn must be given together.");
+  return { name, certificate: Certificate.fromCertificateArn(stack, "Certificate", certificateArn) };
 }
 
 /** A new stack, and the props for the `Billhook` to put in it. */
@@ -35,6 +42,7 @@ export function stackFromContext(app: App): { stack: Stack; props: BillhookProps
     mode,
     config: given("config"),
     alarmEmail: given("alarmEmail"),
+    domain: domainOf(stack, given("domain"), given("certificateArn")),
     table: streamArn ? tableOfStream(stack, streamArn) : undefined,
     stripeSecret: secret("stripeSecretArn"),
     serverKeySecret: secret("serverKeySecretArn"),

@@ -1,5 +1,5 @@
 import { CfnOutput, Names, RemovalPolicy, Stack } from "aws-cdk-lib";
-import type { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
+import type { HttpApi, IHttpStage } from "aws-cdk-lib/aws-apigatewayv2";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
 import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
@@ -13,6 +13,7 @@ import { Alarms } from "./alarms.ts";
 import { createDashboard } from "./dashboard.ts";
 import { createServerKeySecret, createStripeSecret, createTable } from "./data.ts";
 import { connectDestinations } from "./destinations.ts";
+import { Domain, stageOf } from "./domain.ts";
 import { BundledFunction } from "./functions.ts";
 import { grantMail } from "./mail.ts";
 import type { BillhookProps } from "./props.ts";
@@ -35,6 +36,8 @@ export class Billhook extends Construct {
   /** Where Stripe sends its events. */
   readonly webhookUrl: string;
   readonly httpApi: HttpApi;
+  /** For an `ApiMapping` of your own. */
+  readonly stage: IHttpStage;
   readonly table: ITable;
   readonly stripeSecret: ISecret;
   readonly serverKeySecret: ISecret;
@@ -88,7 +91,9 @@ export class Billhook extends Construct {
     };
     this.functions = functions;
     this.httpApi = createHttpApi(this, deployment, functions, props);
-    this.apiUrl = this.httpApi.apiEndpoint;
+    this.stage = stageOf(this.httpApi);
+    const domain = props.domain && new Domain(this, "Domain", this.httpApi, props.domain);
+    this.apiUrl = domain?.url ?? this.httpApi.apiEndpoint;
     this.webhookUrl = this.apiUrl + WEBHOOK_PATH;
     feedProjector(functions, this.table, queues);
     feedDelivery(functions, queues, props);
@@ -98,6 +103,12 @@ export class Billhook extends Construct {
     const alarms = new Alarms(this, "Alarms", monitored, props.alarmEmail);
     this.alarmTopic = alarms.topic;
     this.#addOutputs(createDashboard(this, monitored, alarms.all).dashboardName);
+  }
+
+  /** Lets an app call the API with no gateway in between: `lambda:InvokeFunction` on the API function. It still needs a key. */
+  grantInvokeApi(grantee: IGrantable): Grant {
+    const resourceArns = [this.functions.api.functionArn];
+    return Grant.addToPrincipal({ grantee, actions: ["lambda:InvokeFunction"], resourceArns });
   }
 
   #addOutputs(dashboardName: string): void {
@@ -111,5 +122,6 @@ export class Billhook extends Construct {
       DashboardUrl: `https://console.aws.amazon.com/cloudwatch/home?region=${region}#dashboards:name=${dashboardName}`,
     };
     for (const [name, value] of Object.entries(outputs)) new CfnOutput(this, name, { value });
+    new CfnOutput(this, "ApiFunctionArn", { value: this.functions.api.functionArn });
   }
 }

@@ -1,3 +1,3 @@
 export { stackFromContext } from "./app-stack.ts";
 export { Billhook } from "./billhook.ts";
-export type { BillhookProps, DestinationProps } from "./props.ts";
+export type { BillhookProps, DestinationProps, DomainProps } from "./props.ts";

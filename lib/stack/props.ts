@@ -1,10 +1,12 @@
 import type { ThrottleSettings } from "aws-cdk-lib/aws-apigatewayv2";
+import type { ICertificate } from "aws-cdk-lib/aws-certificatemanager";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import type { IEventBus } from "aws-cdk-lib/aws-events";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { IHostedZone } from "aws-cdk-lib/aws-route53";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
-import type { BillingConfig } from "../billing/catalogue/config.ts";
+import type { BillingConfigSource } from "../billing/catalogue/define.ts";
 import type { EventFilter } from "../billing/wire/wire.ts";
 import type { Mode } from "../engine/ports.ts";
 
@@ -17,19 +19,36 @@ export type DestinationProps = (
   readonly events?: EventFilter;
 };
 
+export interface DomainProps {
+  /** A host name, such as `billing.example.com`. */
+  readonly name: string;
+  /** It must cover the name, and be in the stack's region. */
+  readonly certificate: ICertificate;
+  /**
+   * The zone in which to create the name's record.
+   * @default none: point a CNAME at the output `DomainTarget`
+   */
+  readonly hostedZone?: IHostedZone;
+}
+
 export interface BillhookProps {
   /** Which of Stripe's modes this deployment takes events of. Each mode needs a deployment of its own. */
   readonly mode: Mode;
   /**
-   * The billing config, or the path of its `.ts` or `.json` file.
+   * The billing config, a function that gives it for the mode, or the path of its `.ts` or `.json` file.
    * @default billing.config.ts or billing.config.json in the working directory
    */
-  readonly config?: BillingConfig | string;
+  readonly config?: BillingConfigSource | string;
   /**
    * Up to 10 receivers inside the account. A key is an identity: renaming it discards the deliveries that wait.
    * @default none
    */
   readonly destinations?: Readonly<Record<string, DestinationProps>>;
+  /**
+   * A name of your own for the API and the webhook. The gateway's own address keeps working.
+   * @default the gateway's address
+   */
+  readonly domain?: DomainProps;
   /**
    * An address to subscribe to the alarms. AWS first mails it a link to confirm.
    * @default nobody is subscribed

@@ -1,11 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Stack } from "aws-cdk-lib";
 import { Table } from "aws-cdk-lib/aws-dynamodb";
+import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Billhook } from "billhook/cdk";
 import { expect, test } from "vitest";
 import { parseConfig } from "../../lib/billing/config/parse.ts";
+import { settingsOf } from "../../lib/stack/settings.ts";
 import { config } from "../support/config.ts";
 import { newApp, synthApp, synthOf } from "./synth.ts";
 
@@ -25,7 +27,36 @@ test("two deployments in one stack each ship their own settings, from an object 
   };
   const catalogue = parseConfig(forwarding("https://app.example.com/hook"));
   expect(settingsOf("Oneprojector")).toEqual({ mode: "live", catalogue, destinations: [] });
-  expect(settingsOf("Twoprojector")).toMatchObject({ mode: "test", catalogue: { autoReplay: true, receivers: [] } });
+  expect(settingsOf("Twoprojector")).toMatchObject({
+    mode: "test",
+    catalogue: { defaultProduct: "free", receivers: [] },
+  });
+});
+
+test("a config that is a function gives each mode its own receiver, as a prop or from a file", () => {
+  const file = join(newApp().outdir, "billing.config.ts");
+  writeFileSync(
+    file,
+    `import { defineBilling } from "billhook";
+    export default defineBilling((mode) => ({
+      ...${JSON.stringify(config)},
+      webhooks: { forwarding: [{ key: "app", url: "https://" + mode + ".example.com/hook" }] },
+    }));`,
+  );
+  for (const source of [file, (mode) => forwarding(`https://${mode}.example.com/hook`)]) {
+    const urls = ["test", "live"].map((mode) => settingsOf({ mode, config: source }).catalogue.receivers[0].url);
+    expect(urls).toEqual(["https://test.example.com/hook", "https://live.example.com/hook"]);
+  }
+});
+
+test("an app's role may invoke the API function, and nothing else", () => {
+  const stack = newStack();
+  const role = new Role(stack, "App", { assumedBy: new ServicePrincipal("ecs-tasks.amazonaws.com") });
+  const billhook = create({}, stack);
+  billhook.grantInvokeApi(role);
+  expect(synthOf(stack).one("IAM::Policy", "AppDefaultPolicy").PolicyDocument.Statement).toEqual([
+    { Action: "lambda:InvokeFunction", Effect: "Allow", Resource: stack.resolve(billhook.functions.api.functionArn) },
+  ]);
 });
 
 test("the optional props reach the template", () => {
