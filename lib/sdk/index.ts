@@ -26,6 +26,7 @@ export type * from "./client/types.ts";
 export {
   GuapocadoAuthError,
   GuapocadoBalanceError,
+  GuapocadoBusyError,
   GuapocadoConnectionError,
   GuapocadoError,
   GuapocadoRateLimitError,
