@@ -1,13 +1,14 @@
 // All that billhook asks of the world. `aws/` and `local/` each provide it.
 import type Stripe from "stripe";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
+import type { Mode } from "../billing/catalogue/define.ts";
 import type { Destination, DestinationKind } from "../billing/catalogue/destinations.ts";
 import type { Mail } from "../billing/mail/compose.ts";
 import type { DomainEvent } from "../billing/wire/wire.ts";
 import type { FORMAT_VERSION } from "./store/format.ts";
 import type { Store } from "./store/store.ts";
 
-export type Mode = "test" | "live";
+export type { Mode };
 export type ReceiverKind = "http" | DestinationKind | "mail";
 
 export type DeliveryStatus = "pending" | "retrying" | "delivered" | "failed" | "skipped";

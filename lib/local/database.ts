@@ -69,6 +69,6 @@ export async function openFiles(directory: string): Promise<Files> {
     await root.close();
     throw new DataDirectoryError(`The data directory ${directory} ${problem}.`);
   }
-  if (format === undefined) await meta.put("format", FORMAT_VERSION);
+  if (format !== FORMAT_VERSION) await meta.put("format", FORMAT_VERSION);
   return files;
 }

@@ -23,7 +23,7 @@ async function setUp(...answers) {
 }
 
 const message = (more = {}) =>
-  ({ format: 1, receiverId: "whe_1", lane: 3, dueAt: NOW, deliveries: [], ...more }) as const;
+  ({ format: 2, receiverId: "whe_1", lane: 3, dueAt: NOW, deliveries: [], ...more }) as const;
 
 test("equal messages go ten to a batch, in their lane's group, and none as a duplicate of another", async () => {
   const { queue, requests } = await setUp(ok());

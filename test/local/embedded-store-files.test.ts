@@ -45,9 +45,9 @@ test("what was durable is in the file as a crash would leave it", async () => {
 test("a directory of a newer format is refused", async () => {
   const directory = newDirectory();
   const root = openLmdb({ path: join(directory, "store.lmdb") });
-  await root.openDB({ name: "meta", encoding: "json" }).put("format", 2);
+  await root.openDB({ name: "meta", encoding: "json" }).put("format", 3);
   await root.close();
-  await expect(EmbeddedStore.open(directory)).rejects.toThrow("written by a newer billhook (format 2)");
+  await expect(EmbeddedStore.open(directory)).rejects.toThrow("written by a newer billhook (format 3)");
 });
 
 test("a directory is refused while another dev runs on it, and opens once that is killed", async () => {

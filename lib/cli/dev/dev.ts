@@ -66,7 +66,7 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
   makeDataDirectory(directory);
   const config = options.config ?? configIn(".");
   const configFile = config ?? writeStarterConfig(directory);
-  const catalogue = loadConfig(configFile);
+  const catalogue = loadConfig(configFile, "test");
   const outbox = new Outbox();
   const secrets = devSecrets(directory, process.env);
   const system = await startSystem({
