@@ -1,4 +1,5 @@
 // The one place that hands every feature's tasks and observers to the pipeline. A task with no handler fails to compile.
+import { customersFeature } from "../features/customers/feature.ts";
 import { erasure } from "../features/erasure/feature.ts";
 import { operations } from "../features/operations/feature.ts";
 import { selling } from "../features/selling/feature.ts";
@@ -9,7 +10,7 @@ import { projectionTasks } from "../pipeline/projection/tasks.ts";
 import type { Feature, Features } from "../pipeline/projector/features.ts";
 
 /** Observers and rebuilds run in this order. */
-const ALL: readonly Feature[] = [usage, selling, sync, operations, erasure];
+const ALL: readonly Feature[] = [customersFeature, usage, selling, sync, operations, erasure];
 
 export const features: Features = {
   tasks: {

@@ -33,7 +33,7 @@ export interface Announcement {
 
 function isEdited({ before, after }: Edit<object>): boolean {
   const stored = before as Record<string, unknown>;
-  return Object.entries(after).some(([field, value]) => !isDeepStrictEqual(value, stored[field]));
+  return after !== before && Object.entries(after).some(([field, value]) => !isDeepStrictEqual(value, stored[field]));
 }
 
 export class Commit {
@@ -60,7 +60,7 @@ export class Commit {
     if (known) return known;
     const item = await getOne(this.store, recordKey(table.kind, id));
     const before = withDefaults(table, item?.data) as object;
-    const read: Tracked = { table, id, before, after: { ...before }, version: item?.version ?? 0, hold: "nothing" };
+    const read: Tracked = { table, id, before, after: before, version: item?.version ?? 0, hold: "nothing" };
     // Another read of it may have ended meanwhile.
     const tracked = this.#records.get(ref) ?? read;
     this.#records.set(ref, tracked);
@@ -82,19 +82,15 @@ export class Commit {
   /** Replaces the fields given, and gives the record with them. */
   async update<Row>(table: Table<Row>, id: string, fields: Partial<NoInfer<Row>>): Promise<Readonly<Row>> {
     const tracked = await this.#track(table, id);
-    Object.assign(tracked.after, fields);
+    tracked.after = { ...tracked.after, ...fields };
     return tracked.after as Row;
   }
 
   /** Has a record written even if it is unedited. Whoever changes the items listed under it does this. */
-  async touch<Row>(table: Table<Row>, id: string): Promise<Row> {
+  async touch<Row>(table: Table<Row>, id: string): Promise<Readonly<Row>> {
     const tracked = await this.#track(table, id);
     tracked.hold = "rewrite";
     return tracked.after as Row;
-  }
-
-  async open<Row>(table: Table<Row>, id: string): Promise<Row> {
-    return this.read(table, id);
   }
 
   /** The records of a table that this commit has read, edited or not. */

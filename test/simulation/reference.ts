@@ -20,10 +20,10 @@ export async function referenceState(history: History, customerIds: string[], vi
     },
   );
   const calls = [
-    ...[...history.links].map(
-      ([stripeCustomerId, id]) =>
+    ...history.apiCalls.map(
+      ([path, body]) =>
         () =>
-          cloud.postApi("/v1/customers", { id, stripeCustomerId }),
+          cloud.postApi(path, body),
     ),
     ...history.stripe.events.map((event) => () => cloud.postWebhook(Buffer.from(JSON.stringify(event)))),
   ];

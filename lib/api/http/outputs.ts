@@ -1,7 +1,9 @@
 // The schemas of what the API answers. The compiler holds each to its type in `wire.ts`.
+
 import * as z from "zod/mini";
+import type { ScheduledChange } from "../../billing/wire/selling.ts";
 import type * as wire from "../../billing/wire/wire.ts";
-import { EVENT_TYPES } from "../../billing/wire/wire.ts";
+import { EVENT_TYPES, SUSPENSION_REASONS } from "../../billing/wire/wire.ts";
 
 export type Schema<Type> = z.ZodMiniType<Type>;
 export type Shape<Type> = { [Field in keyof Type]: Schema<Type[Field]> };
@@ -28,6 +30,7 @@ export const customer = (): Schema<wire.Customer> =>
   z.object({
     id: z.string(),
     stripeCustomerId: textOrNull(),
+    stripeCustomerVerified: z.boolean(),
     stripeCustomerDeleted: z.boolean(),
     name: textOrNull(),
     email: textOrNull(),
@@ -35,6 +38,9 @@ export const customer = (): Schema<wire.Customer> =>
     createdAt: textOrNull(),
     updatedAt: textOrNull(),
   });
+
+const scheduledChange = (): Schema<ScheduledChange> =>
+  z.object({ planKey: z.string(), interval: z.enum(["month", "year"]), quantity: z.number(), effectiveAt: z.string() });
 
 export const subscription = (): Schema<wire.SubscriptionSnapshot> =>
   z.object({
@@ -49,6 +55,15 @@ export const subscription = (): Schema<wire.SubscriptionSnapshot> =>
     cancelAtPeriodEnd: z.boolean(),
     cancelsAt: textOrNull(),
     metadata: metadata(),
+    items: z.array(
+      z.object({ productKey: z.string(), stripePriceId: z.string(), quantity: z.number(), interval: textOrNull() }),
+    ),
+    trialEnd: textOrNull(),
+    pastDueSince: textOrNull(),
+    collectionPaused: z.boolean(),
+    suspended: z.nullable(z.enum(SUSPENSION_REASONS)),
+    checkoutMetadata: metadata(),
+    scheduledChange: z.nullable(scheduledChange()),
   });
 
 export const purchase = (): Schema<wire.PurchaseSnapshot> =>
@@ -56,11 +71,13 @@ export const purchase = (): Schema<wire.PurchaseSnapshot> =>
     id: z.string(),
     customerId: z.string(),
     productKey: z.string(),
-    stripeCheckoutSessionId: z.string(),
+    stripeCheckoutSessionId: textOrNull(),
+    stripeInvoiceId: textOrNull(),
     stripePaymentIntentId: textOrNull(),
     status: z.enum(["pending", "completed", "failed", "partially_refunded", "refunded"]),
     amount: z.number(),
     amountRefunded: z.number(),
+    amountDisputed: z.number(),
     currency: z.string(),
     quantity: z.number(),
     completedAt: textOrNull(),
@@ -77,10 +94,14 @@ export const invoice = (): Schema<wire.InvoiceSnapshot> =>
     status: z.string(),
     amountDue: z.number(),
     amountPaid: z.number(),
+    amountRefunded: z.number(),
+    amountDisputed: z.number(),
     attemptCount: z.number(),
     currency: z.string(),
     periodStart: textOrNull(),
     periodEnd: textOrNull(),
     hostedInvoiceUrl: textOrNull(),
     pdfUrl: textOrNull(),
+    number: textOrNull(),
+    metadata: metadata(),
   });

@@ -24,6 +24,8 @@ export const REMEDIES = {
     "It grants nothing for the reason shown, and grants again by itself once that ends. Cancel it in Stripe if it should not go on.",
   invoice_refunded:
     "Its latest invoice was refunded in full, and it still grants. Cancel it in Stripe, or dismiss this if that was goodwill.",
+  invoice_written_off:
+    "Its latest invoice was voided or marked uncollectible, and Stripe keeps it active, so it still grants. Cancel it in Stripe, or dismiss this.",
   collection_paused:
     "Its collection is paused, and it still grants. Resume or cancel it in Stripe, set access.whilePaused to false, or dismiss this.",
   paid_after_end:
@@ -47,6 +49,7 @@ const QUIET_KINDS: readonly string[] = [
   "payment_failed",
   "subscription_suspended",
   "invoice_refunded",
+  "invoice_written_off",
   "collection_paused",
   "paid_after_end",
   "reference_overridden",
@@ -62,6 +65,9 @@ export interface Concern {
   /** Ids or a status. Never personal data. */
   detail: string | null;
 }
+
+/** For each kind: false when it does not apply, else true or its detail. */
+export type Findings = Partial<Record<ConcernKind, boolean | string>>;
 
 /** The names in a detail that lists several, such as the prices of an `unknown_price`. */
 export const namesIn = (detail: string | null | undefined): string[] => detail?.split(", ") ?? [];

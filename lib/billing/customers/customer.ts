@@ -14,6 +14,8 @@ export interface CustomerDetails {
 
 export interface CustomerFacts {
   details: CustomerDetails;
+  /** The Stripe customer in its details has since been given to someone else, or to no one. */
+  isUnlinked?: boolean;
   /** The strongest evidence of its Stripe customer. */
   link: Placement | null;
   /** The strongest placement that has a name or an email. */
@@ -24,11 +26,27 @@ export interface CustomerFacts {
   profile: PayerState | null;
 }
 
-export const stripeCustomerOf = (id: string, { details, link, isPayer }: CustomerFacts): string | null =>
-  details.stripeCustomerId ?? link?.payerId ?? (isPayer ? id : null);
+const linkedByApi = ({ details, isUnlinked }: CustomerFacts): string | undefined =>
+  isUnlinked ? undefined : details.stripeCustomerId;
 
-const restsOnReference = ({ details, link }: CustomerFacts): boolean =>
-  !details.stripeCustomerId && link?.basis === "reference";
+export const stripeCustomerOf = (id: string, customer: CustomerFacts): string | null =>
+  linkedByApi(customer) ?? customer.link?.payerId ?? (customer.isPayer ? id : null);
+
+const restsOnReference = (customer: CustomerFacts): boolean =>
+  !linkedByApi(customer) && customer.link?.basis === "reference";
+
+/** What is left of who a customer is, once they are erased. */
+export function erasedIdentity({
+  details,
+  profile,
+}: CustomerFacts): Pick<CustomerFacts, "details" | "profile" | "contact"> {
+  const { stripeCustomerId } = details;
+  return {
+    details: stripeCustomerId ? { stripeCustomerId } : {},
+    profile: profile && { ...profile, contact: null, metadata: {} },
+    contact: null,
+  };
+}
 
 /** The Stripe customer to open a checkout with. Any buyer can type a reference, so such a link does not count. */
 export function trustedStripeCustomer(id: string, customer: CustomerFacts): string | null {
@@ -56,9 +74,11 @@ export function describeCustomer(
   customer: CustomerFacts,
 ): Omit<CustomerSnapshot, "createdAt" | "updatedAt"> {
   const { details, profile, contact } = customer;
+  const stripeCustomerId = stripeCustomerOf(id, customer);
   return {
     id,
-    stripeCustomerId: stripeCustomerOf(id, customer),
+    stripeCustomerId,
+    stripeCustomerVerified: stripeCustomerId !== null && !restsOnReference(customer),
     stripeCustomerDeleted: profile?.deleted ?? false,
     ...firstKnown([trustedContact(customer), profile?.contact, contact?.contact]),
     metadata: canonical(details.metadata ?? profile?.metadata ?? {}),

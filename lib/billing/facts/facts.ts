@@ -1,5 +1,5 @@
 // What billhook keeps of Stripe's objects. Times are Stripe's, in seconds. A payer is a Stripe customer, and a
-// payment is a PaymentIntent, or a charge that has none.
+// payment is a PaymentIntent, or a charge that has none. Format 1 has none of the optional fields.
 import type { Price } from "../catalogue/catalogue.ts";
 import type { Metadata } from "../wire/wire.ts";
 import type { Observation } from "./history.ts";
@@ -12,6 +12,13 @@ export interface Contact {
 export interface LineItem {
   price: Price;
   quantity: number;
+  /** A recurring price's. `intervalCount` is left out when it is 1. */
+  interval?: string;
+  intervalCount?: number;
+  /** An invoice line's, before discounts and tax. */
+  amount?: number;
+  /** An invoice line that bills an item of its subscription. */
+  isSubscriptionItem?: true;
 }
 
 export interface SubscriptionState {
@@ -26,10 +33,18 @@ export interface SubscriptionState {
   items: LineItem[];
   /** Stripe left some items out of the event. */
   hasMoreItems?: true;
+  trialEnd?: number;
+  endedAt?: number;
+  collectionPaused?: true;
+  onTestClock?: true;
+  scheduleId?: string;
   metadata: Metadata;
 }
 
-export interface SessionState {
+/** A Checkout Session, or a paid invoice or PaymentIntent in the same terms. Each can tell of a purchase. */
+export interface SaleState {
+  /** Left out for a Checkout Session. */
+  source?: "invoice" | "payment_intent";
   payerId: string | null;
   created: number;
   isPurchase: boolean;
@@ -37,9 +52,19 @@ export interface SessionState {
   subscriptionId: string | null;
   paymentId: string | null;
   paymentLink: string | null;
+  invoiceId?: string;
+  /** Before discounts and tax, in `priceCurrency` if there is one. */
   subtotal: number;
+  /** The currency of its prices, when the buyer paid in another. */
+  priceCurrency?: string;
   amount: number;
   currency: string;
+  paidAt?: number;
+  /** An invoice's lines that have a price, and are neither a proration nor a credit. */
+  lines?: LineItem[];
+  hasMoreLines?: true;
+  /** What credit notes took off an invoice before it was paid. */
+  amountWaived?: number;
   clientReferenceId: string | null;
   contact: Contact | null;
   metadata: Metadata;
@@ -58,6 +83,12 @@ export interface InvoiceState {
   periodEnd: number | null;
   hostedInvoiceUrl: string | null;
   pdfUrl: string | null;
+  number?: string;
+  billingReason?: string;
+  paidAt?: number;
+  /** Credit notes issued after its payment. */
+  amountCredited?: number;
+  metadata?: Metadata;
   contact: Contact | null;
 }
 
@@ -82,15 +113,39 @@ export interface DisputeState {
   evidenceDueBy: number | null;
 }
 
+export interface CreditNoteState {
+  created: number;
+  /** What it gives back of a paid invoice, and how much of that is by refund. */
+  amount: number;
+  amountRefunded: number;
+  isVoid: boolean;
+}
+
 export type Fact =
-  | { kind: "subscription"; id: string; observation: Observation<SubscriptionState> }
-  | { kind: "session"; id: string; observation: Observation<SessionState> }
-  | { kind: "invoice"; id: string; observation: Observation<InvoiceState>; paymentIds: string[] }
+  | { kind: "subscription"; id: string; observation: Observation<SubscriptionState>; warnsOfTrialEnd: boolean }
+  | { kind: "session"; id: string; observation: Observation<SaleState> }
+  | {
+      kind: "invoice";
+      id: string;
+      observation: Observation<InvoiceState>;
+      paymentIds: string[];
+      /** Null unless it is paid. */
+      sale: SaleState | null;
+      isPaymentEvent: boolean;
+    }
+  | {
+      kind: "paymentIntent";
+      id: string;
+      observation: Observation<SaleState>;
+      sessionId: string | null;
+      invoiceId: string | null;
+    }
+  | { kind: "creditNote"; id: string; invoiceId: string; observation: Observation<CreditNoteState> }
   | { kind: "payer"; id: string; observation: Observation<PayerState> }
   | { kind: "refund"; id: string; paymentId: string; observation: Observation<RefundState> }
   | { kind: "charge"; id: string; paymentId: string; observation: Observation<{ amountRefunded: number }> }
   | { kind: "dispute"; id: string; paymentId: string; observation: Observation<DisputeState> }
-  | { kind: "invoicePayment"; id: string; paymentId: string; invoiceId: string };
+  | { kind: "invoicePayment"; id: string; paymentId: string; invoiceId: string; amount: number | null };
 
 export type FactOf<Kind extends Fact["kind"]> = Extract<Fact, { kind: Kind }>;
 

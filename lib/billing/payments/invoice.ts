@@ -1,9 +1,61 @@
+// An invoice's snapshot, and how much of it went back.
+import { own, sum } from "../common/collections.ts";
 import { localId } from "../common/digest.ts";
 import { isoFromSeconds } from "../common/time.ts";
-import type { InvoiceState } from "../facts/facts.ts";
+import type { CreditNoteState, InvoiceState } from "../facts/facts.ts";
+import { type History, latest, latestAt } from "../facts/history.ts";
 import type { InvoiceSnapshot } from "../wire/wire.ts";
+import { type PaymentFacts, type Returned, returnedOf, shareOfReturned } from "./payment.ts";
 
-export function invoiceSnapshot(stripeId: string, state: InvoiceState, customerId: string): InvoiceSnapshot {
+export interface InvoiceFacts {
+  history: History<InvoiceState> | null;
+  /** Its share of what went back of its payments. */
+  returned?: Returned;
+  creditNotes?: Record<string, History<CreditNoteState>>;
+}
+
+/** The invoices that one payment paid, and how much of each where Stripe has said. */
+export interface PaidInvoices {
+  invoiceIds: string[];
+  invoiceAmounts?: Record<string, number>;
+}
+
+/** An invoice that was paid outside Stripe has no amount paid. */
+export const amountBilled = ({ amountDue, amountPaid }: Pick<InvoiceState, "amountDue" | "amountPaid">): number =>
+  Math.max(amountDue, amountPaid);
+
+/** One payment can pay several invoices. Without their amounts, each bears the same share. */
+export function returnedForInvoice(payment: PaymentFacts & PaidInvoices, invoiceId: string): Returned {
+  const { invoiceIds, invoiceAmounts } = payment;
+  const returned = returnedOf(payment);
+  if (invoiceIds.length < 2) return returned;
+  const amounts = invoiceIds.flatMap((id) => own(invoiceAmounts, id) ?? []);
+  if (amounts.length === invoiceIds.length) {
+    return shareOfReturned(returned, own(invoiceAmounts, invoiceId) as number, sum(amounts));
+  }
+  const evenShare = (amount: number): number => Math.round(amount / invoiceIds.length);
+  return { refunded: evenShare(returned.refunded), disputed: evenShare(returned.disputed) };
+}
+
+/** A credit note gives money back by a refund, which `refunded` holds already, or to the customer's balance. */
+export function withCreditNotes({ history, creditNotes = {} }: InvoiceFacts, returned: Returned): Returned {
+  const notes = Object.values(creditNotes).map((note) => ({ ...latest(note), at: latestAt(note) }));
+  const standing = notes.filter(({ isVoid }) => !isVoid);
+  const byNotes = returned.refunded + sum(standing.map(({ amount, amountRefunded }) => amount - amountRefunded));
+  if (!history) return { ...returned, refunded: byNotes };
+  // The invoice's own total also covers notes that billhook never saw, and ones that were voided after it was told.
+  const invoiceAt = latestAt(history);
+  const voidedSince = notes.filter(({ isVoid, created, at }) => isVoid && created <= invoiceAt && invoiceAt <= at);
+  const byInvoice = (latest(history).amountCredited ?? 0) - sum(voidedSince.map(({ amount }) => amount));
+  return { ...returned, refunded: Math.max(byNotes, byInvoice) };
+}
+
+export function invoiceSnapshot(
+  stripeId: string,
+  state: InvoiceState,
+  returned: Returned,
+  customerId: string,
+): InvoiceSnapshot {
   const { status, amountDue, amountPaid, attemptCount, currency, hostedInvoiceUrl, pdfUrl } = state;
   return {
     id: localId("inv", stripeId),
@@ -13,14 +65,21 @@ export function invoiceSnapshot(stripeId: string, state: InvoiceState, customerI
     status,
     amountDue,
     amountPaid,
+    amountRefunded: returned.refunded,
+    amountDisputed: returned.disputed,
     attemptCount,
     currency,
     periodStart: isoFromSeconds(state.periodStart),
     periodEnd: isoFromSeconds(state.periodEnd),
     hostedInvoiceUrl,
     pdfUrl,
+    number: state.number ?? null,
+    metadata: state.metadata ?? {},
   };
 }
 
 export const hasFailedPayment = ({ status, attemptCount }: InvoiceState): boolean =>
   status === "open" && attemptCount > 0;
+
+/** An invoice for nothing, such as a trial's, gets no receipt. */
+export const earnsReceipt = (state: InvoiceState): boolean => state.status === "paid" && amountBilled(state) > 0;

@@ -27,6 +27,9 @@ export interface PaymentFacts {
 
 export const NO_RETURNS: PaymentFacts = { refunds: {}, total: null, disputes: {} };
 
+export const hasReturns = ({ refunds, total, disputes }: PaymentFacts): boolean =>
+  total !== null || Object.keys({ ...refunds, ...disputes }).length > 0;
+
 export function mergeReturn(
   { refunds, total, disputes }: PaymentFacts,
   fact: FactOf<"refund" | "charge" | "dispute">,
@@ -80,6 +83,38 @@ const takesMoney = ({ status }: DisputeState): boolean =>
 export function amountChargedBack({ disputes }: PaymentFacts): number {
   const chargebacks = Object.values(disputes).map(latest).filter(takesMoney);
   return sum(chargebacks.map(({ amount }) => amount ?? 0));
+}
+
+/** Money that went back: by refund, and by chargebacks that are open or lost. */
+export interface Returned {
+  refunded: number;
+  disputed: number;
+}
+
+export const NOTHING_RETURNED: Returned = { refunded: 0, disputed: 0 };
+
+export const returnedOf = (payment: PaymentFacts): Returned => ({
+  refunded: amountRefunded(payment),
+  disputed: amountChargedBack(payment),
+});
+
+export const totalReturned = (all: readonly Returned[]): Returned => ({
+  refunded: sum(all.map(({ refunded }) => refunded)),
+  disputed: sum(all.map(({ disputed }) => disputed)),
+});
+
+/**
+ * What falls on one part of a payment. Stripe does not say what money went back for, so it is shared in proportion,
+ * unless it is exactly this part, or exactly the rest.
+ */
+export function shareOfReturned({ refunded, disputed }: Returned, part: number, whole: number): Returned {
+  const share = (amount: number): number => {
+    if (amount >= whole || part >= whole) return Math.min(amount, part);
+    if (2 * part !== whole && amount === part) return part;
+    if (2 * part !== whole && amount === whole - part) return 0;
+    return Math.round((amount * part) / whole);
+  };
+  return { refunded: share(refunded), disputed: share(disputed) };
 }
 
 export function disputeSnapshot(

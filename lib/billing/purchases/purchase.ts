@@ -1,110 +1,121 @@
-import { type Catalogue, UNKNOWN_PRODUCT } from "../catalogue/catalogue.ts";
+// One payment is one purchase, whichever of its session, invoice and PaymentIntent tell of it.
+import type { HeldGrant } from "../access/holdings.ts";
+import { UNKNOWN_PRODUCT } from "../catalogue/catalogue.ts";
+import { sum } from "../common/collections.ts";
 import { localId } from "../common/digest.ts";
-import { isoFromSeconds } from "../common/time.ts";
-import { type SessionState, wasRead } from "../facts/facts.ts";
-import { type History, latest, type Observation, observe } from "../facts/history.ts";
-import { amountChargedBack, amountRefunded, type PaymentFacts } from "../payments/payment.ts";
+import { hasChanged } from "../common/snapshots.ts";
+import { DAY_MS, isoFromSeconds, SECOND_MS } from "../common/time.ts";
+import { type SaleState, wasRead } from "../facts/facts.ts";
+import { latest } from "../facts/history.ts";
+import { type Returned, shareOfReturned } from "../payments/payment.ts";
 import type { Change, Grant, PurchaseSnapshot, PurchaseStatus } from "../wire/wire.ts";
-import { type Order, orderGrants, statedQuantity } from "./order.ts";
+import { isMatched, matchedLines, type Order, statedQuantity } from "./order.ts";
+import { earliestPaidAt, paymentStatus, type SaleFacts } from "./sale.ts";
 
-export interface SessionFacts {
-  history: History<SessionState>;
-  /** Stripe's time of the earliest sign of payment, where an event outranks a read of the API. */
-  paidAt: number | null;
-  /** It was paid, but only a backfill says so: it predates billhook. */
-  backfilled: boolean;
-  failed: boolean;
+export interface Sale {
+  /** Stripe's id of the session, invoice or PaymentIntent. */
+  id: string;
+  facts: SaleFacts;
+  /** Null while its line items are on their way. */
+  order: Order | null;
 }
 
-export function mergeSession(
-  known: SessionFacts | null,
-  observation: Observation<SessionState>,
-  isBackfill: boolean,
-): SessionFacts {
-  const { at, state } = observation;
-  const isPaid = state.status === "paid";
-  const paidTimes = [known?.paidAt ?? [], isPaid ? at : []].flat();
-  const wasPaidLive = known !== null && known.paidAt !== null && !known.backfilled;
-  return {
-    history: observe(known?.history ?? null, observation),
-    paidAt: paidTimes.sort((a, b) => Number(wasRead(a)) - Number(wasRead(b)) || a - b)[0] ?? null,
-    backfilled: isPaid ? isBackfill && !wasPaidLive : (known?.backfilled ?? false),
-    failed: (known?.failed ?? false) || state.status === "failed",
-  };
+/** Stripe's ids for one payment, as far as they are known to belong together. */
+export interface PaymentIds {
+  sessionId: string | null;
+  invoiceId: string | null;
+  paymentId: string | null;
 }
 
-/** A session never goes back to pending, though a read of a failed one looks that way. */
-function paymentStatus({ history, paidAt, failed }: SessionFacts): SessionState["status"] {
-  const { status } = latest(history);
-  if (status !== "pending") return status;
-  return paidAt !== null ? "paid" : failed ? "failed" : "pending";
+export interface PurchaseFacts extends PaymentIds {
+  /** The session's, the invoice's and then the PaymentIntent's, of those that have arrived. */
+  sales: readonly Sale[];
+  returned: Returned;
+  customerId: string;
+  /** What receivers know of it already. */
+  known: { snapshot: PurchaseSnapshot | null; completionSent: boolean };
 }
 
-function purchaseStatus(session: SessionFacts, amount: number, refunded: number): PurchaseStatus {
-  const status = paymentStatus(session);
-  if (status !== "paid") return status;
+export interface PurchaseDecision {
+  snapshot: PurchaseSnapshot;
+  /** What its owner has now. */
+  held: HeldGrant[];
+  completionSent: boolean;
+  changes: Change[];
+}
+
+const stateOf = ({ facts }: Sale): SaleState => latest(facts.history);
+
+/** The sale that the purchase is stored with. A session always is one, and the others only if they bought something. */
+export const leadingSale = <Each extends Sale>(sales: readonly Each[]): Each =>
+  sales.find((sale) => !stateOf(sale).source || isMatched(sale.order)) ?? (sales.at(-1) as Each);
+
+/** The sale that says best what was bought. Null while one that could say it waits for its line items. */
+export function decisiveSale<Each extends Sale>(sales: readonly Each[]): Each | null {
+  const clear = sales.find(({ order }) => isMatched(order) && !order?.doubtful);
+  if (clear || sales.some(({ order }) => order === null)) return clear ?? null;
+  return sales.find(({ order }) => isMatched(order)) ?? leadingSale(sales);
+}
+
+/** An invoice's lines may bill more than the purchase. They bear its discounts and tax alike. */
+function amountOf(sale: SaleState, order: Order): number {
+  const amounts = matchedLines(order).flatMap(({ amount }) => amount ?? []);
+  if (sale.source !== "invoice" || !amounts.length || sale.subtotal <= 0) return Math.max(0, sale.amount);
+  return Math.max(0, Math.min(sale.amount, Math.round((sum(amounts) * sale.amount) / sale.subtotal)));
+}
+
+/** Stripe's time of its payment, or null if it was never paid. */
+function paidAtOf(sales: readonly Sale[]): number | null {
+  const paid = sales.filter(({ facts }) => facts.paidAt !== null);
+  const earliest = earliestPaidAt(paid.map(({ facts }) => facts.paidAt as number));
+  const [first] = paid.map(stateOf);
+  if (earliest === null || !first) return null;
+  const stated = paid.map((sale) => stateOf(sale).paidAt).find((time) => time !== undefined);
+  return stated ?? (wasRead(earliest) ? first.created : earliest);
+}
+
+function statusOf(sales: readonly Sale[], amount: number, refunded: number): PurchaseStatus {
+  const statuses = sales.map(({ facts }) => paymentStatus(facts));
+  if (!statuses.includes("paid")) return statuses[0] as PurchaseStatus;
   if (refunded === 0) return "completed";
   return refunded < amount ? "partially_refunded" : "refunded";
 }
 
-/** Of several products bought together, the one that came first in the catalogue stands for the purchase. */
-export function inCatalogueOrder(catalogue: Catalogue, order: Order): Order {
-  const keys = catalogue.products.map(({ key }) => key);
-  const place = (productKey: string | null): number => (productKey === null ? keys.length : keys.indexOf(productKey));
-  return { ...order, lines: order.lines.toSorted((a, b) => place(a.productKey) - place(b.productKey)) };
-}
-
-export function purchaseSnapshot(
-  stripeId: string,
-  session: SessionFacts,
-  { lines: [leading] }: Order,
-  payment: PaymentFacts,
-  customerId: string,
-): PurchaseSnapshot {
-  const state = latest(session.history);
-  const refunded = Math.min(state.amount, amountRefunded(payment));
-  const { paidAt } = session;
-  return {
-    id: localId("pur", stripeId),
-    customerId,
-    productKey: leading?.productKey ?? UNKNOWN_PRODUCT,
-    stripeCheckoutSessionId: stripeId,
-    stripePaymentIntentId: state.paymentId,
-    status: purchaseStatus(session, state.amount, refunded),
-    amount: state.amount,
-    amountRefunded: refunded,
-    currency: state.currency,
-    quantity: leading?.quantity ?? statedQuantity(state) ?? 1,
-    completedAt: isoFromSeconds(paidAt !== null && wasRead(paidAt) ? state.created : paidAt),
-    metadata: state.metadata,
-    clientReferenceId: state.clientReferenceId,
-  };
-}
-
 /** What was bought. How much of an older credit pack is left cannot be known, so a backfilled one grants none. */
-export function fullGrants({ backfilled }: SessionFacts, order: Order): Grant[] {
-  return orderGrants(order).filter(({ grantType }) => !backfilled || grantType !== "meter_credit");
+function fullGrants(order: Order, paidAt: number, isBackfilled: boolean): HeldGrant[] {
+  return matchedLines(order).flatMap(({ grants, expiresAfterDays }) => {
+    const expiry = expiresAfterDays && { expiresAt: paidAt * SECOND_MS + expiresAfterDays * DAY_MS };
+    const owed = grants.filter(({ grantType }) => !isBackfilled || grantType !== "meter_credit");
+    return owed.map((grant) => ({ ...grant, ...expiry }));
+  });
 }
 
-/** What the buyer has now: money that went back took its share, and the part kept is rounded down. */
-export function heldGrants(session: SessionFacts, order: Order, payment: PaymentFacts): Grant[] {
-  if (paymentStatus(session) !== "paid") return [];
-  const { amount } = latest(session.history);
-  const returned = Math.min(amount, amountRefunded(payment) + amountChargedBack(payment));
-  const grants = fullGrants(session, order);
+/** Money that went back takes its share of credits, whole units of a limit, and a feature only when it is all. */
+function keptGrants(grants: HeldGrant[], amount: number, returned: number): HeldGrant[] {
   if (returned === 0) return grants;
-  if (returned === amount) return [];
-  const share = (whole: number): number =>
-    Number((BigInt(Math.floor(whole)) * BigInt(amount - returned)) / BigInt(amount));
-  return grants.map((grant) => (grant.grantType === "feature" ? grant : { ...grant, amount: share(grant.amount) }));
+  if (returned >= amount) return [];
+  const shareOf = (whole: number, money: number): number =>
+    Number((BigInt(Math.floor(whole)) * BigInt(money)) / BigInt(amount));
+  return grants.map((grant) => {
+    if (grant.grantType === "meter_credit") return { ...grant, amount: shareOf(grant.amount, amount - returned) };
+    if (grant.grantType === "limit_increment")
+      return { ...grant, amount: grant.amount - shareOf(grant.amount, returned) };
+    return grant;
+  });
 }
 
-/** The events for the first sight of a payment. They show the purchase as it was then, before any refund. */
-export function completionChanges(now: PurchaseSnapshot, grants: Grant[]): Change[] {
-  const { id: purchaseId, customerId, productKey } = now;
-  const purchase: PurchaseSnapshot = { ...now, status: "completed", amountRefunded: 0 };
+/** A credit note before payment is a discount, unless it takes whole units of the purchase off the invoice. */
+function amountWithdrawn({ amountWaived = 0 }: SaleState, { amount, quantity }: PurchaseSnapshot): number {
+  const isWholeUnits = amount > 0 && amountWaived <= amount && (amountWaived * quantity) % amount === 0;
+  return isWholeUnits ? amountWaived : 0;
+}
+
+/** The events for the first sight of a payment. They show the purchase as it was then, before any money went back. */
+function completionChanges(present: PurchaseSnapshot, grants: Grant[]): Change[] {
+  const { id: purchaseId, customerId, productKey } = present;
+  const purchase: PurchaseSnapshot = { ...present, status: "completed", amountRefunded: 0, amountDisputed: 0 };
   const changes: Change[] = [{ type: "purchase.completed", data: { purchase, grants } }];
-  if (now.status !== "completed") changes.push({ type: "purchase.updated", data: { purchase: now } });
+  if (hasChanged(purchase, present)) changes.push({ type: "purchase.updated", data: { purchase: present } });
   if (grants.length) {
     changes.push({
       type: "entitlements.updated",
@@ -113,3 +124,61 @@ export function completionChanges(now: PurchaseSnapshot, grants: Grant[]): Chang
   }
   return changes;
 }
+
+function snapshotOf(facts: PurchaseFacts, order: Order): PurchaseSnapshot {
+  const { sales, sessionId, invoiceId, paymentId, known } = facts;
+  const leader = leadingSale(sales);
+  const state = stateOf(leader);
+  const amount = amountOf(state, order);
+  const { refunded, disputed } = shareOfReturned(facts.returned, amount, state.amount);
+  const [line] = order.lines;
+  // A session and its invoice or PaymentIntent come to the same id, whichever of the two is first.
+  const origin = state.invoiceId ?? state.paymentId ?? leader.id;
+  return {
+    id: known.snapshot?.id ?? localId("pur", origin),
+    customerId: facts.customerId,
+    productKey: line?.productKey ?? UNKNOWN_PRODUCT,
+    stripeCheckoutSessionId: sessionId,
+    stripeInvoiceId: invoiceId,
+    stripePaymentIntentId: paymentId,
+    status: statusOf(sales, amount, refunded),
+    amount,
+    amountRefunded: refunded,
+    amountDisputed: disputed,
+    currency: state.currency,
+    quantity: line?.quantity ?? statedQuantity(state) ?? 1,
+    completedAt: isoFromSeconds(paidAtOf(sales)),
+    metadata: state.metadata,
+    clientReferenceId: state.clientReferenceId,
+  };
+}
+
+/** Null while it is no purchase: its line items are on their way, or an invoice or PaymentIntent bought nothing. */
+export function decidePurchase(facts: PurchaseFacts): PurchaseDecision | null {
+  const { sales, known } = facts;
+  const order = decisiveSale(sales)?.order;
+  if (!order || (stateOf(leadingSale(sales)).source && !isMatched(order))) return null;
+  const snapshot = snapshotOf(facts, order);
+  const paidAt = paidAtOf(sales);
+  const isBackfilled = sales.every((sale) => sale.facts.paidAt === null || sale.facts.backfilled);
+  const listed = paidAt === null ? [] : fullGrants(order, paidAt, isBackfilled);
+  const withdrawn = amountWithdrawn(stateOf(leadingSale(sales)), snapshot);
+  const grants = keptGrants(listed, snapshot.amount, withdrawn);
+  const isPaid = snapshot.status !== "pending" && snapshot.status !== "failed";
+  const returned = snapshot.amountRefunded + snapshot.amountDisputed;
+  const held = isPaid ? keptGrants(grants, snapshot.amount - withdrawn, returned) : [];
+
+  if (!isBackfilled && !known.completionSent) {
+    const announced = grants.map(({ expiresAt: _, ...grant }) => grant);
+    return { snapshot, held, completionSent: true, changes: completionChanges(snapshot, announced) };
+  }
+  const updated: Change = { type: "purchase.updated", data: { purchase: snapshot } };
+  const changes = hasChanged(known.snapshot, snapshot) ? [updated] : [];
+  return { snapshot, held, completionSent: known.completionSent, changes };
+}
+
+/** The last event of a purchase that turned out to be the same payment as another. It grants nothing any more. */
+export const mergedChange = (duplicate: PurchaseSnapshot, mergedInto: string): Change => ({
+  type: "purchase.updated",
+  data: { purchase: { ...duplicate, status: "failed", mergedInto } },
+});

@@ -33,6 +33,8 @@ const EVENT_TYPES_BY_OBJECT = {
     "invoice.voided",
   ],
   invoice_payment: ["invoice_payment.paid"],
+  payment_intent: ["payment_intent.succeeded"],
+  credit_note: ["credit_note.created", "credit_note.updated", "credit_note.voided"],
   charge: ["charge.refunded"],
   refund: ["refund.created", "refund.updated", "refund.failed", "charge.refund.updated"],
   dispute: [

@@ -1,8 +1,12 @@
 // Cuts a Stripe event, or an object read from Stripe's API, down to a fact.
+
 import { z } from "zod";
+import type { Price } from "../catalogue/catalogue.ts";
+import { own } from "../common/collections.ts";
 import { type Fact, type LineItem, timeOfRead } from "../facts/facts.ts";
 import type { Observation } from "../facts/history.ts";
 import { OBJECT_OF_EVENT_TYPE, type StripeObjectType } from "./event-types.ts";
+import * as sales from "./sales.ts";
 import * as shapes from "./shapes.ts";
 import * as states from "./states.ts";
 import { UnreadableError } from "./states.ts";
@@ -51,6 +55,8 @@ function sight<Shape extends { id: string }, State>(
 const paymentOf = (object: { payment_intent: string | null; charge: string | null }): string | null =>
   object.payment_intent ?? object.charge;
 
+const PAYMENT_EVENTS = ["invoice.paid", "invoice.payment_succeeded"];
+
 /** Each gives null for an object that concerns no payment that billhook could know. */
 const READERS: Record<StripeObjectType, (sighting: Sighting) => Fact | null> = {
   customer(sighting): Fact | null {
@@ -59,21 +65,39 @@ const READERS: Record<StripeObjectType, (sighting: Sighting) => Fact | null> = {
   },
   subscription(sighting): Fact | null {
     const [, seen] = sight(sighting, shapes.subscription, states.subscription, states.subscriptionRank);
-    return { kind: "subscription", ...seen };
+    return { kind: "subscription", ...seen, warnsOfTrialEnd: sighting.eventType.endsWith(".trial_will_end") };
   },
   "checkout.session"(sighting): Fact | null {
-    const [, seen] = sight(sighting, shapes.session, states.session, states.sessionRank);
+    const [, seen] = sight(sighting, shapes.session, sales.session, sales.saleRank);
     return { kind: "session", ...seen };
   },
   invoice(sighting): Fact | null {
     const [invoice, seen] = sight(sighting, shapes.invoice, states.invoice, states.invoiceRank);
-    const payments = [invoice, ...(invoice.payments?.data.map(({ payment }) => payment) ?? [])];
-    return { kind: "invoice", ...seen, paymentIds: payments.flatMap((payment) => paymentOf(payment) ?? []) };
+    // An attempt that was given up paid nothing.
+    const attempts = invoice.payments?.data.filter(({ status }) => status !== "canceled") ?? [];
+    const paymentIds = [invoice, ...attempts.map(({ payment }) => payment)].flatMap((each) => paymentOf(each) ?? []);
+    const { status, subscriptionId } = seen.observation.state;
+    const sale = status === "paid" ? sales.invoice(invoice, subscriptionId) : null;
+    return { kind: "invoice", ...seen, paymentIds, sale, isPaymentEvent: PAYMENT_EVENTS.includes(sighting.eventType) };
   },
   invoice_payment({ object }): Fact | null {
-    const { id, invoice, payment } = parse(shapes.invoicePayment, object);
+    const { id, invoice, amount_paid: amount, payment } = parse(shapes.invoicePayment, object);
     const paymentId = paymentOf(payment);
-    return paymentId && invoice ? { kind: "invoicePayment", id, paymentId, invoiceId: invoice } : null;
+    return paymentId && invoice ? { kind: "invoicePayment", id, paymentId, invoiceId: invoice, amount } : null;
+  },
+  payment_intent(sighting): Fact | null {
+    // Most pay for an invoice or a session, which tell of it themselves.
+    if (own(parse(shapes.withMetadata, sighting.object).metadata, "productKey") === undefined) return null;
+    const [intent, seen] = sight(sighting, shapes.paymentIntent, sales.paymentIntent, sales.saleRank);
+    if (seen.observation.state.status !== "paid") return null;
+    const order = intent.payment_details?.order_reference;
+    const sessionId = order && /^cs_\w{1,250}$/.test(order) ? order : null;
+    const invoiceId = intent.invoice ?? (order && /^in_\w{1,250}$/.test(order) ? order : null);
+    return { kind: "paymentIntent", ...seen, sessionId, invoiceId };
+  },
+  credit_note(sighting): Fact | null {
+    const [note, seen] = sight(sighting, shapes.creditNote, states.creditNote, ({ isVoid }) => Number(isVoid));
+    return note.invoice ? { kind: "creditNote", ...seen, invoiceId: note.invoice } : null;
   },
   charge(sighting): Fact | null {
     const [charge, seen] = sight(
@@ -114,3 +138,8 @@ export function readObject(objectType: StripeObjectType, object: unknown, readAt
 }
 
 export const readLineItem = (object: unknown): LineItem => states.lineItem(parse(shapes.lineItem, object, ["line"]));
+
+export const readInvoiceLine = (object: unknown): LineItem | null =>
+  sales.invoiceLine(parse(shapes.invoiceLine, object, ["line"]));
+
+export const readPrice = (object: unknown): Price => states.price(parse(shapes.price, object, ["price"]));

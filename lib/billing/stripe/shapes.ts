@@ -31,9 +31,28 @@ export const event = z.object({
   data: z.object({ object: z.unknown(), previous_attributes: z.unknown().optional() }),
 });
 
-export const lineItem = z.object({
-  price: z.object({ id, lookup_key: text, product: reference, metadata }),
-  quantity: orNull(z.int().nonnegative()),
+export const withMetadata = z.object({ metadata });
+
+export const price = z.object({
+  id,
+  lookup_key: text,
+  product: reference,
+  metadata,
+  recurring: orNull(z.object({ interval: text, interval_count: orNull(z.int()) })),
+});
+
+export const lineItem = z.object({ price, quantity: orNull(z.int().nonnegative()) });
+
+const proration = orNull(z.object({ proration: orNull(z.boolean()) }));
+
+export const invoiceLine = z.object({
+  amount: orNull(z.int()),
+  quantity: orNull(z.number()),
+  type: text,
+  proration: orNull(z.boolean()),
+  price: orNull(price),
+  parent: orNull(z.object({ type: text, invoice_item_details: proration, subscription_item_details: proration })),
+  pricing: orNull(z.object({ price_details: orNull(z.object({ price: z.union([id, price]), product: reference })) })),
 });
 
 export const subscription = z.object({
@@ -45,6 +64,11 @@ export const subscription = z.object({
   billing_cycle_anchor: orNull(time),
   cancel_at: orNull(time),
   cancel_at_period_end: orNull(z.boolean()),
+  trial_end: orNull(time),
+  ended_at: orNull(time),
+  pause_collection: orNull(z.object({ behavior: text })),
+  test_clock: reference,
+  schedule: reference,
   items: z.object({ data: z.array(lineItem.extend(period)), has_more: orNull(z.boolean()) }),
   metadata,
 });
@@ -59,6 +83,8 @@ export const session = z.object({
   subscription: reference,
   payment_intent: reference,
   payment_link: reference,
+  invoice: reference,
+  currency_conversion: orNull(z.object({ amount_subtotal: z.int(), source_currency: z.string() })),
   amount_subtotal: orNull(z.int()),
   amount_total: orNull(z.int()),
   currency: text,
@@ -75,7 +101,17 @@ export const invoice = z.object({
   status: z.string(),
   subscription: reference,
   parent: orNull(z.object({ subscription_details: orNull(z.object({ subscription: reference })) })),
-  payments: orNull(z.object({ data: z.array(z.object({ payment: z.object(payment) })) })),
+  payments: orNull(z.object({ data: z.array(z.object({ status: text, payment: z.object(payment) })) })),
+  lines: orNull(z.object({ data: z.array(invoiceLine), has_more: orNull(z.boolean()) })),
+  number: text,
+  billing_reason: text,
+  status_transitions: orNull(z.object({ paid_at: orNull(time) })),
+  subtotal: orNull(z.int()),
+  total: orNull(z.int()),
+  test_clock: reference,
+  pre_payment_credit_notes_amount: orNull(z.int()),
+  post_payment_credit_notes_amount: orNull(z.int()),
+  metadata,
   amount_due: z.int(),
   amount_paid: z.int(),
   attempt_count: orNull(z.int()),
@@ -88,6 +124,32 @@ export const invoice = z.object({
   customer_email: text,
 });
 
+export const paymentIntent = z.object({
+  id,
+  ...paidBy,
+  created: time,
+  status: z.string(),
+  amount: z.int(),
+  amount_received: orNull(z.int()),
+  currency: z.string(),
+  receipt_email: text,
+  invoice: reference,
+  payment_details: orNull(z.object({ order_reference: text })),
+  metadata,
+});
+
+export const creditNote = z.object({
+  id,
+  invoice: reference,
+  created: time,
+  status: z.string(),
+  type: text,
+  amount: z.int(),
+  post_payment_amount: orNull(z.int()),
+  refund: reference,
+  refunds: orNull(z.array(z.object({ amount_refunded: z.int() }))),
+});
+
 export const customer = z.object({
   id,
   created: orNull(time),
@@ -97,7 +159,12 @@ export const customer = z.object({
   metadata,
 });
 
-export const invoicePayment = z.object({ id, invoice: reference, payment: z.object(payment) });
+export const invoicePayment = z.object({
+  id,
+  invoice: reference,
+  amount_paid: orNull(z.int()),
+  payment: z.object(payment),
+});
 
 export const charge = z.object({ id, payment_intent: reference, amount_refunded: z.int().nonnegative() });
 

@@ -1,18 +1,20 @@
 // Turns Stripe's objects into the states that billhook keeps, and ranks them by their lifecycle.
+
 import type { z } from "zod";
-import { compareText, own } from "../common/collections.ts";
+import type { Price } from "../catalogue/catalogue.ts";
+import { compareText, own, sum } from "../common/collections.ts";
 import type {
   Contact,
+  CreditNoteState,
   DisputeState,
   InvoiceState,
   LineItem,
   PayerState,
   RefundState,
-  SessionState,
   SubscriptionState,
 } from "../facts/facts.ts";
 import { EARLY_WARNING } from "../payments/payment.ts";
-import { hasEnded } from "../subscriptions/subscription.ts";
+import { hasEnded } from "../subscriptions/status.ts";
 import type * as shapes from "./shapes.ts";
 
 /** A Stripe event or object that lacks what billhook needs. The message names fields and holds no values. */
@@ -20,20 +22,26 @@ export class UnreadableError extends Error {
   override name = "UnreadableError";
 }
 
-const contact = (name: string | null, email: string | null): Contact | null =>
+export const contact = (name: string | null, email: string | null): Contact | null =>
   name || email ? { name: name || null, email: email || null } : null;
 
-function payerOf(object: { customer: string | null; customer_account: string | null }): string {
+export function payerOf(object: { customer: string | null; customer_account: string | null }): string {
   const payerId = object.customer ?? object.customer_account;
   if (!payerId) throw new UnreadableError("data.object.customer: expected a Stripe customer id");
   return payerId;
 }
 
-export function lineItem({ price, quantity }: z.infer<typeof shapes.lineItem>): LineItem {
-  const productKey = own(price.metadata, "productKey") ?? null;
+export function price({ id, lookup_key, product, metadata }: z.infer<typeof shapes.price>): Price {
+  return { id, lookupKey: lookup_key, product, productKey: own(metadata, "productKey") ?? null };
+}
+
+export function lineItem(item: z.infer<typeof shapes.lineItem>): LineItem {
+  const { interval, interval_count: intervalCount } = item.price.recurring ?? {};
   return {
-    price: { id: price.id, lookupKey: price.lookup_key, product: price.product, productKey },
-    quantity: quantity ?? 1,
+    price: price(item.price),
+    quantity: item.quantity ?? 1,
+    ...(interval && { interval }),
+    ...(intervalCount && intervalCount > 1 && { intervalCount }),
   };
 }
 
@@ -52,40 +60,16 @@ export function subscription(object: z.infer<typeof shapes.subscription>): Subsc
     cancelAtPeriodEnd: object.cancel_at_period_end ?? false,
     items: object.items.data.map(lineItem).sort((a, b) => compareText(a.price.id, b.price.id)),
     ...(object.items.has_more && { hasMoreItems: true }),
+    ...(object.trial_end && { trialEnd: object.trial_end }),
+    ...(object.ended_at && { endedAt: object.ended_at }),
+    ...(object.pause_collection && { collectionPaused: true }),
+    ...(object.test_clock && { onTestClock: true }),
+    ...(object.schedule && { scheduleId: object.schedule }),
     metadata: object.metadata,
   };
 }
 
 export const subscriptionRank = (state: SubscriptionState): number => Number(hasEnded(state.status));
-
-function sessionStatus(object: z.infer<typeof shapes.session>, eventType: string): SessionState["status"] {
-  // A failed debit looks like a pending one; only the event's type tells them apart.
-  if (eventType.endsWith(".async_payment_failed") || eventType.endsWith(".expired")) return "failed";
-  if (object.status === "expired") return "failed";
-  if (eventType.endsWith(".async_payment_succeeded")) return "paid";
-  const isSettled = object.payment_status === "paid" || object.payment_status === "no_payment_required";
-  return isSettled && object.status !== "open" ? "paid" : "pending";
-}
-
-export function session(object: z.infer<typeof shapes.session>, eventType: string): SessionState {
-  return {
-    payerId: object.customer ?? object.customer_account,
-    created: object.created,
-    isPurchase: object.mode === "payment",
-    status: sessionStatus(object, eventType),
-    subscriptionId: object.subscription,
-    paymentId: object.payment_intent,
-    paymentLink: object.payment_link,
-    subtotal: object.amount_subtotal ?? object.amount_total ?? 0,
-    amount: object.amount_total ?? 0,
-    currency: object.currency ?? "",
-    clientReferenceId: object.client_reference_id,
-    contact: object.customer_details && contact(object.customer_details.name, object.customer_details.email),
-    metadata: object.metadata,
-  };
-}
-
-export const sessionRank = ({ status }: SessionState): number => ["pending", "failed", "paid"].indexOf(status);
 
 export function invoice(object: z.infer<typeof shapes.invoice>, eventType: string): InvoiceState {
   return {
@@ -103,6 +87,11 @@ export function invoice(object: z.infer<typeof shapes.invoice>, eventType: strin
     hostedInvoiceUrl: object.hosted_invoice_url,
     pdfUrl: object.invoice_pdf,
     contact: contact(object.customer_name, object.customer_email),
+    ...(object.number && { number: object.number }),
+    ...(object.billing_reason && { billingReason: object.billing_reason }),
+    ...(object.status_transitions?.paid_at && { paidAt: object.status_transitions.paid_at }),
+    ...(object.post_payment_credit_notes_amount && { amountCredited: object.post_payment_credit_notes_amount }),
+    ...(Object.keys(object.metadata).length > 0 && { metadata: object.metadata }),
   };
 }
 
@@ -122,6 +111,17 @@ export function payer(object: z.infer<typeof shapes.customer>, eventType: string
 
 export function refund({ created, amount, status }: z.infer<typeof shapes.refund>): RefundState {
   return { created, amount, failed: status === "failed" || status === "canceled" };
+}
+
+export function creditNote(object: z.infer<typeof shapes.creditNote>): CreditNoteState {
+  const amount = object.post_payment_amount ?? (object.type === "pre_payment" ? 0 : object.amount);
+  // Before 2025-03-31 it names its refund and not the amount. Taking that for all of it counts nothing twice.
+  const amountRefunded = object.refunds
+    ? sum(object.refunds.map((each) => each.amount_refunded))
+    : object.refund
+      ? amount
+      : 0;
+  return { created: object.created, amount, amountRefunded, isVoid: object.status === "void" };
 }
 
 export function dispute(object: z.infer<typeof shapes.dispute>): DisputeState {

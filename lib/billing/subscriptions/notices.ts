@@ -1,9 +1,10 @@
 // When a customer should hear from the business. Notices follow the state, so a late event causes none.
+
 import { localId } from "../common/digest.ts";
-import { type SubscriptionState, wasRead } from "../facts/facts.ts";
-import type { Observation } from "../facts/history.ts";
+import { SECOND_MS } from "../common/time.ts";
+import { type FactOf, wasRead } from "../facts/facts.ts";
 import type { InvoiceSnapshot, Notice, SubscriptionSnapshot } from "../wire/wire.ts";
-import { isGranting } from "./subscription.ts";
+import { isGranting, trialEndOf } from "./status.ts";
 
 type Arrears = "past_due" | "unpaid";
 
@@ -14,12 +15,22 @@ export interface NoticeLog {
   dunned: Partial<Record<Arrears, number>>;
   ran: boolean;
   cancellationNoticed: boolean;
+  hadTrial?: true;
+  wasActive?: true;
+  /** The latest ends of its trial of which Stripe has warned, and those of them that have had their notice. */
+  trialEndsWarned?: number[];
+  trialEndsNoticed?: number[];
 }
 
 export const NO_NOTICES: NoticeLog = { entered: {}, dunned: {}, ran: false, cancellationNoticed: false };
 
 /** One that is never paid expires after 23 hours. So this tells of a subscription that is older than billhook. */
 const SURELY_RAN_SECONDS = 2 * 24 * 3600;
+
+const TRIAL_ENDS_KEPT = 8;
+
+const withTrialEnd = (known: number[] | undefined, trialEnd: number): number[] =>
+  [...new Set([...(known ?? []), trialEnd])].sort((a, b) => b - a).slice(0, TRIAL_ENDS_KEPT);
 
 const isInArrears = (stripeStatus: string): stripeStatus is Arrears =>
   stripeStatus === "past_due" || stripeStatus === "unpaid";
@@ -29,9 +40,10 @@ const hasRun = (status: string): boolean => isGranting(status) || status === "un
 /** Notes what an event shows of a subscription's past, whether or not it is the latest. */
 export function noteEvidence(
   log: NoticeLog,
-  { at, state: { status, created }, before }: Observation<SubscriptionState>,
+  { observation: { at, state, before }, warnsOfTrialEnd }: FactOf<"subscription">,
   statusKnown: string | undefined,
 ): NoticeLog {
+  const { status, created } = state;
   // A read of Stripe's API does not say what came before, so it is compared with what was known.
   const earlier = wasRead(at) ? statusKnown : typeof before === "object" ? before?.status : undefined;
   const wasCanceledLate = status === "canceled" && before === null && !wasRead(at) && at - created > SURELY_RAN_SECONDS;
@@ -40,7 +52,15 @@ export function noteEvidence(
     isInArrears(status) && earlier !== undefined && earlier !== status
       ? { ...log.entered, [status]: Math.max(at, log.entered[status] ?? 0) }
       : log.entered;
-  return { ...log, ran, entered };
+  const trialEnd = trialEndOf(state);
+  return {
+    ...log,
+    ran,
+    entered,
+    ...((trialEnd !== null || earlier === "trialing") && { hadTrial: true }),
+    ...((status === "active" || earlier === "active") && { wasActive: true }),
+    ...(warnsOfTrialEnd && trialEnd !== null && { trialEndsWarned: withTrialEnd(log.trialEndsWarned, trialEnd) }),
+  };
 }
 
 const noticeId = (subscriptionId: string, occasion: string): string => localId("ntc", `${subscriptionId} ${occasion}`);
@@ -58,8 +78,26 @@ export function dunningHolds(
   return isInArrears(stripeStatus) && (!latest.length || latest.includes(notice.id));
 }
 
+/** A trial that lapses is not thanked as a subscriber. Stripe makes one active even before its first payment fails. */
+function wasSubscriber({ ran, hadTrial, wasActive, entered }: NoticeLog, hasPaid: boolean): boolean {
+  if (!hadTrial) return ran;
+  return hasPaid || (wasActive === true && Object.keys(entered).length === 0);
+}
+
+export interface NoticeOccasion {
+  /** Stripe's time of the subscription's latest state. */
+  at: number;
+  /** It has a paid invoice for more than zero. */
+  hasPaid: boolean;
+  now: number;
+}
+
 /** The notice that a subscription is due, if any, and the log with that notice in it. */
-export function dueNotice(log: NoticeLog, subscription: SubscriptionSnapshot, at: number): [Notice, NoticeLog] | null {
+export function dueNotice(
+  log: NoticeLog,
+  subscription: SubscriptionSnapshot,
+  { at, hasPaid, now }: NoticeOccasion,
+): [Notice, NoticeLog] | null {
   const { id: subscriptionId, customerId, stripeStatus: status } = subscription;
   const notice = (kind: Notice["kind"], occasion: string): Notice => ({
     id: noticeId(subscriptionId, occasion),
@@ -68,11 +106,17 @@ export function dueNotice(log: NoticeLog, subscription: SubscriptionSnapshot, at
     subscriptionId,
     invoiceId: null,
   });
-  if (status === "canceled" && log.ran && !log.cancellationNoticed) {
+  if (status === "canceled" && wasSubscriber(log, hasPaid) && !log.cancellationNoticed) {
     return [notice("cancellation", status), { ...log, cancellationNoticed: true }];
   }
   if (isInArrears(status) && (log.entered[status] ?? 0) > (log.dunned[status] ?? -1)) {
     return [notice("dunning", `${status} ${at}`), { ...log, dunned: { ...log.dunned, [status]: at } }];
+  }
+  const trialEnd = Date.parse(subscription.trialEnd ?? "") / SECOND_MS;
+  const isTrialEnding = status === "trialing" && trialEnd * SECOND_MS > now && log.trialEndsWarned?.includes(trialEnd);
+  if (isTrialEnding && !log.trialEndsNoticed?.includes(trialEnd)) {
+    const trialEndsNoticed = withTrialEnd(log.trialEndsNoticed, trialEnd);
+    return [notice("trial_ending", `trial ${trialEnd}`), { ...log, trialEndsNoticed }];
   }
   return null;
 }

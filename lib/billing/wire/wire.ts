@@ -1,4 +1,5 @@
 // What apps see: domain events and API answers. The SDK shares it, so it imports no code.
+import type { ScheduledChange } from "./selling.ts";
 import type { UsageEventData } from "./usage.ts";
 
 export const EVENT_TYPES = [
@@ -22,6 +23,8 @@ export type Metadata = Record<string, string>;
 export interface CustomerSnapshot {
   id: string;
   stripeCustomerId: string | null;
+  /** False while there is no Stripe customer, or only a reference that a buyer can type says which it is. */
+  stripeCustomerVerified: boolean;
   stripeCustomerDeleted: boolean;
   name: string | null;
   email: string | null;
@@ -38,7 +41,28 @@ export interface Customer extends Omit<CustomerSnapshot, "metadata" | "createdAt
   updatedAt: string | null;
 }
 
+/** Whose a Stripe object is, after `POST /v1/ownership`. */
+export interface Ownership {
+  stripeId: string;
+  customerId: string | null;
+  /** False while the object has not arrived. The assignment applies when it does. */
+  known: boolean;
+}
+
 export type SubscriptionStatus = "active" | "trialing" | "past_due" | "canceled" | "unpaid" | "incomplete";
+
+/** Why a subscription whose status would grant does not. */
+export const SUSPENSION_REASONS = ["chargeback", "payment_failed", "overdue", "ended", "paused"] as const;
+
+export type SuspensionReason = (typeof SUSPENSION_REASONS)[number];
+
+export interface SubscriptionItem {
+  productKey: string;
+  stripePriceId: string;
+  quantity: number;
+  /** Stripe's: `day`, `week`, `month` or `year`. */
+  interval: string | null;
+}
 
 export interface SubscriptionSnapshot {
   id: string;
@@ -52,6 +76,15 @@ export interface SubscriptionSnapshot {
   cancelAtPeriodEnd: boolean;
   cancelsAt: string | null;
   metadata: Metadata;
+  items: SubscriptionItem[];
+  trialEnd: string | null;
+  pastDueSince: string | null;
+  collectionPaused: boolean;
+  suspended: SuspensionReason | null;
+  /** That of the Checkout Session that created it. */
+  checkoutMetadata: Metadata;
+  /** A change of plan that waits for the end of the period. */
+  scheduledChange: ScheduledChange | null;
 }
 
 export type PurchaseStatus = "pending" | "completed" | "failed" | "partially_refunded" | "refunded";
@@ -60,16 +93,21 @@ export interface PurchaseSnapshot {
   id: string;
   customerId: string;
   productKey: string;
-  stripeCheckoutSessionId: string;
+  stripeCheckoutSessionId: string | null;
+  stripeInvoiceId: string | null;
   stripePaymentIntentId: string | null;
   status: PurchaseStatus;
   amount: number;
   amountRefunded: number;
+  /** Chargebacks that are open or lost. */
+  amountDisputed: number;
   currency: string;
   quantity: number;
   completedAt: string | null;
   metadata: Metadata;
   clientReferenceId: string | null;
+  /** Only in the last event of a purchase that turned out to be the same payment as this other one. */
+  mergedInto?: string;
 }
 
 export interface Grant {
@@ -86,12 +124,18 @@ export interface InvoiceSnapshot {
   status: string;
   amountDue: number;
   amountPaid: number;
+  /** Refunds, and credit notes issued after its payment. */
+  amountRefunded: number;
+  /** Chargebacks that are open or lost. */
+  amountDisputed: number;
   attemptCount: number;
   currency: string;
   periodStart: string | null;
   periodEnd: string | null;
   hostedInvoiceUrl: string | null;
   pdfUrl: string | null;
+  number: string | null;
+  metadata: Metadata;
 }
 
 export interface DisputeSnapshot {
@@ -134,7 +178,11 @@ export type EntitlementsChange =
 
 export interface EventData extends UsageEventData {
   "customer.updated": { customer: CustomerSnapshot };
-  "subscription.updated": { subscription: SubscriptionSnapshot };
+  "subscription.updated": {
+    subscription: SubscriptionSnapshot;
+    /** What it was before, or null if it is new. Events from format 1 lack it. */
+    previous?: SubscriptionSnapshot | null;
+  };
   "purchase.completed": { purchase: PurchaseSnapshot; grants: Grant[] };
   "purchase.updated": { purchase: PurchaseSnapshot };
   "entitlements.updated": EntitlementsChange;

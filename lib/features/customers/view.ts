@@ -3,6 +3,6 @@ import type { Customer } from "../../billing/wire/wire.ts";
 import type { CustomerRecord } from "../../pipeline/records/records.ts";
 
 export function customerView(id: string, record: CustomerRecord): Customer {
-  const snapshot = record.snapshot ?? { ...describeCustomer(id, record), createdAt: null, updatedAt: null };
+  const snapshot = { ...describeCustomer(id, record), createdAt: null, updatedAt: null, ...record.snapshot };
   return { ...snapshot, metadata: JSON.parse(snapshot.metadata) };
 }

@@ -25,16 +25,25 @@ async function known(commit: Commit, fact: Fact): Promise<Known> {
       return stateOf((await commit.peek(subscriptions, fact.id)).history);
     case "session": {
       const { subscriptionId } = fact.observation.state;
-      if (subscriptionId) return stateOf((await commit.peek(subscriptions, subscriptionId)).checkout, { status: null });
-      const { facts } = await commit.peek(sessions, fact.id);
+      const { facts, subscriptionId: created } = await commit.peek(sessions, fact.id);
+      if (subscriptionId) {
+        const { checkout } = await commit.peek(subscriptions, subscriptionId);
+        return stateOf(checkout, { status: null, subscriptionId: created });
+      }
       // A read cannot tell a failed session from a pending one.
       return stateOf(facts?.history, { status: facts?.paidAt !== null, backfilled: facts?.backfilled });
     }
+    case "paymentIntent": {
+      const { facts } = await commit.peek(sessions, fact.id);
+      return stateOf(facts?.history, { backfilled: facts?.backfilled });
+    }
+    case "creditNote":
+      return stateOf(own((await commit.peek(invoices, fact.invoiceId)).creditNotes, fact.id));
     case "invoice": {
-      const { history } = await commit.peek(invoices, fact.id);
+      const { history, isSale } = await commit.peek(invoices, fact.id);
       // Stripe may give an invoice new links at every read.
       const { hostedInvoiceUrl, pdfUrl } = history ? latest(history) : {};
-      return stateOf(history, { hostedInvoiceUrl: Boolean(hostedInvoiceUrl), pdfUrl: Boolean(pdfUrl) });
+      return stateOf(history, { hostedInvoiceUrl: Boolean(hostedInvoiceUrl), pdfUrl: Boolean(pdfUrl), isSale });
     }
     case "invoicePayment":
       return (await commit.peek(invoices, fact.invoiceId)).paymentIds.includes(fact.paymentId) ? {} : null;
@@ -58,7 +67,9 @@ export async function compare(context: Context, fact: Fact, isBackfill: boolean)
   }
   await applyFact(commit, fact, isBackfill);
   const after = await known(commit, fact);
-  const changed = Object.keys(before).filter((field) => !isDeepStrictEqual(before[field], after?.[field]));
+  const changed = Object.keys({ ...before, ...after }).filter(
+    (field) => !isDeepStrictEqual(before[field], after?.[field]),
+  );
   const fields = changed.filter((field) => field !== UNDECIDED);
   if (fields.length) return { problem: "differs", id, detail: fields.join(", ") };
   return changed.length ? { problem: "undecided", id, detail: null } : null;

@@ -7,7 +7,7 @@ import { groupBy } from "../../billing/common/collections.ts";
 import { namedOwner } from "../../billing/customers/ownership.ts";
 import type { Fact, LineItem } from "../../billing/facts/facts.ts";
 import { isMatched, matchOrder } from "../../billing/purchases/order.ts";
-import { isGranting } from "../../billing/subscriptions/subscription.ts";
+import { isGranting } from "../../billing/subscriptions/status.ts";
 import type { Metadata } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { startingWith } from "../../engine/store/keys.ts";

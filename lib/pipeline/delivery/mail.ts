@@ -26,7 +26,7 @@ import { NO_ADDRESS } from "./unaddressed.ts";
 const RECENT_INVOICES = 50;
 const INVOICES_READ = 5;
 
-export interface MailSubject extends Pick<MailFacts, "customerId" | "planKey" | "invoice"> {
+export interface MailSubject extends Pick<MailFacts, "customerId" | "planKey" | "trialEnd" | "invoice"> {
   recipient: Recipient | null;
 }
 
@@ -74,13 +74,21 @@ export async function readMailSubject(store: Store, about: Ref): Promise<MailSub
     readRecord(store, customers, customerId),
     readRecord(store, payers, payment.payerId),
   ]);
-  if (customer.erased || (subscription ?? payer).erased) return null;
-  const recipient = recipientOf(customer, (subscription?.placement ?? payer.owner)?.basis, [
+  if (customer.erased || payer.erased || subscription?.erased) return null;
+  const paidByOther = payer.owner?.customerId !== customerId || undefined;
+  const standing = subscription?.placement ?? { ...payer.owner, ...(paidByOther && { paidByOther }) };
+  const recipient = recipientOf(customer, standing, [
     payer.history && latest(payer.history).contact,
     ...payment.invoices.map((record) => stateOf(record).contact),
-    subscription?.placement?.contact,
+    subscription?.checkout && latest(subscription.checkout).contact,
   ]);
-  return { customerId, recipient, planKey: subscription?.snapshot?.planKey ?? null, invoice };
+  return {
+    customerId,
+    recipient,
+    planKey: subscription?.snapshot?.planKey ?? null,
+    trialEnd: subscription?.snapshot?.trialEnd,
+    invoice,
+  };
 }
 
 /** Makes the mail transport one that takes a notice, and hands it the mail. */

@@ -1,7 +1,9 @@
 // Erasure spreads from a customer to whatever is placed with them, now or later, and never leaves it.
+
 import { MINUTE_MS } from "../../billing/common/time.ts";
 import type { Commit } from "../../engine/commit.ts";
-import { customers, type Erasable, invoices, payers, payments, sessions, subscriptions } from "../records/records.ts";
+import type { Table } from "../../engine/store/tables.ts";
+import { customers, type Erasable } from "../records/records.ts";
 
 declare module "../../engine/tasks.ts" {
   interface Tasks {
@@ -13,22 +15,23 @@ declare module "../../engine/tasks.ts" {
 /** Long enough for what moves together to share one pass, and for the index to show it all. */
 export const NEXT_PASS_MS = 10 * MINUTE_MS;
 
-/** Marks a record as erased if its owner is, and says whether that is news. */
-export async function inheritErasure(commit: Commit, record: Erasable, customerId: string): Promise<boolean> {
-  if (record.erased) return false;
+/** Marks a record as erased if its owner is, and says whether it now is. */
+export async function inheritErasure(
+  commit: Commit,
+  table: Table<Erasable>,
+  id: string,
+  customerId: string,
+): Promise<boolean> {
+  if ((await commit.peek(table, id)).erased) return true;
   // Whoever places an object with a customer writes that customer too, so an erasure cannot slip in between.
-  const customer = await commit.peek(customers, customerId);
-  if (!customer.erased) return false;
-  record.erased = true;
+  const { erased, nextErasureAt = 0 } = await commit.peek(customers, customerId);
+  if (!erased) return false;
+  await commit.update(table, id, { erased });
   // Its earlier events came before anything said whose it was, so the ledger has them whole.
-  if (
-    [payers, subscriptions, sessions, invoices, payments].some((table) =>
-      commit.seen<object>(table).some(({ after, version }) => after === record && version > 0),
-    ) &&
-    (customer.nextErasureAt ?? 0) <= commit.now
-  ) {
+  const hasEarlierEvents = commit.seen(table).some((record) => record.id === id && record.version > 0);
+  if (hasEarlierEvents && nextErasureAt <= commit.now) {
     await commit.update(customers, customerId, { nextErasureAt: commit.now + NEXT_PASS_MS });
-    commit.spawn({ kind: "eraseAgain", customerId }, customer.nextErasureAt);
+    commit.spawn({ kind: "eraseAgain", customerId }, commit.now + NEXT_PASS_MS);
   }
   return true;
 }

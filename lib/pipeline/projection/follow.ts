@@ -1,5 +1,3 @@
-// When a record changes, those derived from it are refreshed by a task, in as many steps as they need.
-
 import type { Commit } from "../../engine/commit.ts";
 import { type Ref, refOf } from "../../engine/store/keys.ts";
 import { getOne } from "../../engine/store/reading.ts";
@@ -8,21 +6,14 @@ import { FOLLOWERS, followerKey, type Pointer } from "../records/pointers.ts";
 import type { Followed } from "../records/records.ts";
 
 /** Following never ends, since a needless refresh changes nothing. */
-export async function follow<Row extends Followed>(
-  commit: Commit,
-  table: Table<Row>,
-  id: string,
-  ref: Ref,
-): Promise<Row> {
-  const parent = await commit.open(table, id);
-  const key = followerKey(refOf(table.kind, id), ref);
-  if (!(parent.hasFollowers && (await getOne(commit.store, key)))) {
-    parent.hasFollowers = true;
-    commit.put(key, { ref } satisfies Pointer);
-  }
-  return parent;
+export async function follow(commit: Commit, table: Table<Followed>, id: string, follower: Ref): Promise<void> {
+  const { hasFollowers } = await commit.read(table, id);
+  const key = followerKey(refOf(table.kind, id), follower);
+  if (hasFollowers && (await getOne(commit.store, key))) return;
+  await commit.update(table, id, { hasFollowers: true });
+  commit.put(key, { ref: follower } satisfies Pointer);
 }
 
-export function refreshFollowers(commit: Commit, ref: Ref, record: Followed): void {
-  if (record.hasFollowers) commit.spawn({ kind: "refreshList", pk: ref, prefix: FOLLOWERS });
+export function refreshFollowers(commit: Commit, ref: Ref, { hasFollowers }: Followed): void {
+  if (hasFollowers) commit.spawn({ kind: "refreshList", pk: ref, prefix: FOLLOWERS });
 }

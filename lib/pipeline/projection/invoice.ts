@@ -1,102 +1,119 @@
+// Derives an invoice: whose it is, its snapshot and receipt, and what it says of its subscription.
 import { isDeepStrictEqual } from "node:util";
+import { hasChanged } from "../../billing/common/snapshots.ts";
+import { claimOf, dependsOnPayer, type Naming, placementOf } from "../../billing/customers/ownership.ts";
 import { anonymousInvoice } from "../../billing/events/anonymous.ts";
-import type { FactOf, InvoiceState } from "../../billing/facts/facts.ts";
-import { latest, mapStates, observe } from "../../billing/facts/history.ts";
-import { hasFailedPayment, invoiceSnapshot } from "../../billing/payments/invoice.ts";
+import type { InvoiceState } from "../../billing/facts/facts.ts";
+import { latest, mapStates } from "../../billing/facts/history.ts";
+import { earnsReceipt, hasFailedPayment, invoiceSnapshot, withCreditNotes } from "../../billing/payments/invoice.ts";
+import { NOTHING_RETURNED, type Returned } from "../../billing/payments/payment.ts";
+import { noteInvoice } from "../../billing/subscriptions/invoice-evidence.ts";
 import { receiptNotice } from "../../billing/subscriptions/notices.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { type Ref, refOf } from "../../engine/store/keys.ts";
 import { LISTS, listKey, type Pointer } from "../records/pointers.ts";
-import { customers, type InvoiceRecord, invoices, payers, payments, subscriptions } from "../records/records.ts";
-import { setConcerns } from "./concerns.ts";
-import { refreshDisputes } from "./dispute.ts";
+import { customers, type InvoiceRecord, invoices, payers, subscriptions } from "../records/records.ts";
+import { raiseAttention } from "./attention.ts";
 import { inheritErasure } from "./erasure.ts";
 import { follow } from "./follow.ts";
-import { wasOvertaken } from "./quiet.ts";
+import { fileClaim } from "./payer.ts";
+import { followPaidFor } from "./payment.ts";
 
-const sortedUnion = (ids: string[], id: string): string[] => [...new Set([...ids, id])].sort();
+type Stored = Readonly<InvoiceRecord>;
 
 const parentOf = ({ subscriptionId, payerId }: InvoiceState): Ref =>
-  subscriptionId ? refOf("subscription", subscriptionId) : refOf("payer", payerId);
+  subscriptionId ? refOf(subscriptions.kind, subscriptionId) : refOf(payers.kind, payerId);
 
-export async function linkPayment(commit: Commit, invoiceId: string, paymentId: string): Promise<void> {
-  const record = await commit.open(invoices, invoiceId);
-  if (record.paymentIds.includes(paymentId)) return;
-  record.paymentIds = sortedUnion(record.paymentIds, paymentId);
-  const payment = await commit.open(payments, paymentId);
-  payment.invoiceIds = sortedUnion(payment.invoiceIds, invoiceId);
-  await refreshPayment(commit, paymentId, record);
+export const returnedOfInvoice = (record: Stored): Returned =>
+  withCreditNotes(record, record.returned ?? NOTHING_RETURNED);
+
+async function informSubscription(commit: Commit, id: string, record: Stored, state: InvoiceState): Promise<void> {
+  if (!state.subscriptionId) return;
+  const { invoices: known } = await commit.peek(subscriptions, state.subscriptionId);
+  const evidence = noteInvoice(known, id, state, record.paidAt, returnedOfInvoice(record));
+  if (isDeepStrictEqual(evidence, known)) return;
+  await commit.update(subscriptions, state.subscriptionId, { invoices: evidence });
+  commit.stale.add(refOf(subscriptions.kind, state.subscriptionId));
 }
 
-async function refreshPayment(commit: Commit, paymentId: string, { snapshot, erased }: InvoiceRecord): Promise<void> {
-  const payment = await commit.open(payments, paymentId);
-  if (erased && snapshot) await inheritErasure(commit, payment, snapshot.customerId);
-  await refreshDisputes(commit, payment);
-}
-
-export async function applyInvoice(commit: Commit, { id, observation, paymentIds }: FactOf<"invoice">): Promise<void> {
-  const record = await commit.open(invoices, id);
-  const parent = record.history && parentOf(latest(record.history));
-  const isOvertaken = wasOvertaken(record, observation);
-  if (isOvertaken) record.receiptNoticed = false;
-  record.history = observe(record.history, observation);
-  if (record.erased) record.history = mapStates(record.history, anonymousInvoice);
-  // The receivers are owed this invoice, even if a quiet backfill is what ends its wait.
-  if (!commit.cause.quiet) record.isOwed = true;
-  // Whoever moves the parent moves its invoices too, so an invoice that has an owner need not look again.
-  if (record.snapshot && parent === parentOf(latest(record.history))) {
-    announce(commit, id, record, latest(record.history), record.snapshot.customerId, isOvertaken);
-  } else {
-    await refreshInvoice(commit, id);
-  }
-  for (const paymentId of paymentIds) await linkPayment(commit, id, paymentId);
-}
-
-/** Null while the invoice has to wait. */
-async function findOwner(commit: Commit, ref: Ref, { subscriptionId, payerId }: InvoiceState): Promise<string | null> {
-  if (!subscriptionId) return (await follow(commit, payers, payerId, ref)).owner?.customerId ?? null;
-  const { snapshot } = await commit.open(subscriptions, subscriptionId);
-  if (!snapshot) await follow(commit, subscriptions, subscriptionId, ref);
+/** Null while it has to wait. Whoever moves a subscription moves its invoices, so one that stays relies on nothing. */
+async function ownerBySubscription(
+  commit: Commit,
+  id: string,
+  record: Stored,
+  subscriptionId: string,
+): Promise<string | null> {
+  const { snapshot } = await commit.peek(subscriptions, subscriptionId);
+  if (!snapshot) await follow(commit, subscriptions, subscriptionId, refOf(invoices.kind, id));
+  if (snapshot?.customerId !== record.snapshot?.customerId) await commit.read(subscriptions, subscriptionId);
   return snapshot?.customerId ?? null;
 }
 
-export async function refreshInvoice(commit: Commit, id: string): Promise<void> {
-  const ref = refOf("invoice", id);
-  const record = await commit.open(invoices, id);
-  if (!record.history) return;
-  const state = latest(record.history);
-  const previousOwner = record.snapshot?.customerId;
-  const customerId = (await findOwner(commit, ref, state)) ?? previousOwner;
-  if (!customerId)
-    return setConcerns(commit, record, id, null, { invoice_waiting: state.subscriptionId ?? state.payerId });
+/** Null while nothing but invoices has mentioned its payer, and it names no one. */
+async function ownerOfOneOff(commit: Commit, id: string, record: Stored, state: InvoiceState): Promise<string | null> {
+  const { identity } = commit.catalogue;
+  const { payerId, created, metadata } = state;
+  const naming: Naming = { assignments: [record.assignment], metadata: [metadata], reference: null };
+  const object = { objectId: id, created, payerId, contact: null };
+  const isAssigned = record.purchaseOwner?.basis === "assigned";
+  await fileClaim(commit, invoices, id, isAssigned ? null : claimOf(identity, naming, object));
+  if (record.purchaseOwner) return record.purchaseOwner.customerId;
 
-  if (await inheritErasure(commit, record, customerId)) record.history = mapStates(record.history, anonymousInvoice);
-  announce(commit, id, record, latest(record.history), customerId);
-  for (const paymentId of record.paymentIds) await refreshPayment(commit, paymentId, record);
-  if (customerId === previousOwner) return;
-  await commit.touch(customers, customerId);
-  if (record.listedAs) commit.remove(record.listedAs);
-  record.listedAs = listKey(LISTS.invoices, { customerId, created: state.created, objectId: id });
-  commit.put(record.listedAs, { ref, parent: parentOf(state) } satisfies Pointer);
+  const { owner: payer } = await commit.peek(payers, payerId);
+  const placement = placementOf(identity, naming, object, payer, "invoice");
+  if (dependsOnPayer(placement)) await follow(commit, payers, payerId, refOf(invoices.kind, id));
+  return payer || placement.basis !== "stripe" ? placement.customerId : null;
 }
 
-function announce(
+async function listWithCustomer(
   commit: Commit,
   id: string,
-  record: InvoiceRecord,
+  record: Stored,
   state: InvoiceState,
   customerId: string,
-  isNews = false,
-): void {
-  const invoice = invoiceSnapshot(id, state, customerId);
-  if (isNews || !isDeepStrictEqual(invoice, record.snapshot))
-    commit.emit({ type: "invoice.updated", data: { invoice } }, refOf("invoice", id));
-  record.snapshot = invoice;
-  if (invoice.status === "paid" && !record.receiptNoticed) {
-    record.receiptNoticed = true;
-    if (commit.catalogue.notices) {
-      commit.emit({ type: "notice.created", data: { notice: receiptNotice(invoice) } }, refOf("invoice", id));
-    }
+): Promise<void> {
+  const listedAs = listKey(LISTS.invoices, { customerId, created: state.created, objectId: id });
+  if (!(await commit.touch(customers, customerId)).mentioned) {
+    await commit.update(customers, customerId, { mentioned: true });
+    commit.stale.add(refOf(customers.kind, customerId));
   }
-  setConcerns(commit, record, id, customerId, { payment_failed: hasFailedPayment(state) });
+  if (record.listedAs) commit.remove(record.listedAs);
+  commit.put(listedAs, { ref: refOf(invoices.kind, id), parent: parentOf(state) } satisfies Pointer);
+  await commit.update(invoices, id, { listedAs });
+}
+
+export async function deriveInvoice(commit: Commit, id: string): Promise<void> {
+  const { catalogue } = commit;
+  const ref = refOf(invoices.kind, id);
+  const record = await commit.read(invoices, id);
+  if (!record.history) return;
+  const known = latest(record.history);
+  const { subscriptionId } = known;
+  await informSubscription(commit, id, record, known);
+  const owner = await (subscriptionId
+    ? ownerBySubscription(commit, id, record, subscriptionId)
+    : ownerOfOneOff(commit, id, record, known));
+  const customerId = owner ?? record.snapshot?.customerId;
+  if (!customerId)
+    return raiseAttention(commit, invoices, id, null, { invoice_waiting: subscriptionId ?? known.payerId });
+  const isErased = await inheritErasure(commit, invoices, id, customerId);
+
+  const history = isErased
+    ? mapStates(record.history, (each) => anonymousInvoice(catalogue.identity, each))
+    : record.history;
+  const state = latest(history);
+  const invoice = invoiceSnapshot(id, state, returnedOfInvoice(record), customerId);
+  const isReceiptDue = earnsReceipt(state) && !record.receiptNoticed;
+  const receiptNoticed = record.receiptNoticed || isReceiptDue;
+  const hasMoved = customerId !== record.snapshot?.customerId;
+
+  await commit.update(invoices, id, { history, snapshot: invoice, receiptNoticed, isOvertaken: undefined });
+  await raiseAttention(commit, invoices, id, customerId, { payment_failed: hasFailedPayment(state) });
+  if (hasMoved) await listWithCustomer(commit, id, record, state, customerId);
+  if (hasMoved || isErased)
+    for (const paymentId of record.paymentIds) await followPaidFor(commit, paymentId, customerId);
+  if (record.isOvertaken || hasChanged(record.snapshot, invoice))
+    commit.emit({ type: "invoice.updated", data: { invoice } }, ref);
+  if (isReceiptDue && catalogue.notices)
+    commit.emit({ type: "notice.created", data: { notice: receiptNotice(invoice) } }, ref);
 }

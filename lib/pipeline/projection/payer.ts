@@ -1,88 +1,97 @@
 // A Stripe customer: who owns it, and so who owns those of its objects that name no one.
-
 import { isDeepStrictEqual } from "node:util";
 import {
   earliestFirst,
+  type FiledClaim,
   type Owner,
+  ownerByApp,
   ownerOfPayer,
-  type Placement,
-  unnamedOwner,
 } from "../../billing/customers/ownership.ts";
 import { anonymous } from "../../billing/events/anonymous.ts";
 import type { FactOf } from "../../billing/facts/facts.ts";
 import { latest, mapStates, observe } from "../../billing/facts/history.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { type Ref, refOf } from "../../engine/store/keys.ts";
+import type { Table } from "../../engine/store/tables.ts";
 import { CLAIMS, claimKey, LISTS, type Pointer } from "../records/pointers.ts";
-import { type Claimant, customers, payers } from "../records/records.ts";
-import { place } from "./customer.ts";
+import { customers, type PayerRecord, payers } from "../records/records.ts";
 import { inheritErasure } from "./erasure.ts";
-import { follow, refreshFollowers } from "./follow.ts";
+import { refreshFollowers } from "./follow.ts";
+import { listWithOwner } from "./listing.ts";
 
-export async function refreshPayer(commit: Commit, id: string, profileChanged = false): Promise<Owner> {
-  const payer = await commit.open(payers, id);
-  const owner = ownerOfPayer(commit.catalogue.identity, id, payer);
-  const isNewlyErased = await inheritErasure(commit, payer, owner.customerId);
-  if (payer.erased) payer.history &&= mapStates(payer.history, (state) => anonymous(commit.catalogue.identity, state));
-  if (!profileChanged && !isNewlyErased && isDeepStrictEqual(owner, payer.owner)) return owner;
+/** The payer as this commit found it. */
+const storedPayer = (commit: Commit, id: string): Readonly<PayerRecord> =>
+  commit.seen(payers).find((record) => record.id === id)?.before as PayerRecord;
 
-  if (payer.owner) commit.stale.add(refOf("customer", payer.owner.customerId));
-  payer.owner = owner;
-  const customer = await commit.open(customers, owner.customerId);
-  customer.mentioned = true;
-  customer.isPayer ||= owner.basis === "stripe";
-  commit.stale.add(refOf("customer", owner.customerId));
+async function mentionOwner(commit: Commit, { customerId, basis }: Owner): Promise<void> {
+  await commit.update(customers, customerId, { mentioned: true, ...(basis === "stripe" && { isPayer: true }) });
+  commit.stale.add(refOf(customers.kind, customerId));
+}
 
-  const ref = refOf("payer", id);
-  const created = payer.history ? latest(payer.history).created : 0;
+/** `isProfileChanged` says that Stripe's own details of it are new. */
+export async function derivePayer(commit: Commit, id: string, isProfileChanged = false): Promise<Owner> {
+  const { identity } = commit.catalogue;
+  const ref = refOf(payers.kind, id);
+  const payer = await commit.peek(payers, id);
+  const owner = ownerOfPayer(identity, id, payer);
+  const isErased = await inheritErasure(commit, payers, id, owner.customerId);
+  if (isErased && payer.history) {
+    await commit.update(payers, id, { history: mapStates(payer.history, (state) => anonymous(identity, state)) });
+  }
+  const isNewlyErased = isErased && !payer.erased;
+  if (!isProfileChanged && !isNewlyErased && isDeepStrictEqual(owner, payer.owner)) return owner;
+
+  await commit.update(payers, id, { owner });
+  if (payer.owner) commit.stale.add(refOf(customers.kind, payer.owner.customerId));
+  await mentionOwner(commit, owner);
   const isNamed = !owner.inherited && owner.basis !== "stripe";
+  const created = payer.history ? latest(payer.history).created : 0;
   const placement = isNamed ? { ...owner, objectId: id, created, payerId: id, contact: null } : null;
-  await place(commit, LISTS.payers, ref, payer, placement);
+  await listWithOwner(commit, payers, id, LISTS.payers, placement);
+
   refreshFollowers(commit, ref, payer);
+  // Objects that name their own owner stay theirs, but may now be paid for by another.
+  const isRestated = owner.inherited !== payer.owner?.inherited && payer.isShared !== false;
+  const isOthersNow = isNewlyErased || isRestated || ownerByApp(owner) !== ownerByApp(payer.owner);
+  if (isOthersNow && storedPayer(commit, id).firstClaim) commit.spawn({ kind: "refreshList", pk: ref, prefix: CLAIMS });
   return owner;
 }
 
-export async function applyPayer(commit: Commit, { id, observation }: FactOf<"payer">): Promise<void> {
-  const payer = await commit.open(payers, id);
-  const before = payer.history && latest(payer.history);
-  payer.history = observe(payer.history, observation);
-  await refreshPayer(commit, id, !isDeepStrictEqual(before, latest(payer.history)));
+export async function mergePayer(commit: Commit, { id, observation }: FactOf<"payer">): Promise<void> {
+  const { history: known } = await commit.read(payers, id);
+  const history = observe(known, observation);
+  await commit.update(payers, id, { history });
+  await derivePayer(commit, id, !isDeepStrictEqual(known && latest(known), latest(history)));
 }
 
-async function setClaim(commit: Commit, ref: Ref, record: Claimant, next: Claimant["claim"]): Promise<void> {
-  const previous = record.claim;
-  if (isDeepStrictEqual(previous, next)) return;
-  record.claim = next;
-  if (previous) {
-    commit.remove(claimKey(previous.payerId, previous));
-    const payer = await commit.touch(payers, previous.payerId);
-    if (payer.firstClaim?.objectId === previous.objectId) {
-      const pointers = await commit.list<Pointer>(refOf("payer", previous.payerId), CLAIMS);
-      payer.firstClaim = pointers.flatMap(({ claim }) => claim ?? []).sort(earliestFirst)[0] ?? null;
-    }
-  }
-  if (next) {
-    const { payerId, ...claim } = next;
-    commit.put(claimKey(payerId, claim), { ref, claim } satisfies Pointer);
-    const payer = await commit.touch(payers, payerId);
-    if (!payer.firstClaim || earliestFirst(claim, payer.firstClaim) < 0) payer.firstClaim = claim;
-  }
-  for (const payerId of new Set([previous?.payerId, next?.payerId])) if (payerId) await refreshPayer(commit, payerId);
+async function withdrawClaim(commit: Commit, claim: FiledClaim): Promise<void> {
+  commit.remove(claimKey(claim.payerId, claim));
+  const { firstClaim } = await commit.touch(payers, claim.payerId);
+  if (firstClaim?.objectId !== claim.objectId) return;
+  const pointers = await commit.list<Pointer>(refOf(payers.kind, claim.payerId), CLAIMS);
+  const [earliest = null] = pointers.flatMap((pointer) => pointer.claim ?? []).sort(earliestFirst);
+  await commit.update(payers, claim.payerId, { firstClaim: earliest });
 }
 
-/** Where a subscription or session belongs: with the owner that it names, else with its payer's. */
-export async function findPlacement(
+async function addClaim(commit: Commit, ref: Ref, { payerId, ...claim }: FiledClaim): Promise<void> {
+  commit.put(claimKey(payerId, claim), { ref, claim } satisfies Pointer);
+  const { firstClaim } = await commit.touch(payers, payerId);
+  if (firstClaim?.owner.customerId !== claim.owner.customerId)
+    await commit.update(payers, payerId, { isShared: firstClaim !== null });
+  if (!firstClaim || earliestFirst(claim, firstClaim) < 0) await commit.update(payers, payerId, { firstClaim: claim });
+}
+
+/** Tells an object's payer whom the object names, which can change the payer's owner. */
+export async function fileClaim(
   commit: Commit,
-  ref: Ref,
-  record: Claimant,
-  object: Omit<Placement, keyof Owner>,
-  named: Owner | null,
-  namedAt = object.created,
-): Promise<Placement> {
-  const { objectId, payerId } = object;
-  await setClaim(commit, ref, record, named && payerId ? { payerId, objectId, created: namedAt, owner: named } : null);
-  if (named || !payerId) return { ...(named ?? unnamedOwner(objectId)), ...object };
-  const owner = await refreshPayer(commit, payerId);
-  await follow(commit, payers, payerId, ref);
-  return { ...owner, inherited: true, ...object };
+  table: Table<{ claim: FiledClaim | null }>,
+  id: string,
+  next: FiledClaim | null,
+): Promise<void> {
+  const { claim: previous } = await commit.peek(table, id);
+  if (isDeepStrictEqual(previous, next)) return;
+  await commit.update(table, id, { claim: next });
+  if (previous) await withdrawClaim(commit, previous);
+  if (next) await addClaim(commit, refOf(table.kind, id), next);
+  for (const payerId of new Set([previous?.payerId, next?.payerId])) if (payerId) await derivePayer(commit, payerId);
 }

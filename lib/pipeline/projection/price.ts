@@ -11,9 +11,10 @@ export async function learnPrice(commit: Commit, price: Price, at: number): Prom
   const product = matchPrice(catalogue, price);
   if (!product) return null;
   const record = await commit.peek(prices, price.id);
-  const recalled = recallMatch(record.memory, catalogue);
-  await commit.update(prices, price.id, { memory: rememberMatch(record.memory, catalogue, product.key, at) });
-  if (recallMatch(record.memory, catalogue) !== recalled) refreshFollowers(commit, refOf("price", price.id), record);
+  const memory = rememberMatch(record.memory, catalogue, product.key, at);
+  await commit.update(prices, price.id, { memory });
+  const isRematched = recallMatch(memory, catalogue) !== recallMatch(record.memory, catalogue);
+  if (isRematched) refreshFollowers(commit, refOf(prices.kind, price.id), record);
   return product.key;
 }
 
@@ -24,5 +25,7 @@ export async function productOfPrice(
   subscription: Ref,
 ): Promise<string | null> {
   const matched = await learnPrice(commit, price, at);
-  return matched ?? recallMatch((await follow(commit, prices, price.id, subscription)).memory, commit.catalogue);
+  if (matched) return matched;
+  await follow(commit, prices, price.id, subscription);
+  return recallMatch((await commit.read(prices, price.id)).memory, commit.catalogue);
 }

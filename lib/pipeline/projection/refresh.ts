@@ -1,4 +1,5 @@
 // Tasks that derive records again, in steps small enough for one transaction each.
+
 import { chunks } from "../../billing/common/collections.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { parseRef, type Ref, refOf, shardsOf, startingWith } from "../../engine/store/keys.ts";
@@ -6,29 +7,29 @@ import { indexPage, itemPage } from "../../engine/store/reading.ts";
 import { directoryOf } from "../../engine/store/tables.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
 import { FOLLOWERS, type Pointer } from "../records/pointers.ts";
-import { LISTED_TABLES, payers } from "../records/records.ts";
-import { refreshInvoice } from "./invoice.ts";
-import { refreshPayer } from "./payer.ts";
-import { refreshSession } from "./session.ts";
-import { refreshSubscription } from "./subscription.ts";
+import { invoices, LISTED_TABLES, payers, subscriptions } from "../records/records.ts";
+import { deriveStale } from "./derive.ts";
+import { derivePayer } from "./payer.ts";
+import { gatherPayments } from "./payment.ts";
 
-const REFS_PER_COMMIT = 8;
-const REFS_PER_PAGE = 400;
+const REFS_PER_COMMIT = 5;
+const REFS_PER_PAGE = 300;
 const FIRST_GRANTS = 3;
 
-const REFRESHERS: Record<string, (commit: Commit, id: string) => unknown> = {
-  subscription: refreshSubscription,
-  session: refreshSession,
-  invoice: refreshInvoice,
-  async payer(commit, id): Promise<void> {
-    if ((await commit.open(payers, id)).owner) await refreshPayer(commit, id);
-  },
-  customer: (commit, id) => commit.stale.add(refOf("customer", id)),
-};
+async function markStale(commit: Commit, ref: Ref): Promise<void> {
+  const { kind, id } = parseRef(ref);
+  if (kind === invoices.kind) return gatherPayments(commit, id);
+  if (kind !== payers.kind) return void commit.stale.add(ref);
+  if ((await commit.read(payers, id)).owner) await derivePayer(commit, id);
+}
 
 export async function refresh(commit: Commit, { refs }: TaskOf<"refresh">): Promise<void> {
-  for (const { kind, id } of refs.map(parseRef)) await REFRESHERS[kind]?.(commit, id);
+  for (const ref of refs) await markStale(commit, ref);
+  await deriveStale(commit);
 }
+
+export const refreshSubscription = (commit: Commit, id: string): Promise<void> =>
+  refresh(commit, { kind: "refresh", refs: [refOf(subscriptions.kind, id)] });
 
 /** Moves a payer's access in this commit, where they have as little as most do. Its task sees to all the rest. */
 export async function refreshFirstGrants(commit: Commit, payerId: string): Promise<void> {

@@ -1,109 +1,140 @@
-import { isDeepStrictEqual } from "node:util";
-import { type HeldSubscription, withSubscription } from "../../billing/access/holdings.ts";
-import { leadingProductKey } from "../../billing/catalogue/catalogue.ts";
-import { namedOwner } from "../../billing/customers/ownership.ts";
-import { anonymous } from "../../billing/events/anonymous.ts";
-import type { FactOf } from "../../billing/facts/facts.ts";
-import { isDecided, latest, latestAt, mapStates, observe } from "../../billing/facts/history.ts";
-import { dueNotice, noteEvidence } from "../../billing/subscriptions/notices.ts";
+import { withSubscription } from "../../billing/access/holdings.ts";
+import { claimOf, type Naming, ownerFindings, type Placement, placementOf } from "../../billing/customers/ownership.ts";
+import { anonymous, anonymousSale, anonymousSubscription } from "../../billing/events/anonymous.ts";
+import { latest, latestAt, mapStates } from "../../billing/facts/history.ts";
+import { dueNotice } from "../../billing/subscriptions/notices.ts";
+import { spellsOfHistory } from "../../billing/subscriptions/spells.ts";
+import { isGranting } from "../../billing/subscriptions/status.ts";
 import {
-  isGranting,
-  isKnownStatus,
+  decideSubscription,
+  type SubscriptionDecision,
+  type SubscriptionFacts,
   subscriptionChanges,
-  subscriptionSnapshot,
 } from "../../billing/subscriptions/subscription.ts";
 import type { Commit } from "../../engine/commit.ts";
-import { refOf } from "../../engine/store/keys.ts";
+import { type Ref, refOf } from "../../engine/store/keys.ts";
 import { LISTS } from "../records/pointers.ts";
-import { subscriptions } from "../records/records.ts";
-import { setConcerns } from "./concerns.ts";
-import { place } from "./customer.ts";
+import { customers, type SubscriptionRecord, subscriptions } from "../records/records.ts";
+import { raiseAttention } from "./attention.ts";
 import { inheritErasure } from "./erasure.ts";
 import { refreshFollowers } from "./follow.ts";
 import { changeHoldings } from "./holdings.ts";
-import { findPlacement } from "./payer.ts";
-import { learnPrice, productOfPrice } from "./price.ts";
-import { wasOvertaken } from "./quiet.ts";
+import { derivePayer, fileClaim } from "./payer.ts";
+import { isPayerErased, place } from "./placement.ts";
+import { productOfPrice } from "./price.ts";
 
-export async function applySubscription(commit: Commit, { id, observation }: FactOf<"subscription">): Promise<void> {
-  const record = await commit.open(subscriptions, id);
-  const isOvertaken = wasOvertaken(record, observation);
-  if (isOvertaken) record.notices = { ...record.notices, dunned: {}, cancellationNoticed: false };
-  record.notices = noteEvidence(record.notices, observation, record.snapshot?.stripeStatus);
-  record.history = observe(record.history, observation);
-  for (const { price } of observation.state.items) await learnPrice(commit, price, observation.at);
-  await refreshSubscription(commit, id, isOvertaken);
+type Stored = Readonly<SubscriptionRecord>;
+
+function namingOf({ history, checkout, assignment }: Stored): Naming {
+  const session = checkout && latest(checkout);
+  const metadata = [history ? latest(history).metadata : undefined, session?.metadata];
+  return { assignments: [assignment], metadata, reference: session?.clientReferenceId ?? null };
 }
 
-/** The session that created a subscription is only evidence of whose it is. */
-export async function applyCheckout(commit: Commit, id: string, { observation }: FactOf<"session">): Promise<void> {
-  const record = await commit.open(subscriptions, id);
-  record.checkout = observe(record.checkout, observation);
-  await refreshSubscription(commit, id);
-}
-
-export async function refreshSubscription(commit: Commit, id: string, isNews = false): Promise<void> {
-  const { catalogue } = commit;
-  const ref = refOf("subscription", id);
-  const record = await commit.open(subscriptions, id);
-  if (record.erased) {
-    record.history &&= mapStates(record.history, (state) => anonymous(catalogue.identity, state));
-    record.checkout &&= mapStates(record.checkout, (state) => anonymous(catalogue.identity, state));
-  }
-  const { history, snapshot: previous } = record;
-  const state = history && latest(history);
-  const checkout = record.checkout && latest(record.checkout);
-  const known = state ?? checkout;
-  if (!known) return;
-
-  const named = namedOwner(catalogue.identity, [state?.metadata, checkout?.metadata], checkout?.clientReferenceId);
-  const object = { objectId: id, created: known.created, payerId: known.payerId, contact: checkout?.contact ?? null };
-  // A session is opened before the subscription that it creates.
-  const namedAt = Math.min(known.created, checkout?.created ?? known.created);
-  const placement = await findPlacement(commit, ref, record, object, named, namedAt);
-  if (await inheritErasure(commit, record, placement.customerId)) return refreshSubscription(commit, id, isNews);
-  await place(commit, LISTS.subscriptions, ref, record, placement);
-  if (!history || !state) return;
-
-  const items: HeldSubscription["items"] = [];
-  const unknownPrices: string[] = [];
-  for (const { price, quantity } of state.items) {
-    const productKey = await productOfPrice(commit, price, latestAt(history), ref);
-    if (productKey) items.push({ productKey, quantity });
-    else unknownPrices.push(price.id);
-  }
-
-  const { customerId } = placement;
-  const grants = isGranting(state.status);
-  const held = grants ? { id, created: state.created, anchor: state.anchor, items } : null;
-  await changeHoldings(commit, customerId, (holdings) => withSubscription(holdings, id, held));
-  if (!previous) refreshFollowers(commit, ref, record);
-  if (previous && previous.customerId !== customerId) {
-    await changeHoldings(commit, previous.customerId, (holdings) => withSubscription(holdings, id, null));
-    commit.spawn({
-      kind: "refreshList",
-      pk: refOf("customer", previous.customerId),
-      prefix: LISTS.invoices,
-      parent: ref,
-    });
-  }
-
-  const productKeys = items.map(({ productKey }) => productKey);
-  const snapshot = subscriptionSnapshot(id, state, customerId, leadingProductKey(catalogue, productKeys));
-  record.snapshot = snapshot;
-  if (isNews || !isDeepStrictEqual(snapshot, previous))
-    for (const change of subscriptionChanges(snapshot)) commit.emit(change, ref);
-
-  // The log is kept even while notices are off, so that turning them on sends none about the past.
-  const [notice, log] = dueNotice(record.notices, snapshot, latestAt(history)) ?? [null, record.notices];
-  record.notices = log;
-  if (notice && catalogue.notices) commit.emit({ type: "notice.created", data: { notice } }, ref);
-
-  setConcerns(commit, record, id, customerId, {
-    unknown_price: snapshot.status !== "canceled" && unknownPrices.join(", "),
-    no_app_id: grants && placement.basis === "stripe",
-    unknown_status: !isKnownStatus(state.status) && state.status,
-    partial_items: grants && state.hasMoreItems === true,
-    undecided: !isDecided(history),
+async function eraseDetails(commit: Commit, id: string, placement: Placement): Promise<boolean> {
+  const { identity } = commit.catalogue;
+  const erased = {
+    owner: await inheritErasure(commit, subscriptions, id, placement.customerId),
+    payer: await isPayerErased(commit, placement),
+  };
+  if (!erased.owner && !erased.payer) return false;
+  const { history, checkout } = await commit.peek(subscriptions, id);
+  await commit.update(subscriptions, id, {
+    history: history && erased.owner ? mapStates(history, (state) => anonymous(identity, state)) : history,
+    checkout: checkout && mapStates(checkout, (state) => anonymousSale(identity, state, erased)),
   });
+  return true;
+}
+
+/** Null until the subscription or its session has arrived. */
+async function placeSubscription(commit: Commit, id: string, record: Stored): Promise<Placement | null> {
+  const { identity } = commit.catalogue;
+  const session = record.checkout && latest(record.checkout);
+  const known = record.history ? latest(record.history) : session;
+  if (!known) return null;
+  const { created, payerId } = known;
+  const object = { objectId: id, created, payerId, contact: session?.contact ?? null };
+  const naming = namingOf(record);
+  // A session is opened before the subscription that it creates.
+  const namedAt = Math.min(created, session?.created ?? created);
+  await fileClaim(commit, subscriptions, id, claimOf(identity, naming, { ...object, created: namedAt }));
+
+  const payer = payerId ? await derivePayer(commit, payerId) : null;
+  const decided = placementOf(identity, naming, object, payer, "subscription");
+  const placement = (await eraseDetails(commit, id, decided)) ? { ...decided, contact: null } : decided;
+  await place(commit, subscriptions, id, LISTS.subscriptions, placement);
+  return placement;
+}
+
+async function readFacts(
+  commit: Commit,
+  id: string,
+  record: Stored,
+  customerId: string,
+): Promise<SubscriptionFacts | null> {
+  const { history, checkout, notices, invoices, scheduledChange } = record;
+  if (!history) return null;
+  const productKeys: (string | null)[] = [];
+  for (const { price } of latest(history).items) {
+    productKeys.push(await productOfPrice(commit, price, latestAt(history), refOf(subscriptions.kind, id)));
+  }
+  const spells = record.spells ?? spellsOfHistory(history, notices.entered.past_due);
+  const checkoutMetadata = checkout ? latest(checkout).metadata : {};
+  return { id, customerId, history, spells, invoices, productKeys, checkoutMetadata, scheduledChange };
+}
+
+async function writeHoldings(
+  commit: Commit,
+  id: string,
+  record: Stored,
+  { snapshot, held }: SubscriptionDecision,
+): Promise<void> {
+  const ref = refOf(subscriptions.kind, id);
+  await changeHoldings(commit, snapshot.customerId, (holdings) => withSubscription(holdings, id, held));
+  if (record.notices.hadTrial || snapshot.trialEnd)
+    await commit.update(customers, snapshot.customerId, { hadTrial: true });
+  const formerOwner = record.snapshot?.customerId;
+  if (formerOwner === undefined) {
+    refreshFollowers(commit, ref, record);
+  } else if (formerOwner !== snapshot.customerId) {
+    await changeHoldings(commit, formerOwner, (holdings) => withSubscription(holdings, id, null));
+    commit.spawn({ kind: "refreshList", pk: refOf(customers.kind, formerOwner), prefix: LISTS.invoices, parent: ref });
+  }
+}
+
+function announce(commit: Commit, ref: Ref, record: Stored, { snapshot }: SubscriptionDecision): void {
+  const { identity } = commit.catalogue;
+  for (const change of subscriptionChanges(record.isOvertaken ? null : record.snapshot, snapshot)) {
+    if (record.erased && change.type === "subscription.updated" && change.data.previous) {
+      const previous = anonymousSubscription(identity, change.data.previous);
+      commit.emit({ ...change, data: { ...change.data, previous } }, ref);
+    } else {
+      commit.emit(change, ref);
+    }
+  }
+}
+
+export async function deriveSubscription(commit: Commit, id: string): Promise<void> {
+  const { catalogue, now } = commit;
+  const ref = refOf(subscriptions.kind, id);
+  const placement = await placeSubscription(commit, id, await commit.read(subscriptions, id));
+  const record = await commit.read(subscriptions, id);
+  const facts = placement && (await readFacts(commit, id, record, placement.customerId));
+  if (!facts) return;
+
+  const decision = decideSubscription(catalogue, facts, now);
+  const { snapshot, suspensions, timerAt } = decision;
+  // The log is kept even while notices are off, so that turning them on sends none about the past.
+  // On a test clock, a trial that has not ended is still ahead, whatever our own clock says.
+  const time = latest(facts.history).onTestClock ? 0 : now;
+  const occasion = { at: latestAt(facts.history), hasPaid: facts.invoices.latestPaid !== null, now: time };
+  const [notice, notices] = dueNotice(record.notices, snapshot, occasion) ?? [null, record.notices];
+  const ofOwner = isGranting(snapshot.stripeStatus) && ownerFindings(catalogue.identity, namingOf(record), placement);
+
+  await commit.update(subscriptions, id, { snapshot, suspensions, timerAt, notices, isOvertaken: undefined });
+  await writeHoldings(commit, id, record, decision);
+  await raiseAttention(commit, subscriptions, id, snapshot.customerId, { ...decision.findings, ...ofOwner });
+  if (timerAt !== null && timerAt !== record.timerAt) commit.setTimer({ kind: "refresh", refs: [ref] }, timerAt);
+  announce(commit, ref, record, decision);
+  if (notice && catalogue.notices) commit.emit({ type: "notice.created", data: { notice } }, ref);
 }

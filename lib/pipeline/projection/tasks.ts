@@ -41,6 +41,6 @@ export const projectionTasks: TaskHandlers<keyof ProjectionTasks> = {
   refreshList: { run: refreshList },
   refreshShard: { run: refreshShard },
   applyCatalogue: { run: applyCatalogue },
-  fetchLineItems: { run: fetchLineItems },
+  fetchLineItems: { run: fetchLineItems, callsStripe: true },
   import: { run: importObject },
 };

@@ -1,15 +1,21 @@
 // The records that projection keeps: one item for each Stripe object and customer, holding its facts and its state.
+
 import { type HeldGrant, type HeldPurchase, type Holdings, NO_HOLDINGS } from "../../billing/access/holdings.ts";
 import type { Concern } from "../../billing/attention/concerns.ts";
 import type { PriceMemory } from "../../billing/catalogue/price-memory.ts";
 import type { CustomerFacts } from "../../billing/customers/customer.ts";
-import type { Claim, Owner, PayerFacts, Placement } from "../../billing/customers/ownership.ts";
-import type { InvoiceState, LineItem, SessionState, SubscriptionState } from "../../billing/facts/facts.ts";
+import type { Assignment, FiledClaim, Owner, PayerFacts, Placement } from "../../billing/customers/ownership.ts";
+import type { LineItem, SaleState, SubscriptionState } from "../../billing/facts/facts.ts";
 import type { History } from "../../billing/facts/history.ts";
+import type { InvoiceFacts, PaidInvoices } from "../../billing/payments/invoice.ts";
 import { NO_RETURNS, type PaymentFacts } from "../../billing/payments/payment.ts";
 import type { Order } from "../../billing/purchases/order.ts";
-import type { SessionFacts } from "../../billing/purchases/purchase.ts";
+import type { SaleFacts } from "../../billing/purchases/sale.ts";
+import { type InvoiceEvidence, NO_INVOICES } from "../../billing/subscriptions/invoice-evidence.ts";
 import { NO_NOTICES, type NoticeLog } from "../../billing/subscriptions/notices.ts";
+import type { Spells } from "../../billing/subscriptions/spells.ts";
+import type { PendingChange } from "../../billing/subscriptions/subscription.ts";
+import type { Suspension } from "../../billing/subscriptions/suspension.ts";
 import type { AnniversaryMove } from "../../billing/usage/periods.ts";
 import type {
   CustomerSnapshot,
@@ -27,6 +33,8 @@ export interface Announced {
   clock: number;
   /** A live event has told of it, so the receivers hear of it even if a quiet backfill is what completes it. */
   isOwed?: true;
+  /** Within a commit: a quiet read came in ahead of this event, so its snapshot was never announced. */
+  isOvertaken?: true | undefined;
 }
 
 /** Something whose change makes other records stale. */
@@ -44,10 +52,14 @@ export interface Owned {
 }
 
 export interface Claimant {
-  claim: (Claim & { payerId: string }) | null;
+  claim: FiledClaim | null;
 }
 
-export interface Watched {
+export interface Assignable {
+  assignment?: Assignment | undefined;
+}
+
+export interface WithAttention {
   concerns: Concern[];
 }
 
@@ -56,6 +68,8 @@ export interface CustomerRecord extends CustomerFacts, Announced, Erasable {
   nextErasureAt?: number;
   /** False for one that has only used the default product, and so has no snapshot. */
   mentioned: boolean;
+  /** One of its subscriptions has had a trial. */
+  hadTrial?: true;
   holdings: Holdings;
   /** The latest moves of the day on which its monthly allowances reset. */
   anniversaryMoves: AnniversaryMove[];
@@ -71,18 +85,34 @@ export interface CustomerRecord extends CustomerFacts, Announced, Erasable {
 export interface PayerRecord extends PayerFacts, Followed, Owned, Erasable {
   /** Null until something other than a waiting invoice mentions it. */
   owner: Owner | null;
+  /** Its objects name more than one customer. Format 1 does not say. */
+  isShared?: boolean;
 }
 
-export interface SubscriptionRecord extends Announced, Followed, Owned, Claimant, Watched, Erasable {
+export interface SubscriptionRecord extends Announced, Followed, Owned, Claimant, Assignable, WithAttention, Erasable {
   history: History<SubscriptionState> | null;
   /** The Checkout Session that created it. */
-  checkout: History<SessionState> | null;
+  checkout: History<SaleState> | null;
   notices: NoticeLog;
+  /** Null in format 1. */
+  spells: Spells | null;
+  invoices: InvoiceEvidence;
+  /** Those that hold or are to come, so that a read is right even if the timer is late. */
+  suspensions: Suspension[];
+  /** When its latest timer is due. */
+  timerAt: number | null;
+  scheduledChange: PendingChange | null;
   snapshot: SubscriptionSnapshot | null;
 }
 
-export interface SessionRecord extends Announced, Owned, Claimant, Watched, Erasable {
-  facts: SessionFacts | null;
+/**
+ * A sale: a Checkout Session, or an invoice or PaymentIntent that may be a purchase, under that object's id. Of those
+ * that are one payment, the leading one holds the purchase.
+ */
+export interface SessionRecord extends Announced, Owned, Claimant, Assignable, WithAttention, Erasable {
+  /** A session that created a subscription has only this. Its facts are in the subscription's record. */
+  subscriptionId?: string;
+  facts: SaleFacts | null;
   lineItems: LineItem[] | null;
   /** The last request for its line items, and the catalogue under which it was made. */
   lookup: { revision: string; finished: boolean } | null;
@@ -95,18 +125,28 @@ export interface SessionRecord extends Announced, Owned, Claimant, Watched, Eras
   snapshot: PurchaseSnapshot | null;
 }
 
-export interface InvoiceRecord extends Announced, Watched, Erasable {
+export interface InvoiceRecord extends InvoiceFacts, Announced, Claimant, Assignable, WithAttention, Erasable {
   /** Its pointer in its owner's list. */
   listedAs: Key | null;
-  history: History<InvoiceState> | null;
+  /** Stripe's time of the earliest sign of payment. */
+  paidAt?: number;
+  /** The Checkout Session that created it. */
+  sessionId?: string;
+  /** It has a record as a sale. */
+  isSale?: true;
+  /** Where the purchase that it is part of belongs, which a one-off invoice follows. */
+  purchaseOwner?: Owner;
   paymentIds: string[];
   receiptNoticed: boolean;
   snapshot: InvoiceSnapshot | null;
 }
 
-export interface PaymentRecord extends PaymentFacts, Announced, Erasable {
+export interface PaymentRecord extends PaymentFacts, PaidInvoices, Announced, Assignable, Erasable {
   sessionId: string | null;
-  invoiceIds: string[];
+  /** Its PaymentIntent has a record as a sale. */
+  isSale?: true;
+  /** The first of its invoices that bought something. */
+  purchasedInvoiceId?: string;
   snapshots: Record<string, DisputeSnapshot>;
 }
 
@@ -149,6 +189,11 @@ export const subscriptions: Table<SubscriptionRecord> = {
     history: null,
     checkout: null,
     notices: NO_NOTICES,
+    spells: null,
+    invoices: NO_INVOICES,
+    suspensions: [],
+    timerAt: null,
+    scheduledChange: null,
     placement: null,
     claim: null,
     hasFollowers: false,
@@ -173,7 +218,7 @@ export const sessions: Table<SessionRecord> = {
 
 export const invoices: Table<InvoiceRecord> = {
   kind: "invoice",
-  blank: { ...announced, history: null, listedAs: null, paymentIds: [], receiptNoticed: false },
+  blank: { ...announced, history: null, listedAs: null, claim: null, paymentIds: [], receiptNoticed: false },
 };
 
 export const payments: Table<PaymentRecord> = {
@@ -202,3 +247,5 @@ export function heldPurchaseOf({ snapshot, held }: SessionRecord): HeldPurchase 
   if (!snapshot?.completedAt) return null;
   return { id: snapshot.id, customerId: snapshot.customerId, paidAt: Date.parse(snapshot.completedAt), grants: held };
 }
+
+export type Watched = WithAttention;

@@ -87,7 +87,7 @@ describe("money that goes back", () => {
     expect(await accessOf(billhook, "org")).toEqual(FREE);
   });
 
-  it("takes its share rounded down, and a feature only with the last cent", async () => {
+  it("takes whole units of a limit, and a feature only with the last cent", async () => {
     const { billhook, s, cus } = await setUp();
     const session = s.checkout(cus, lifetime());
     const after = async (amount) => {
@@ -97,8 +97,8 @@ describe("money that goes back", () => {
       return [exports, seats];
     };
     expect([await after(1), await after(19_898), await after(1)]).toEqual([
-      [true, 5],
-      [true, 1],
+      [true, 6],
+      [true, 2],
       [false, 1],
     ]);
   });

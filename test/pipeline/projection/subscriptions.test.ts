@@ -31,7 +31,7 @@ describe("a subscription's events", () => {
     t.s.update(sub, { description: "not projected" });
     expect(await caused(t)).toEqual([]);
     t.s.switchPlan(sub, ["price_pro", { id: "price_seat", product: "prod_seat", quantity: 4 }]);
-    expect(await caused(t)).toEqual(["entitlements.updated(access.changed)"]);
+    expect(await caused(t)).toEqual(["subscription.updated", "entitlements.updated(subscription.updated)"]);
     expect(await accessOf(t.billhook, "org")).toEqual({ ...PRO, seats: 14 });
     t.s.cancel(sub);
     expect(await caused(t)).toEqual(["subscription.updated", "entitlements.updated(access.changed)"]);

@@ -1,90 +1,190 @@
 // What a history must end in, worked out from the rules alone. It shares no code with the billing core.
-import { type History, type Purchase, type Subscription, USERS } from "../history.ts";
+import { type History, type Invoice, type Purchase, type Subscription, USERS } from "../history.ts";
 
 const FREE = { sso: false, seats: 1, calls: 100 };
 const STARTER = { planKey: "starter", sso: false, seats: 3, calls: 1000 };
 const PRO = { planKey: "pro", sso: true, seats: 10, calls: 10_000 };
 const PLAN_OF_PRICE = { price_starter: STARTER, price_pro: PRO, price_pro_yearly: PRO };
 const GRANTING = ["active", "trialing", "past_due"];
+const DAY = 86_400;
 
 const total = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 
-const named = ({ object, checkout = object }: Subscription | Purchase) =>
-  object.metadata.customerId ?? checkout.metadata.customerId ?? checkout.client_reference_id;
+type Owned = Subscription | Purchase | Invoice;
+
+const namedByMetadata = ({ object, checkout }: Owned) => object.metadata.customerId ?? checkout?.metadata.customerId;
+const referenceOf = ({ object, checkout = object }: Owned) => checkout.client_reference_id ?? undefined;
+const hasPrice = ({ object }: Subscription, id: string) => object.items.data.some(({ price }) => price.id === id);
+
+export const purchaseName = ({ object }: Purchase) => `purchase ${object.id}`;
 
 export class Truth {
   readonly history: History;
-  /** By Stripe's id: what each object's snapshot must hold. */
+  /** By Stripe's id, with "purchase " before that of a purchase: what each object's snapshot must hold. */
   readonly objects = new Map<string, { customerId: string }>();
   /** Everyone who owns something, or may have for a while. */
   readonly customerIds: string[];
+  readonly #now: number;
 
-  constructor(history: History) {
+  /** `now` is in seconds. The default is two days after the history. */
+  constructor(history: History, now = history.stripe.now + 2 * DAY) {
     this.history = history;
+    this.#now = now;
     const { subscriptions, purchases, invoices, disputes, payers } = history;
     for (const subscription of subscriptions) {
-      const { id, status, cancel_at_period_end: cancelAtPeriodEnd } = subscription.object;
-      const planKey = this.#planOf(subscription)?.planKey ?? "unknown";
-      this.objects.set(id, { customerId: this.#ownerOf(subscription), status, planKey, cancelAtPeriodEnd });
+      const { id, status, pause_collection } = subscription.object;
+      this.objects.set(id, {
+        customerId: this.#ownerOf(subscription),
+        status,
+        planKey:
+          this.#planOf(subscription)?.planKey ?? (hasPrice(subscription, "price_archive") ? "archive" : "unknown"),
+        suspended: this.#suspensionOf(subscription),
+        collectionPaused: Boolean(pause_collection),
+      });
     }
     for (const purchase of purchases) {
-      const { object, productKey, quantity, refunded, isPaid, hasFailed } = purchase;
-      const paid = refunded === 0 ? "completed" : refunded < object.amount_total ? "partially_refunded" : "refunded";
+      const { productKey, quantity, amount, isPaid, hasFailed } = purchase;
+      const amountRefunded = this.#refundedOf(purchase);
+      const paid = amountRefunded === 0 ? "completed" : amountRefunded < amount ? "partially_refunded" : "refunded";
       const status = isPaid ? paid : hasFailed ? "failed" : "pending";
+      const amountDisputed = this.#isChargedBack(purchase.object) ? amount : 0;
       const customerId = this.#ownerOf(purchase);
-      this.objects.set(object.id, { customerId, status, amountRefunded: refunded, productKey, quantity });
+      this.objects.set(purchaseName(purchase), {
+        customerId,
+        status,
+        amount,
+        amountRefunded,
+        amountDisputed,
+        productKey,
+        quantity,
+      });
     }
-    for (const { object, subscription } of invoices) {
-      const customerId = subscription ? this.#ownerOf(subscription) : this.#ownerOfPayer(object.customer);
-      this.objects.set(object.id, { customerId, status: object.status, attemptCount: object.attempt_count });
+    for (const invoice of invoices) {
+      const { id, status, attempt_count: attemptCount } = invoice.object;
+      const owned = invoice.subscription ?? this.#purchaseOf(invoice) ?? invoice;
+      this.objects.set(id, {
+        customerId: this.#ownerOf(owned),
+        status,
+        attemptCount,
+        amountRefunded: invoice.refunded,
+      });
     }
     for (const { object, paidFor } of disputes) {
-      this.objects.set(object.id, { customerId: this.objects.get(paidFor.id).customerId, status: object.status });
+      const { customerId } = this.objects.get(`purchase ${paidFor.id}`) ?? this.objects.get(paidFor.id);
+      this.objects.set(object.id, { customerId, status: object.status });
     }
-    const guests = purchases.filter(({ object }) => !object.customer).map(({ object }) => object.id);
-    this.customerIds = [...USERS, ...payers.map(({ id }) => id), ...guests];
+    const guests = purchases.filter(({ object }) => !object.customer);
+    this.customerIds = [...USERS, ...payers.map(({ id }) => id), ...guests.map(({ object }) => object.id)];
   }
+
+  #purchaseOf = (invoice: Invoice) => this.history.purchases.find((purchase) => purchase.invoice === invoice);
 
   #planOf({ object }: Subscription) {
     const { id } = object.items.data[0].price;
     return this.history.keyedPrices.has(id) ? STARTER : PLAN_OF_PRICE[id];
   }
 
-  #ownerOf(owned: Subscription | Purchase): string {
-    return named(owned) ?? (owned.object.customer ? this.#ownerOfPayer(owned.object.customer) : owned.object.id);
+  #assignedTo({ object, checkout, invoice, intent }: Owned) {
+    return [object, checkout, invoice?.object, intent]
+      .map((one) => this.history.assignments.get(one?.id))
+      .find(Boolean);
   }
 
-  #ownerOfPayer(payerId: string): string {
-    const { links, payers, subscriptions, purchases } = this.history;
-    const [earliest] = [...subscriptions, ...purchases]
-      .filter((owned) => owned.object.customer === payerId && named(owned))
-      .sort((a, b) => a.object.created - b.object.created);
-    const { metadata } = payers.find(({ id }) => id === payerId);
-    return links.get(payerId) ?? metadata.customerId ?? (earliest ? named(earliest) : payerId);
+  #namedOnPayer(payerId: string | null) {
+    return this.history.links.get(payerId) ?? this.history.payers.find(({ id }) => id === payerId)?.metadata.customerId;
   }
 
-  #shareKept({ object, isPaid, refunded }: Purchase) {
-    const isChargedBack = this.history.disputes.some((one) => one.paidFor === object && one.object.status !== "won");
-    return isPaid && !isChargedBack ? 1 - refunded / object.amount_total : 0;
+  #ownerOf(owned: Owned): string {
+    if (owned.invoice?.subscription) return this.#ownerOf(owned.invoice.subscription);
+    const { id, customer } = owned.object;
+    return (
+      this.#assignedTo(owned) ??
+      namedByMetadata(owned) ??
+      this.#namedOnPayer(customer) ??
+      referenceOf(owned) ??
+      (customer ? (this.#namedByEarliest(customer) ?? customer) : id)
+    );
+  }
+
+  #namedByEarliest(payerId: string) {
+    const { subscriptions, purchases, invoices } = this.history;
+    const oneOffs = invoices.filter((invoice) => !invoice.subscription && !this.#purchaseOf(invoice));
+    return [...subscriptions, ...purchases, ...oneOffs]
+      .filter((owned) => owned.object.customer === payerId && !this.#assignedTo(owned))
+      .sort((a, b) => a.object.created - b.object.created)
+      .map((owned) => namedByMetadata(owned) ?? referenceOf(owned))
+      .find(Boolean);
+  }
+
+  /** Those who must not have this Stripe customer, since the app has said that it is another's. */
+  strangersTo(payerId: string) {
+    const owner = this.#namedOnPayer(payerId);
+    return owner ? USERS.filter((user) => user !== owner) : [];
+  }
+
+  #isChargedBack = (paidFor: object) =>
+    this.history.disputes.some((one) => one.paidFor === paidFor && one.object.status !== "won");
+
+  #invoicesOf = (subscription: Subscription) =>
+    this.history.invoices.filter((invoice) => invoice.subscription === subscription);
+
+  #latestPaid = (subscription: Subscription) =>
+    this.#invoicesOf(subscription).findLast(({ object }) => object.status === "paid");
+
+  #suspensionOf(subscription: Subscription) {
+    const { status, cancel_at, cancel_at_period_end, items, current_period_end } = subscription.object;
+    if (!GRANTING.includes(status)) return null;
+    const paid = this.#latestPaid(subscription);
+    if (paid && this.#isChargedBack(paid.object)) return "chargeback";
+    if (!paid && this.#invoicesOf(subscription)[0]?.object.status === "void") return "payment_failed";
+    if (status === "past_due" && this.#now > subscription.pastDueAt + DAY) return "overdue";
+    const cancelsAt =
+      cancel_at ?? (cancel_at_period_end ? (current_period_end ?? items.data[0].current_period_end) : null);
+    return cancelsAt !== null && this.#now > cancelsAt + 3 * DAY ? "ended" : null;
+  }
+
+  /** Beside a subscription's own line, a pack bears its share. */
+  #refundedOf({ object, amount, refunded }: Purchase) {
+    return Math.round((refunded * amount) / (object.amount_total ?? object.total));
+  }
+
+  #shareKept(purchase: Purchase) {
+    return purchase.isPaid && !this.#isChargedBack(purchase.object)
+      ? 1 - this.#refundedOf(purchase) / purchase.amount
+      : 0;
   }
 
   /** Before anything is spent. */
   accessOf(customerId: string) {
-    const isTheirs = ({ object }) => this.objects.get(object.id).customerId === customerId;
-    const granting = this.history.subscriptions.filter((one) => isTheirs(one) && GRANTING.includes(one.object.status));
+    const granting = this.history.subscriptions.filter(({ object }) => {
+      const { customerId: owner, suspended } = this.objects.get(object.id);
+      return owner === customerId && GRANTING.includes(object.status) && !suspended;
+    });
     const paidPlans = granting.flatMap((subscription) => this.#planOf(subscription) ?? []);
     const plans = paidPlans.length ? paidPlans : [FREE];
-    const extraSeats = granting.map(({ object }) => object.items.data[1]?.quantity ?? 0);
+    const extraSeats = granting.filter((one) => hasPrice(one, "price_seat")).map(() => 4);
+    const archives = granting.filter((one) => hasPrice(one, "price_archive"));
     const bought = (productKey: string, each: number) =>
       this.history.purchases
-        .filter((purchase) => isTheirs(purchase) && purchase.productKey === productKey)
-        .map((purchase) => Math.floor(each * purchase.quantity * this.#shareKept(purchase)));
+        .filter((purchase) => purchase.productKey === productKey && this.#ownerOf(purchase) === customerId)
+        .map((purchase) => each * purchase.quantity * this.#shareKept(purchase));
+    const lifetimeSeats = bought("lifetime", 5).map(Math.ceil);
     return {
       sso: plans.some(({ sso }) => sso),
-      exports: total(bought("lifetime", 5)) > 0,
-      seats: total([...plans.map(({ seats }) => seats), ...extraSeats, ...bought("lifetime", 5)]),
-      calls: total([...plans.map(({ calls }) => calls), ...bought("credits-1000", 1000)]),
+      exports: total(lifetimeSeats) + archives.length > 0,
+      seats: total([...plans.map(({ seats }) => seats), ...extraSeats, ...lifetimeSeats, 2 * archives.length]),
+      calls: total([...plans.map(({ calls }) => calls), ...bought("credits-1000", 1000).map(Math.floor)]),
     };
+  }
+
+  /** The least and the most farewells. A trial that never paid may have seemed to, until its arrears were known. */
+  #farewells(subscription: Subscription) {
+    const { object, statuses } = subscription;
+    if (object.status !== "canceled") return [0, 0];
+    if (statuses[0] !== "trialing") return Array(2).fill(Number(statuses.some((one) => one !== "incomplete")));
+    const isPaidUp = this.#latestPaid(subscription) || statuses.join() === "trialing,active";
+    // Until an event shows the trial, it looks like any subscription that ran.
+    return isPaidUp ? [1, 1] : [0, Number(statuses.length > 1)];
   }
 
   /** For each Stripe object and kind of notice, the least and the most that may be sent. */
@@ -93,17 +193,31 @@ export class Truth {
     const exactly = (isDue: boolean) => [Number(isDue), Number(isDue)];
     return [
       ...this.history.invoices.map(({ object }) => ["receipt", object.id, ...exactly(object.status === "paid")]),
-      ...this.history.subscriptions.flatMap(({ object: { id, status }, statuses }) => [
-        ["cancellation", id, ...exactly(status === "canceled" && statuses.some((one) => one !== "incomplete"))],
-        ["dunning", id, Number(isInArrears(status)), statuses.filter(isInArrears).length],
-      ]),
+      ...this.history.subscriptions.flatMap((subscription) => {
+        const { object, statuses } = subscription;
+        return [
+          ["cancellation", object.id, ...this.#farewells(subscription)],
+          ["dunning", object.id, Number(isInArrears(object.status)), statuses.filter(isInArrears).length],
+        ];
+      }),
     ];
   }
 
+  /** What attention must list, as "kind subject". */
   troubles() {
-    const unmatched = this.history.subscriptions.filter(
-      (one) => !this.#planOf(one) && one.object.status !== "canceled",
-    );
-    return [...this.history.troubles, ...unmatched.map(({ object }) => `unknown_price ${object.id}`)];
+    const found = this.history.subscriptions.flatMap((subscription) => {
+      const { id, status, pause_collection } = subscription.object;
+      const { planKey, suspended } = this.objects.get(id);
+      const grants = GRANTING.includes(status) && !suspended;
+      const paid = this.#latestPaid(subscription);
+      const kinds = {
+        unknown_price: planKey === "unknown" && status !== "canceled",
+        subscription_suspended: suspended,
+        collection_paused: grants && pause_collection,
+        invoice_refunded: grants && paid && paid.refunded === paid.object.total,
+      };
+      return Object.keys(kinds).flatMap((kind) => (kinds[kind] ? `${kind} ${id}` : []));
+    });
+    return [...this.history.troubles, ...found];
   }
 }

@@ -4,11 +4,14 @@ import type { Cloud } from "../world/cloud.ts";
 
 export const LISTS = { subscription: "subscriptions", purchase: "purchases", invoice: "invoices" };
 
+const originOf = (purchase) =>
+  purchase.stripeCheckoutSessionId ?? purchase.stripeInvoiceId ?? purchase.stripePaymentIntentId;
+
+/** The name of a snapshot in the truth. */
 export const stripeIdOf = (snapshot) =>
-  snapshot.stripeDisputeId ??
-  snapshot.stripeSubscriptionId ??
-  snapshot.stripeCheckoutSessionId ??
-  snapshot.stripeInvoiceId;
+  snapshot.productKey
+    ? `purchase ${originOf(snapshot)}`
+    : (snapshot.stripeDisputeId ?? snapshot.stripeSubscriptionId ?? snapshot.stripeInvoiceId);
 
 export const listOf = async (cloud: Cloud, list: string, customerId: string) =>
   (await cloud.observe(`/v1/${list}?limit=100&customerId=${customerId}`))[list];

@@ -9,6 +9,7 @@ import { has } from "../../../billing/usage/has.ts";
 import { balanceOf } from "../../../billing/usage/meter.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import { listSubscriptions } from "../../../features/customers/lists.ts";
+import { assignOwner } from "../../../features/customers/ownership.ts";
 import { idForNewCustomer, saveCustomer } from "../../../features/customers/requests.ts";
 import { customerView } from "../../../features/customers/view.ts";
 import { meterOf, readAccount } from "../../../features/usage/meters.ts";
@@ -58,6 +59,11 @@ export const customerRoutes = [
     method: "POST",
     path: "/v1/customers",
     summary: "Create or update a customer, and link a Stripe customer to it",
+    audit: {
+      action: "customer.update",
+      resourceId: ({ id }, saved) => saved?.id ?? id,
+      customerId: ({ id }, saved) => saved?.id ?? id,
+    },
     input: () => z.object({ id: z.optional(customerId()), ...details() }),
     output: outputs.customer,
     async handle({ id: given, ...fields }, context) {
@@ -67,8 +73,26 @@ export const customerRoutes = [
   }),
   route({
     method: "POST",
+    path: "/v1/ownership",
+    summary: "Say whose a Stripe customer, subscription, session, invoice or PaymentIntent is, or undo that with null",
+    openTo: "support",
+    audit: { action: "ownership.assign", resourceId: ({ stripeId }) => stripeId },
+    input: () =>
+      z.strictObject({ stripeId: text(), customerId: z.nullable(customerId()), reason: z.optional(text(500)) }),
+    output: () => z.object({ stripeId: z.string(), customerId: outputs.textOrNull(), known: z.boolean() }),
+    handle: ({ stripeId, customerId }, context) => assignOwner(context, stripeId, customerId),
+  }),
+  route({
+    method: "POST",
     path: "/v1/context",
     summary: "Several answers about a customer at once, saving any details that come with the id",
+    audit: {
+      action: "customer.update",
+      onlyIfWritten: true,
+      resourceId: ({ customer }) => customer.id,
+      customerId: ({ customer }) => customer.id,
+      metadata: ({ customer }) => ({ ...customer }),
+    },
     input: () =>
       z.object({
         customer: z.object({ id: customerId(), ...details() }),
@@ -96,7 +120,7 @@ export const customerRoutes = [
       await syncDetails(context, id, given);
       const [account, subscriptions] = await Promise.all([
         readAccount(context, id, meters),
-        includeSubscription ? listSubscriptions(context.store, { customerId: id, limit: 1 }) : null,
+        includeSubscription ? listSubscriptions(context, { customerId: id, limit: 1 }) : null,
       ]);
       return {
         customerId: id,

@@ -1,0 +1,105 @@
+// Reads the three objects that can tell of a purchase into one shape.
+import type { z } from "zod";
+import type { Price } from "../catalogue/catalogue.ts";
+import type { LineItem, SaleState } from "../facts/facts.ts";
+import type * as shapes from "./shapes.ts";
+import { contact, payerOf, price } from "./states.ts";
+
+type InvoiceLine = z.infer<typeof shapes.invoiceLine>;
+
+function sessionStatus(object: z.infer<typeof shapes.session>, eventType: string): SaleState["status"] {
+  // A failed debit looks like a pending one; only the event's type tells them apart.
+  if (eventType.endsWith(".async_payment_failed") || eventType.endsWith(".expired")) return "failed";
+  if (object.status === "expired") return "failed";
+  if (eventType.endsWith(".async_payment_succeeded")) return "paid";
+  const isSettled = object.payment_status === "paid" || object.payment_status === "no_payment_required";
+  return isSettled && object.status !== "open" ? "paid" : "pending";
+}
+
+export function session(object: z.infer<typeof shapes.session>, eventType: string): SaleState {
+  return {
+    payerId: object.customer ?? object.customer_account,
+    created: object.created,
+    isPurchase: object.mode === "payment",
+    status: sessionStatus(object, eventType),
+    subscriptionId: object.subscription,
+    paymentId: object.payment_intent,
+    paymentLink: object.payment_link,
+    ...(object.invoice && { invoiceId: object.invoice }),
+    ...(object.currency_conversion && { priceCurrency: object.currency_conversion.source_currency }),
+    subtotal: object.currency_conversion?.amount_subtotal ?? object.amount_subtotal ?? object.amount_total ?? 0,
+    amount: object.amount_total ?? 0,
+    currency: object.currency ?? "",
+    clientReferenceId: object.client_reference_id,
+    contact: object.customer_details && contact(object.customer_details.name, object.customer_details.email),
+    metadata: object.metadata,
+  };
+}
+
+export const saleRank = ({ status }: SaleState): number => ["pending", "failed", "paid"].indexOf(status);
+
+/** Since 2025-03-31 a line has only the ids of its price and product. */
+function priceOfLine(line: InvoiceLine): Price | null {
+  if (line.price) return price(line.price);
+  const details = line.pricing?.price_details;
+  if (!details) return null;
+  if (typeof details.price !== "string") return price(details.price);
+  return { id: details.price, lookupKey: null, product: details.product, productKey: null };
+}
+
+/** Null for a line that cannot be a purchase: a proration, a credit, or an amount with no price. */
+export function invoiceLine(line: InvoiceLine): LineItem | null {
+  const { parent } = line;
+  const linePrice = priceOfLine(line);
+  const amount = line.amount ?? 0;
+  const isProration = line.proration || (parent?.invoice_item_details ?? parent?.subscription_item_details)?.proration;
+  if (!linePrice || isProration || amount < 0) return null;
+  const isSubscriptionItem = line.type === "subscription" || parent?.type === "subscription_item_details";
+  const quantity = Math.floor(line.quantity ?? 1);
+  return { price: linePrice, quantity, amount, ...(isSubscriptionItem && { isSubscriptionItem }) };
+}
+
+const NOT_A_SESSION = { isPurchase: true, paymentLink: null, clientReferenceId: null } as const;
+
+export function invoice(object: z.infer<typeof shapes.invoice>, subscriptionId: string | null): SaleState {
+  const amount = object.total ?? object.amount_due;
+  // A test clock's time is not ours.
+  const paidAt = !object.test_clock && object.status_transitions?.paid_at;
+  return {
+    ...NOT_A_SESSION,
+    source: "invoice",
+    payerId: payerOf(object),
+    created: object.created,
+    status: "paid",
+    subscriptionId,
+    paymentId: null,
+    subtotal: object.subtotal ?? amount,
+    amount,
+    currency: object.currency,
+    ...(paidAt && { paidAt }),
+    ...(object.pre_payment_credit_notes_amount && { amountWaived: object.pre_payment_credit_notes_amount }),
+    lines: object.lines?.data.flatMap((line) => invoiceLine(line) ?? []) ?? [],
+    ...(object.lines?.has_more && { hasMoreLines: true }),
+    contact: contact(object.customer_name, object.customer_email),
+    metadata: object.metadata,
+  };
+}
+
+export function paymentIntent(object: z.infer<typeof shapes.paymentIntent>): SaleState {
+  // A partial capture takes less than was asked for.
+  const amount = object.amount_received || object.amount;
+  return {
+    ...NOT_A_SESSION,
+    source: "payment_intent",
+    payerId: object.customer ?? object.customer_account,
+    created: object.created,
+    status: object.status === "succeeded" ? "paid" : "pending",
+    subscriptionId: null,
+    paymentId: object.id,
+    subtotal: amount,
+    amount,
+    currency: object.currency,
+    contact: contact(null, object.receipt_email),
+    metadata: object.metadata,
+  };
+}

@@ -1,0 +1,67 @@
+// What a subscription's invoices say of whether it is paid for. It is the same in any order, and does not grow.
+import { compareText } from "../common/collections.ts";
+import type { InvoiceState } from "../facts/facts.ts";
+import { amountBilled } from "../payments/invoice.ts";
+import type { Returned } from "../payments/payment.ts";
+
+export interface PaidInvoice {
+  /** Stripe's id. */
+  id: string;
+  created: number;
+  paidAt: number;
+  isRenewal: boolean;
+  isChargedBack: boolean;
+  isRefunded: boolean;
+}
+
+export interface InvoiceEvidence {
+  /** Its latest paid invoice for more than zero. */
+  latestPaid: PaidInvoice | null;
+  /** Its first invoice was voided after a failed payment. */
+  firstFailed?: true;
+  /** It has renewed for nothing, as under a full discount, which counts as paid. */
+  renewedFree?: true;
+  /** Its latest renewal that was given up. Stripe then makes the subscription active again, with nothing paid. */
+  writtenOff?: { id: string; created: number };
+}
+
+export const NO_INVOICES: InvoiceEvidence = { latestPaid: null };
+
+type Dated = Pick<PaidInvoice, "id" | "created">;
+
+const isBefore = (a: Dated, b: Dated | null | undefined): boolean =>
+  !!b && (a.created - b.created || compareText(a.id, b.id)) < 0;
+
+/** The invoice that was given up, unless it or a later one has been paid since. */
+export function unpaidWriteOff({ writtenOff, latestPaid }: InvoiceEvidence): string | null {
+  return writtenOff && (!latestPaid || isBefore(latestPaid, writtenOff)) ? writtenOff.id : null;
+}
+
+/** `paidAt` is Stripe's time of the earliest sign that it was paid. */
+export function noteInvoice(
+  evidence: InvoiceEvidence,
+  id: string,
+  invoice: InvoiceState,
+  paidAt: number | undefined,
+  { refunded, disputed }: Returned,
+): InvoiceEvidence {
+  const { status, billingReason, attemptCount, created } = invoice;
+  if (status === "void" && billingReason === "subscription_create" && attemptCount > 0) {
+    return { ...evidence, firstFailed: true };
+  }
+  // The invoice of a change of plan is voided when its payment fails, and the change is then not made.
+  const isGivenUp = status === "uncollectible" || (status === "void" && attemptCount > 0);
+  if (isGivenUp && billingReason !== "subscription_update") {
+    return isBefore({ id, created }, evidence.writtenOff) ? evidence : { ...evidence, writtenOff: { id, created } };
+  }
+  if (status !== "paid") return evidence;
+  const isRenewal = billingReason === "subscription_cycle";
+  const amount = amountBilled(invoice);
+  if (amount <= 0) return isRenewal ? { ...evidence, renewedFree: true } : evidence;
+  if (isBefore({ id, created }, evidence.latestPaid)) return evidence;
+  const returns = { isChargedBack: disputed > 0, isRefunded: refunded >= amount };
+  return {
+    ...evidence,
+    latestPaid: { id, created, paidAt: invoice.paidAt ?? paidAt ?? created, isRenewal, ...returns },
+  };
+}
