@@ -35,7 +35,7 @@ describe("a subscription's events", () => {
     expect(await accessOf(t.billhook, "org")).toEqual({ ...PRO, seats: 14 });
     t.s.cancel(sub);
     expect(await caused(t)).toEqual(["subscription.updated", "entitlements.updated(access.changed)"]);
-    expect(new Set(t.app.events().map(({ createdAt }) => createdAt)).size).toBe(6);
+    expect(new Set(t.app.events().map(({ createdAt }) => createdAt)).size).toBe(7);
   });
 
   it.each([

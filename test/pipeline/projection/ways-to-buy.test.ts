@@ -1,0 +1,192 @@
+import { expect, it } from "vitest";
+import { config } from "../../simulation/catalogue.ts";
+import { credits, FREE, owned, PRO, setUp } from "../../support/billhook.ts";
+import { DAY_SECONDS, history, lines, PACK, PLAN } from "./histories.ts";
+
+const withPacks = (packs: number, plan = FREE) => ({ ...plan, calls: plan.calls + 1000 * packs });
+
+history("a session, its invoice and its PaymentIntent are one purchase", async ({ s, cus, ...t }) => {
+  const invoice = s.invoice(cus, null, lines(PACK));
+  const session = s.checkout(cus, { ...credits("org"), invoice: invoice.id });
+  s.pay(invoice);
+  t.succeed({
+    id: session.payment_intent,
+    metadata: { productKey: "credits-1000" },
+    payment_details: { order_reference: session.id },
+  });
+  s.refund(session, 2500);
+  await t.send();
+  expect([await t.access(), await t.attention()]).toEqual([withPacks(0.5), []]);
+  expect(await t.list("purchases")).toMatchObject([
+    { stripeCheckoutSessionId: session.id, stripeInvoiceId: invoice.id, stripePaymentIntentId: session.payment_intent },
+  ]);
+  expect(await t.list("invoices")).toMatchObject([{ amountRefunded: 2500 }]);
+});
+
+it("two that arrive before their tie end as one, and the app is told which", async () => {
+  const { billhook, app, s, cus } = await setUp({ config });
+  s.pay(s.invoice(cus, null, { id: "in_1", ...lines(PACK), ...owned("org") }));
+  const intent = { id: "pi_1", created: s.now, amount: 5000, currency: "usd", status: "succeeded", customer: cus.id };
+  s.emit("payment_intent.succeeded", { ...intent, ...credits("org") });
+  s.emit("invoice_payment.paid", { id: "inpay_1", invoice: "in_1", payment: { payment_intent: "pi_1" } });
+  await billhook.send();
+  const { purchases } = (await billhook.api("GET", "/v1/purchases?customerId=org")).body;
+  const ended = app.events().flatMap(({ data }) => (data.purchase?.mergedInto ? data.purchase : []));
+  expect(purchases).toMatchObject([{ status: "completed", stripeInvoiceId: "in_1", stripePaymentIntentId: "pi_1" }]);
+  expect(ended).toMatchObject([{ status: "failed", mergedInto: purchases[0].id }]);
+});
+
+history("a refund of exactly a pack, or of exactly the plan beside it, falls on that", async ({ s, ...t }) => {
+  const { sub } = t.signUp();
+  s.refund(t.paid(sub, lines(PLAN, PACK)), 2900);
+  s.refund(t.paid(sub, lines(PLAN, PACK)), 5000);
+  await t.send();
+  expect(await t.access()).toEqual(withPacks(1, PRO));
+  expect((await t.list("purchases")).map(({ amount, status }) => [amount, status])).toEqual([
+    [5000, "refunded"],
+    [5000, "completed"],
+  ]);
+});
+
+history("a credit note to the balance takes its share, once, until it is voided", async ({ s, ...t }) => {
+  const invoice = t.paid(null, { ...lines(PACK), ...owned("org") });
+  s.wait();
+  const note = {
+    id: "cn_1",
+    invoice: invoice.id,
+    created: s.now,
+    status: "issued",
+    amount: 2500,
+    post_payment_amount: 2500,
+  };
+  s.refund(invoice, 1000);
+  s.emit("credit_note.created", { ...note, refunds: [{ amount_refunded: 1000 }] });
+  s.change("invoice.updated", invoice, { post_payment_credit_notes_amount: 2500 });
+  await t.send();
+  expect(await t.access()).toEqual(withPacks(0.5));
+  s.wait();
+  s.emit("credit_note.voided", { ...note, status: "void", refunds: [] });
+  await t.send();
+  expect(await t.access()).toEqual(withPacks(0.8));
+});
+
+history("a credit note before payment cancels, takes whole packs off, or is a discount", async ({ s, ...t }) => {
+  for (const [id, waived] of [
+    ["cancelled", 10_000],
+    ["halved", 5000],
+    ["discounted", 700],
+  ]) {
+    const fields = { ...lines({ ...PACK, amount: 10_000, quantity: 2 }), amount_due: 10_000 - waived };
+    t.paid(null, { ...fields, pre_payment_credit_notes_amount: waived, ...owned(id) });
+  }
+  await t.send();
+  expect(await Promise.all(["cancelled", "halved", "discounted"].map(t.access))).toEqual([
+    FREE,
+    withPacks(1),
+    withPacks(2),
+  ]);
+});
+
+history("one PaymentIntent pays several invoices, and each bears its share of a refund", async ({ s, cus, ...t }) => {
+  const intent = t.succeed({ amount: 35_000, metadata: {} });
+  for (let n = 0; n < 7; n++) {
+    const invoice = s.invoice(cus, null, { ...lines(PACK), ...owned("org") });
+    s.pay(invoice);
+    s.emit("invoice_payment.paid", {
+      id: s.id("inpay"),
+      invoice: invoice.id,
+      amount_paid: 5000,
+      payment: { payment_intent: intent.id },
+    });
+  }
+  s.refund(intent, 17_500);
+  await t.send();
+  expect(await t.access()).toEqual(withPacks(3.5));
+  expect((await t.list("invoices")).map(({ amountRefunded }) => amountRefunded)).toEqual(Array(7).fill(2500));
+});
+
+history("a quantity that the buyer adjusted is granted as it was paid for", async ({ s, cus, ...t }) => {
+  s.checkout(cus, { ...owned("more", { productKey: "credits-1000" }), amount_subtotal: 15_000, amount_total: 15_000 });
+  s.checkout(cus, owned("fewer", { productKey: "credits-1000", quantity: "3" }));
+  await t.send();
+  expect([await t.access("more"), await t.access("fewer")]).toEqual([withPacks(3), withPacks(1)]);
+  expect(await t.attention()).toEqual(["amount_mismatch", "amount_mismatch"]);
+});
+
+history("tax, a discount or the buyer's own currency raises no doubt", async ({ s, cus, ...t }) => {
+  s.checkout(cus, { ...credits("org"), total_details: { amount_tax: 833 } });
+  s.checkout(cus, { ...credits("org"), amount_total: 6000 });
+  const currency_conversion = { amount_subtotal: 5000, amount_total: 5000, source_currency: "usd" };
+  s.checkout(cus, {
+    ...credits("org"),
+    currency: "eur",
+    amount_subtotal: 4600,
+    amount_total: 4600,
+    currency_conversion,
+  });
+  t.succeed({ ...credits("org"), amount: 6000 });
+  t.paid(null, { ...lines(PACK), ...owned("org"), total: 0, amount_due: 0 });
+  await t.send();
+  expect([await t.access(), await t.attention()]).toEqual([withPacks(5), []]);
+});
+
+history(
+  "a payment that names a recurring or unknown product grants nothing, and is listed",
+  async ({ s, cus, ...t }) => {
+    s.checkout(cus, { ...owned("org", { productKey: "pro" }), amount_subtotal: 2900 });
+    t.succeed(owned("org", { productKey: "pro" }));
+    t.paid(null, owned("org", { productKey: "nonesuch" }));
+    t.paid(null, { ...owned("org"), ...lines({ price: "price_other", amount: 900 }) });
+    await t.send();
+    expect(await t.access()).toEqual(FREE);
+    expect((await t.attention()).sort()).toEqual([
+      "not_one_time",
+      "not_one_time",
+      "unknown_product",
+      "unmatched_invoice_line",
+    ]);
+  },
+);
+
+history("a subscription's own payment may name its plan", async ({ s, ...t }) => {
+  t.signUp();
+  t.succeed({ id: s.events.at(-1).data.object.payment.payment_intent, ...owned("org", { productKey: "pro" }) });
+  await t.send();
+  expect([await t.access(), await t.attention(), await t.list("purchases")]).toEqual([PRO, [], []]);
+});
+
+history(
+  "an invoice that was paid before billhook grants no credits, unless a test clock says so",
+  async ({ s, cus, ...t }) => {
+    const longAgo = { ...lines(PACK), status_transitions: { paid_at: s.now - 30 * DAY_SECONDS } };
+    s.invoice(cus, null, { ...longAgo, ...owned("org"), status: "paid" }, "invoice.updated");
+    t.paid(null, { ...longAgo, ...owned("tester"), test_clock: "clock_1" });
+    await t.send();
+    expect([await t.access(), await t.access("tester")]).toEqual([FREE, withPacks(1)]);
+    expect([(await t.list("purchases")).length, t.told("purchase.completed").length]).toEqual([1, 1]);
+  },
+);
+
+history("a pack whose price the config learns later is granted then", async ({ billhook, ...t }) => {
+  t.paid(null, { ...owned("org"), ...lines({ price: "price_new", amount: 19_900 }) });
+  await t.send();
+  const products = config.products.map((one) =>
+    one.key === "lifetime" ? { ...one, stripe: { prices: ["price_new"] } } : one,
+  );
+  await billhook.restart({ config: { ...config, products } });
+  await billhook.advance(120_000);
+  expect([await t.access(), await t.attention()]).toEqual([{ ...FREE, exports: true, seats: 6 }, []]);
+});
+
+history(
+  "all that a pass grants ends with it",
+  async ({ s, cus, ...t }) => {
+    s.checkout(cus, { ...owned("org", { productKey: "lifetime" }), amount_subtotal: 19_900 });
+    await t.send();
+    await t.days(6);
+    expect(await t.access()).toEqual({ ...FREE, exports: true, seats: 6 });
+    await t.days(2);
+    expect([await t.access(), t.told("entitlements.updated").at(-1).reason]).toEqual([FREE, "access.changed"]);
+  },
+  { products: config.products.map((one) => (one.key === "lifetime" ? { ...one, expiresAfterDays: 7 } : one)) },
+);
