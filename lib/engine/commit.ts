@@ -29,6 +29,8 @@ export interface Announcement {
   change: Change;
   /** The record that the change is about, whose events are kept in order. */
   subject?: Ref | undefined;
+  /** It is for this receiver alone. */
+  receiverId?: string | undefined;
 }
 
 function isEdited({ before, after }: Edit<object>): boolean {
@@ -132,8 +134,8 @@ export class Commit {
     return [...found.values()];
   }
 
-  emit(change: Change, subject?: Ref): void {
-    this.announcements.push({ change, subject });
+  emit(change: Change, subject?: Ref, receiverId?: string): void {
+    this.announcements.push({ change, subject, receiverId });
   }
 
   /** Leaves work for later, which starts only if this commit holds. */

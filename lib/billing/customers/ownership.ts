@@ -92,7 +92,7 @@ export function ownerOfPayer(identity: Identity, payerId: string, payer: PayerFa
 export const latestAssignment = (assignments: Naming["assignments"]): Assignment | undefined =>
   assignments.filter((assignment) => !!assignment).sort((a, b) => b.at - a.at)[0];
 
-export function assignedOwner({ assignments }: Naming): Owner | null {
+function assignedOwner({ assignments }: Naming): Owner | null {
   const customerId = latestAssignment(assignments)?.customerId;
   return customerId ? { customerId, basis: "assigned", inherited: false } : null;
 }
@@ -100,6 +100,9 @@ export function assignedOwner({ assignments }: Naming): Owner | null {
 /** An assignment takes back what the object said. */
 const claimedOwner = (identity: Identity, naming: Naming): Owner | null =>
   assignedOwner(naming) ? null : namedOwner(identity, naming.metadata, naming.reference);
+
+export const namesOwner = (identity: Identity, naming: Naming): boolean =>
+  (assignedOwner(naming) ?? claimedOwner(identity, naming)) !== null;
 
 /** What an object says of whose its payer is. */
 export function claimOf(identity: Identity, naming: Naming, object: Omit<PlacedObject, "contact">): FiledClaim | null {

@@ -41,7 +41,7 @@ export async function stampAnnouncements(
   const inOrder = (await owedAnnouncements(commit)).toSorted((a, b) => emissionOrder(a.change, b.change));
   const emitted: Emitted[] = [];
   const previous = new Map<string, string | null>();
-  for (const { change, subject } of inOrder) {
+  for (const { change, subject, receiverId } of inOrder) {
     const customerId = customerOf(change);
     // Usage would push a customer's billing history off their timeline.
     if (customerId !== null && change.type !== "usage.updated" && !previous.has(customerId)) {
@@ -54,7 +54,8 @@ export async function stampAnnouncements(
       about.filter((ref) => ref !== undefined),
     );
     const event = stamp(change, at, commit.cause.source, `${entryId} ${emitted.length}`);
-    emitted.push({ event, ...(change.type === "notice.created" && subject && { about: subject }) });
+    const noticed = change.type === "notice.created" && subject && { about: subject };
+    emitted.push({ event, ...noticed, ...(receiverId && { receiverId }) });
   }
   return { emitted, previous: [...previous] };
 }

@@ -1,7 +1,7 @@
 import {
-  assignedOwner,
   claimOf,
   type Naming,
+  namesOwner,
   type Owner,
   type Placement,
   placementOf,
@@ -79,7 +79,7 @@ export async function placeSale(commit: Commit, group: SaleGroup, id: string): P
   await fileClaim(commit, sessions, id, claim);
 
   const subscriptionId = group.invoice?.history && latest(group.invoice.history).subscriptionId;
-  const isNamed = claimOf(identity, naming, object) !== null || assignedOwner(naming) !== null;
+  const isNamed = namesOwner(identity, naming);
   const inherited =
     subscriptionId && !isNamed && (await ownerOfSubscription(commit, subscriptionId, group.invoiceId as string));
   if (subscriptionId && inherited === null && !(await commit.peek(sessions, id)).snapshot) return null;
