@@ -18,6 +18,8 @@ export interface Observation<State> {
   state: State;
   /** The state that this event changed, or null when it does not say. */
   before: State | typeof CREATION | null;
+  /** For Stripe's answer to billhook itself: the links of its second that were known before it asked. */
+  follows?: string[];
 }
 
 /** One event, with its states as fingerprints. */
@@ -26,6 +28,7 @@ interface Link {
   rank: number;
   from: string | null;
   to: string;
+  follows?: string[];
 }
 
 interface Second {
@@ -48,10 +51,10 @@ interface Verdict {
 
 export function observe<State extends object>(
   history: History<State> | null,
-  { eventId, at, rank, state, before }: Observation<State>,
+  { eventId, at, rank, state, before, follows }: Observation<State>,
 ): History<State> {
   const from = before === CREATION ? CREATION : before && fingerprint(before);
-  const link: Link = { id: digest(eventId, 10), rank, from, to: fingerprint(state) };
+  const link: Link = { id: digest(eventId, 10), rank, from, to: fingerprint(state), ...(follows && { follows }) };
   const known = history?.seconds.find((second) => second.at === at)?.links ?? [];
   if (history && known.some(({ id }) => id === link.id)) return history;
 
@@ -77,8 +80,19 @@ function connectedTo(start: string | undefined, moves: [string, string][]): Set<
   return reached;
 }
 
+/** An answer stands only until its second has something that it did not know of. Then the events decide. */
+function standingLinks(links: Link[]): Link[] {
+  const knowsAll = ({ id, follows }: Link): boolean =>
+    !!follows && links.every((other) => other.id === id || follows.includes(other.id));
+  const answer = links.find(knowsAll);
+  if (answer) return [answer];
+  const events = links.filter(({ follows }) => !follows);
+  return events.length ? events : links;
+}
+
 /** The changes of one second form a path, and a path ends where more changes arrive than leave. */
-function settle(earlier: Verdict | undefined, { links }: Second): Verdict {
+function settle(earlier: Verdict | undefined, second: Second): Verdict {
+  const links = standingLinks(second.links);
   const leading = links.filter(({ rank }) => rank === links[0]?.rank);
   const candidates = [...new Set(leading.map(({ to }) => to))].sort();
   const pick = (pool: string[]): Verdict => ({ winner: pool[0] as string, decided: pool.length === 1 });
@@ -109,6 +123,9 @@ export const isDecided = (history: History<unknown>): boolean => verdictOf(histo
 
 /** Stripe's time of the latest state. */
 export const latestAt = (history: History<unknown>): number => (history.seconds[0] as Second).at;
+
+export const latestLinkIds = (history: History<unknown>): string[] =>
+  (history.seconds[0] as Second).links.map(({ id }) => id);
 
 /** Rewrites the states, leaving their order as it is. */
 export function mapStates<State>(history: History<State>, rewrite: (state: State) => State): History<State> {

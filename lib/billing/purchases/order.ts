@@ -28,7 +28,7 @@ export interface Order {
 /** A PaymentIntent has no subtotal, so tax of up to this share on top of the price raises no doubt. */
 const MAX_TAX_RATE = 0.3;
 
-const GRANT_TYPES = { feature: "feature", meter: "meter_credit", limit: "limit_increment" } as const;
+export const GRANT_TYPES = { feature: "feature", meter: "meter_credit", limit: "limit_increment" } as const;
 
 export const matchedLines = (order: Order | null): MatchedLine[] =>
   order?.lines.filter((line) => line.productKey !== null) ?? [];
@@ -43,7 +43,7 @@ function canBuy(catalogue: Catalogue, { source }: SaleState, product: Product | 
   return product.pricing?.mode !== "recurring" && product.key !== catalogue.defaultProduct;
 }
 
-function grantsOf(catalogue: Catalogue, product: Product, quantity: number): Grant[] {
+export function grantsOf(catalogue: Catalogue, product: Product, quantity: number): Grant[] {
   return Object.entries(product.entitlements).flatMap(([entitlementKey, value]): Grant[] => {
     const definition = own(catalogue.entitlements, entitlementKey);
     const isOnce = typeof value === "object" && value.perSeat === false;

@@ -1,5 +1,7 @@
 // Turns a commit's changes into domain events: which of them are sent, in what order, and with what times.
+
 import { customerOf, emissionOrder, nextTime, stamp } from "../../billing/events/stamping.ts";
+import type { EventData } from "../../billing/wire/wire.ts";
 import type { Announcement, Commit } from "../../engine/commit.ts";
 import type { Emitted, Outcome } from "../../engine/ledger.ts";
 import { parseRef, type Ref, refOf } from "../../engine/store/keys.ts";
@@ -34,6 +36,15 @@ async function takeTime(commit: Commit, refs: Ref[]): Promise<number> {
   return at;
 }
 
+/**
+ * Noting a time on the customer would double the cost of `usage.updated`. So it takes a time just past, which no later
+ * event can have: one millisecond further back for each entitlement. Null if the customer had an event since.
+ */
+async function timeJustPast(commit: Commit, { customerId, key }: EventData["usage.updated"]): Promise<number | null> {
+  const at = commit.now - 1 - Object.keys(commit.catalogue.entitlements).indexOf(key);
+  return (await commit.peek(customers, customerId)).clock < at ? at : null;
+}
+
 export async function stampAnnouncements(
   commit: Commit,
   entryId: string,
@@ -49,10 +60,13 @@ export async function stampAnnouncements(
       await commit.update(customers, customerId, { lastEntryId: entryId });
     }
     const about = [subject, customerId === null ? undefined : refOf(customers.kind, customerId)];
-    const at = await takeTime(
-      commit,
-      about.filter((ref) => ref !== undefined),
-    );
+    const justPast = change.type === "usage.updated" ? await timeJustPast(commit, change.data) : null;
+    const at =
+      justPast ??
+      (await takeTime(
+        commit,
+        about.filter((ref) => ref !== undefined),
+      ));
     const event = stamp(change, at, commit.cause.source, `${entryId} ${emitted.length}`);
     const noticed = change.type === "notice.created" && subject && { about: subject };
     emitted.push({ event, ...noticed, ...(receiverId && { receiverId }) });

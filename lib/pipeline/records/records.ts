@@ -71,7 +71,9 @@ export interface CustomerRecord extends CustomerFacts, Announced, Erasable {
   /** One of its subscriptions has had a trial. */
   hadTrial?: true;
   holdings: Holdings;
-  /** The latest moves of the day on which its monthly allowances reset. */
+  /** By meter, when what it holds last changed the meter's terms. */
+  termsChangedAt?: Record<string, number>;
+  /** Format 1's moves of the day on which monthly allowances reset. Only its meters read them. */
   anniversaryMoves: AnniversaryMove[];
   /** The fingerprint of the access that receivers last heard of. */
   accessTold: string | null;
