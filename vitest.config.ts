@@ -20,6 +20,7 @@ export default defineConfig({
       "test/sdk/engines/**",
       "test/console/browser/**",
       "test/package/**",
+      "test/example/**",
     ],
     maxWorkers: "100%",
     testTimeout: 120_000,

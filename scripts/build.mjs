@@ -8,24 +8,44 @@ import { buildLambdas } from "./build-lambdas.mjs";
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 
-await build({
-  entryPoints: {
-    cli: "bin/billhook.ts",
-    index: "lib/index.ts",
-    cdk: "lib/stack/index.ts",
-    sdk: "lib/sdk/index.ts",
-    testing: "lib/testing/index.ts",
-  },
+const LIBRARIES = {
+  index: "lib/index.ts",
+  cdk: "lib/stack/index.ts",
+  sdk: "lib/sdk/index.ts",
+  testing: "lib/testing/index.ts",
+};
+
+/** @type {import("esbuild").BuildOptions} */
+const common = {
   outdir: "dist",
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20",
   packages: "external",
   logLevel: "warning",
+};
+
+const modules = build({
+  ...common,
+  entryPoints: { cli: "bin/billhook.ts", ...LIBRARIES },
+  format: "esm",
+  splitting: true,
 });
 
-await Promise.all([buildLambdas(), buildConsole()]);
+const commonJs = Object.entries(LIBRARIES).map(([name, entry]) =>
+  build({
+    ...common,
+    entryPoints: { [name]: entry },
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+    // Jest refuses `import()` unless it is run with a flag.
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "importMetaUrl" },
+    // The SDK must import nothing of Node's.
+    inject: name === "sdk" ? [] : ["scripts/import-meta-url.mjs"],
+  }),
+);
+
+await Promise.all([modules, ...commonJs, buildLambdas(), buildConsole()]);
 
 writeFileSync("dist/.built", "");
