@@ -2,14 +2,14 @@
 //
 // A miss hands out a ticket that names what was there. The answer is saved only over that same version, and counts
 // only while the customer's epoch is the same, so an answer that was overtaken on its way is never served.
-import type { SubscriptionSnapshot } from "../../billing/wire/wire.ts";
+import type { UsageBalance } from "../../billing/wire/usage.ts";
 import type {
   GuapAdapter,
   GuapAdapterOperation,
   GuapAdapterResult,
   GuapAdapterTrueUpEvent,
 } from "../client/adapter.ts";
-import { DAY_SECONDS, type Site, Slot } from "./slot.ts";
+import { type Backend, DAY_SECONDS, Slot } from "./slot.ts";
 
 const MAX_ANSWER_LENGTH = 64 * 1024;
 const KEY_OPERATIONS: readonly GuapAdapterOperation[] = ["has", "limit", "usage.balance"];
@@ -30,20 +30,24 @@ interface Answer {
 
 type Ticket = Pick<Answer, "at" | "epoch"> & { version: string | null };
 
-const grants = (subscription: SubscriptionSnapshot | null | undefined): boolean =>
-  ["active", "trialing", "past_due"].includes(subscription?.status ?? "");
+/** A balance also changes with time alone: its period ends, a part of it expires, or a hold lapses. */
+function balanceLastsUntil({ resets, parts, held }: UsageBalance): number {
+  if (held > 0) return 0;
+  const ends = [resets, ...parts.map(({ expiresAt }) => expiresAt)];
+  return Math.min(...ends.map((end) => (end ? Date.parse(end) : Number.POSITIVE_INFINITY)));
+}
 
 export class Cache {
-  readonly #site: Site;
+  readonly #backend: Backend;
   readonly #maxAgeMs: number;
 
-  constructor(site: Site, maxAgeMs: number) {
-    this.#site = site;
+  constructor(backend: Backend, maxAgeMs: number) {
+    this.#backend = backend;
     this.#maxAgeMs = maxAgeMs;
   }
 
   #slot<Data>(...name: unknown[]): Slot<Data> {
-    return new Slot(this.#site.store, name, Math.ceil(this.#maxAgeMs / 1000) + DAY_SECONDS);
+    return new Slot(this.#backend.store, name, Math.ceil(this.#maxAgeMs / 1000) + DAY_SECONDS);
   }
 
   #answer({ operation, customerId, key }: Question): Slot<Answer> {
@@ -51,7 +55,7 @@ export class Cache {
   }
 
   async #look<Value>(question: Question): Promise<GuapAdapterResult<Value>> {
-    const at = this.#site.now();
+    const at = this.#backend.now();
     const [{ data, version }, epoch] = await Promise.all([
       this.#answer(question).read(),
       question.key === undefined ? null : this.#epochOf(question.customerId),
@@ -68,9 +72,8 @@ export class Cache {
   async #fill(event: GuapAdapterTrueUpEvent): Promise<void> {
     if (!event.ticket || JSON.stringify(event.value).length > MAX_ANSWER_LENGTH) return;
     const { version, at, epoch } = event.ticket as Ticket;
-    // No event marks the start of a meter's period.
-    const resets = event.operation === "usage.balance" && event.value.resets;
-    const until = resets ? Date.parse(resets) : at + this.#maxAgeMs;
+    const changesAt = event.operation === "usage.balance" ? balanceLastsUntil(event.value) : Number.POSITIVE_INFINITY;
+    const until = Math.min(changesAt, at + this.#maxAgeMs);
     await this.#answer(event).replace(version, { value: event.value, at, until, epoch });
   }
 
@@ -90,21 +93,6 @@ export class Cache {
   async forgetCustomer(customerId: string): Promise<void> {
     const current = this.#answer({ operation: "subscription.current", customerId });
     await Promise.all([this.forgetAccess(customerId), this.forgetPurchases(customerId), current.write()]);
-  }
-
-  /**
-   * A subscription that grants is the current one, unless another is known to grant. One that does not grant says
-   * nothing of the customer's others, so then the API is asked.
-   */
-  async noteSubscription(subscription: SubscriptionSnapshot, changedAt: number): Promise<void> {
-    const slot = this.#answer({ operation: "subscription.current", customerId: subscription.customerId });
-    const { data, version } = await slot.read();
-    const held = data?.value as SubscriptionSnapshot | null | undefined;
-    const at = Math.min(changedAt, this.#site.now());
-    // An emptied slot may have held another, and an answer newer than the event may know better.
-    const isUncontested = data ? data.at <= at && (held?.id === subscription.id || !grants(held)) : version === null;
-    const answer = { value: subscription, at, until: at + this.#maxAgeMs, epoch: null };
-    if (!(grants(subscription) && isUncontested && (await slot.replace(version, answer)))) await slot.write();
   }
 
   adapter(onError: GuapAdapter["onError"]): GuapAdapter {

@@ -1,6 +1,5 @@
 // The right to run an event's hooks. It is taken before they run, and lapses if its holder dies.
-import type { Transition } from "./read-model.ts";
-import { DAY_SECONDS, type Site, Slot } from "./slot.ts";
+import { type Backend, DAY_SECONDS, Slot } from "./slot.ts";
 
 /** Shorter than the wait before billhook's first retry, which therefore finds a dead holder's claim free. */
 export const LEASE_MS = 30_000;
@@ -13,41 +12,40 @@ const KEEP_SECONDS = 365 * DAY_SECONDS;
 export interface Progress {
   /** The hooks that have returned. */
   finished: string[];
-  transition?: Transition | undefined;
 }
 
 type State = "done" | (Progress & { leasedUntil: number });
 
 export class Claim {
   readonly progress: Progress;
-  readonly #site: Site;
+  readonly #backend: Backend;
   readonly #slot: Slot<State>;
   readonly #since: number;
   readonly #heartbeat: ReturnType<typeof setInterval>;
   #version: string;
   #writes: Promise<unknown> = Promise.resolve();
 
-  private constructor(site: Site, slot: Slot<State>, version: string, progress: Progress) {
-    this.#site = site;
+  private constructor(backend: Backend, slot: Slot<State>, version: string, progress: Progress) {
+    this.#backend = backend;
     this.#slot = slot;
     this.#version = version;
-    this.#since = site.now();
+    this.#since = backend.now();
     this.progress = progress;
     this.#heartbeat = setInterval(() => {
-      if (site.now() - this.#since > MAX_HOLD_MS) clearInterval(this.#heartbeat);
+      if (backend.now() - this.#since > MAX_HOLD_MS) clearInterval(this.#heartbeat);
       // One missed renewal is harmless, and a lost claim stops the next `save`.
       else this.save().catch(() => {});
     }, LEASE_MS / 3);
   }
 
-  static async take(site: Site, eventId: string): Promise<Claim | "done" | "busy"> {
-    const slot = new Slot<State>(site.store, ["event", eventId], KEEP_SECONDS);
+  static async take(backend: Backend, eventId: string): Promise<Claim | "done" | "busy"> {
+    const slot = new Slot<State>(backend.store, ["event", eventId], KEEP_SECONDS);
     const { data = { finished: [], leasedUntil: 0 }, version } = await slot.read();
     if (data === "done") return "done";
     const { leasedUntil, ...progress } = data;
-    if (leasedUntil > site.now()) return "busy";
-    const taken = await slot.replace(version, { ...progress, leasedUntil: site.now() + LEASE_MS });
-    return taken ? new Claim(site, slot, taken, progress) : "busy";
+    if (leasedUntil > backend.now()) return "busy";
+    const taken = await slot.replace(version, { ...progress, leasedUntil: backend.now() + LEASE_MS });
+    return taken ? new Claim(backend, slot, taken, progress) : "busy";
   }
 
   /** In turn, because the heartbeat writes too. */
@@ -67,7 +65,7 @@ export class Claim {
 
   /** Saves the progress and renews the lease. */
   save(): Promise<void> {
-    return this.#lease(this.#site.now() + LEASE_MS);
+    return this.#lease(this.#backend.now() + LEASE_MS);
   }
 
   /** Lets the next attempt start at once. */

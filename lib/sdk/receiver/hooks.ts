@@ -1,9 +1,11 @@
 // Which hooks an event calls, and with what.
+
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
 import type { DomainEvent, EventData, EventType, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import type { GuapocadoClient } from "../client/types.ts";
 import { GuapocadoValidationError } from "../common/errors.ts";
 import { customerOf, type Projection } from "./read-model.ts";
+import { lateCall, TRANSITION_HOOKS, type Transition, type TransitionCall, transitionCalls } from "./transitions.ts";
 
 /** Only a dispute may have no customer. */
 type CustomerIdOf<Data> = unknown extends Data
@@ -22,7 +24,7 @@ export interface GuapHookContext<Data = unknown, Config extends BillingConfig = 
   customerId: CustomerIdOf<Data>;
   /** It always asks the API, never the cache. */
   client: GuapocadoClient<Config>;
-  /** A later event about the same object has been applied, so this one no longer shows its state. */
+  /** The store has a later event about the same object, so this one no longer shows its state. */
   superseded: boolean;
 }
 
@@ -33,8 +35,9 @@ export interface GuapCustomerUpdatedData {
 
 export interface GuapSubscribeHookContext<Config extends BillingConfig = BillingConfig>
   extends GuapHookContext<EventData["subscription.updated"], Config> {
+  /** For an event that comes late, as it is now. `data` has it as it was. */
   subscription: SubscriptionSnapshot;
-  /** The same subscription before this event, or null if this customer was not known to have it. */
+  /** The same subscription before this event, or null if it is new to this customer. */
   previous: SubscriptionSnapshot | null;
 }
 
@@ -71,8 +74,14 @@ type HookData<Type extends EventType> = Type extends "customer.updated" ? GuapCu
 export type GuapWebhookHooks<Config extends BillingConfig = BillingConfig> = {
   [Type in EventType as (typeof RAW_HOOKS)[Type]]?: Hook<GuapHookContext<HookData<Type>, Config>>;
 } & {
-  /** A subscription became active, or an active one became this customer's. */
+  /** A subscription left `previous.customerId` for another customer. */
+  onOwnerChange?: Hook<GuapPlanChangeHookContext<Config>>;
+  /** A trial began to give this customer access. */
+  onTrialStart?: Hook<GuapSubscribeHookContext<Config>>;
+  /** A subscription began to give this customer access outside a trial, or gives it again after `onSuspend`. */
   onSubscribe?: Hook<GuapSubscribeHookContext<Config>>;
+  /** A subscription stopped giving access, but has not ended: it is `suspended` or `unpaid`. */
+  onSuspend?: Hook<GuapPlanChangeHookContext<Config>>;
   /** A subscription ended. One whose first payment was abandoned never began, and does not count. */
   onCancel?: Hook<GuapCancelHookContext<Config>>;
   onPlanChange?: Hook<GuapPlanChangeHookContext<Config>>;
@@ -83,14 +92,10 @@ export type GuapWebhookHooks<Config extends BillingConfig = BillingConfig> = {
 
 export type HookName = keyof GuapWebhookHooks;
 
-const HOOK_NAMES: readonly HookName[] = [
-  ...Object.values(RAW_HOOKS),
-  "onSubscribe",
-  "onCancel",
-  "onPlanChange",
-  "onPurchase",
-  "onEvent",
-];
+const HOOK_NAMES: readonly HookName[] = [...Object.values(RAW_HOOKS), ...TRANSITION_HOOKS, "onPurchase", "onEvent"];
+
+/** An event this old may be a retry, which later events have overtaken in a process that this one knows nothing of. */
+const LATE_MS = 10_000;
 
 /** A misspelt hook would never run, while its events counted as handled. */
 export function checkHookNames(hooks: object): void {
@@ -98,24 +103,10 @@ export function checkHookNames(hooks: object): void {
   if (unknown) throw new GuapocadoValidationError(`${unknown} is not one of the hooks: ${HOOK_NAMES.join(", ")}`);
 }
 
-function transitionHooks(subscription: SubscriptionSnapshot, previous: SubscriptionSnapshot | null): HookName[] {
-  const became = (status: string): boolean => subscription.status === status && previous?.status !== status;
-  const names: (HookName | false)[] = [
-    became("active") && "onSubscribe",
-    became("canceled") && subscription.stripeStatus !== "incomplete_expired" && "onCancel",
-    previous !== null && previous.planKey !== subscription.planKey && "onPlanChange",
-  ];
-  return names.filter((name) => name !== false);
-}
-
-function semanticHooks(event: DomainEvent, { transition }: Projection): [HookName[], object] {
-  if (event.type === "purchase.completed") return [["onPurchase"], event.data];
-  if (event.type !== "subscription.updated" || !transition) return [[], {}];
-  const { subscription } = event.data;
-  const before = transition.previous as SubscriptionSnapshot | null;
-  // An ended subscription that moves to another customer has not ended again.
-  const previous = before?.customerId === subscription.customerId || before?.status === "canceled" ? before : null;
-  return [transitionHooks(subscription, previous), { subscription, previous }];
+function transitionOf({ data }: DomainEvent<"subscription.updated">, { replaced }: Projection): Transition {
+  // An event that version 0.1 stored does not say what came before.
+  const previous = data.previous === undefined ? (replaced as SubscriptionSnapshot | null) : data.previous;
+  return { previous, subscription: data.subscription };
 }
 
 function hookData({ type, data }: DomainEvent): unknown {
@@ -128,18 +119,44 @@ export interface HookCall {
   run(): unknown;
 }
 
+export interface Arrival {
+  event: DomainEvent;
+  projection: Projection;
+  now: number;
+}
+
 export function hookCalls<Config extends BillingConfig>(
   hooks: GuapWebhookHooks<Config>,
   client: GuapocadoClient<Config>,
-  event: DomainEvent,
-  projection: Projection,
+  { event, projection, now }: Arrival,
 ): HookCall[] {
-  const [semantic, extras] = semanticHooks(event, projection);
-  const raw = Object.hasOwn(RAW_HOOKS, event.type) ? [RAW_HOOKS[event.type]] : [];
   const { superseded } = projection;
-  const context = { ...extras, event, data: hookData(event), customerId: customerOf(event), client, superseded };
-  return [...raw, ...semantic, "onEvent" as const].flatMap((name) => {
-    const hook = hooks[name] as Hook<object> | undefined;
-    return hook ? [{ name, run: () => hook(context) }] : [];
-  });
+  const context = { event, data: hookData(event), customerId: customerOf(event), client, superseded };
+  const isLate = superseded || now - Date.parse(event.createdAt) >= LATE_MS;
+
+  const run = (name: HookName, extras: object = {}): unknown =>
+    (hooks[name] as Hook<object>)({ ...context, ...extras });
+
+  async function find(customerId: string, id: string): Promise<SubscriptionSnapshot | null> {
+    const subscriptions = await client.subscriptions.list({ customerId });
+    return subscriptions.find((subscription) => subscription.id === id) ?? null;
+  }
+
+  async function runTransition(planned: TransitionCall): Promise<void> {
+    const call = isLate ? await lateCall(planned, find) : planned;
+    if (call) await run(call.name, { previous: call.previous, subscription: call.subscription });
+  }
+
+  const calls: HookCall[] = [];
+  if (Object.hasOwn(RAW_HOOKS, event.type)) {
+    calls.push({ name: RAW_HOOKS[event.type], run: () => run(RAW_HOOKS[event.type]) });
+  }
+  if (event.type === "purchase.completed") calls.push({ name: "onPurchase", run: () => run("onPurchase", event.data) });
+  if (event.type === "subscription.updated") {
+    for (const call of transitionCalls(transitionOf(event, projection))) {
+      calls.push({ name: call.name, run: () => runTransition(call) });
+    }
+  }
+  calls.push({ name: "onEvent", run: () => run("onEvent") });
+  return calls.filter(({ name }) => hooks[name]);
 }

@@ -36,7 +36,7 @@ export interface GuapLocal<Config extends BillingConfig = BillingConfig> {
   register(): Promise<Pick<WebhookRegistration, "id" | "status" | "url">>;
   /** Applies an event that came another way to the read model. It checks no signature and runs no hook. */
   project(event: DomainEvent): Promise<void>;
-  /** The latest that has been received of an object. */
+  /** The latest that has been received of an object. A purchase that was merged into another is null. */
   snapshot<Kind extends keyof Snapshots>(kind: Kind, id: string): Promise<Snapshots[Kind] | null>;
 }
 
@@ -50,21 +50,20 @@ export function createGuapLocal<Config extends BillingConfig = BillingConfig>(
   if (typeof store.putIf !== "function") {
     throw new GuapocadoValidationError("store has no putIf, which is what keeps a hook from running twice at once");
   }
-  const site = { store, now };
-  const cache = new Cache(site, requireWhole("maxAgeMs", maxAgeMs, 0));
+  const backend = { store, now };
+  const cache = new Cache(backend, requireWhole("maxAgeMs", maxAgeMs, 0));
   const adapter = cache.adapter((error, { operation }) => onError(error, { scope: "store", detail: operation }));
   const client = createGuapocadoClient<Config>({
     ...options,
     customerId: undefined,
     adapter: { invalidate: adapter.invalidate, onError: adapter.onError },
   });
-  const registration = new Registration(site, client.webhooks, options.webhook ?? {});
+  const registration = new Registration(backend, client.webhooks, options.webhook ?? {});
 
   async function runHooks(hooks: GuapWebhookHooks<Config>, event: DomainEvent, claim: Claim): Promise<boolean> {
     const { progress } = claim;
-    const projection = await project(site, cache, event);
-    progress.transition ??= projection.transition;
-    const calls = hookCalls(hooks, client, event, { ...projection, transition: progress.transition });
+    const projection = await project(backend, cache, event);
+    const calls = hookCalls(hooks, client, { event, projection, now: now() });
     for (const { name, run } of calls.filter((call) => !progress.finished.includes(call.name))) {
       await claim.save();
       try {
@@ -79,7 +78,7 @@ export function createGuapLocal<Config extends BillingConfig = BillingConfig>(
   }
 
   async function receive(hooks: GuapWebhookHooks<Config>, event: DomainEvent): Promise<Outcome> {
-    const claim = await Claim.take(site, event.id);
+    const claim = await Claim.take(backend, event.id);
     if (typeof claim === "string") return claim;
     let isHandled = false;
     try {
@@ -105,9 +104,9 @@ export function createGuapLocal<Config extends BillingConfig = BillingConfig>(
     register: () => registration.register().then(({ id, status, url }) => ({ id, status, url })),
     async project(event): Promise<void> {
       if (!isEvent(event)) throw new GuapocadoValidationError("That is not an event");
-      await project(site, cache, event);
+      await project(backend, cache, event);
     },
-    snapshot: (kind, id) => readSnapshot(site, kind, id),
+    snapshot: (kind, id) => readSnapshot(backend, kind, id),
   };
 }
 

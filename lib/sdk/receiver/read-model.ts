@@ -9,7 +9,7 @@ import type {
   SubscriptionSnapshot,
 } from "../../billing/wire/wire.ts";
 import type { Cache } from "./cache.ts";
-import { type Site, Slot } from "./slot.ts";
+import { type Backend, Slot } from "./slot.ts";
 
 export interface Snapshots {
   customer: CustomerSnapshot;
@@ -21,26 +21,20 @@ export interface Snapshots {
 
 type Snapshot = Snapshots[keyof Snapshots];
 
-/** What an event replaced. An event that came too late to replace anything has none. */
-export interface Transition {
-  eventId: string;
-  previous: Snapshot | null;
-}
-
 interface Latest {
   snapshot: Snapshot;
   at: number;
-  /** Newest first. A process that died just after the write finds its transition here on the retry. */
-  transitions: Transition[];
+  /** The first is the latest event's, so that a retry of that event finds what it replaced. */
+  transitions: { eventId: string; previous: Snapshot | null }[];
 }
 
 export interface Projection {
-  transition: Transition | undefined;
+  /** The snapshot that the store had before this event, if that is known. */
+  replaced: Snapshot | null;
   /** A later event about the same object has been applied. */
   superseded: boolean;
 }
 
-const KEPT_TRANSITIONS = 6;
 const MAX_TRIES = 100;
 
 const KINDS = new Map<EventType, keyof Snapshots>([
@@ -52,7 +46,7 @@ const KINDS = new Map<EventType, keyof Snapshots>([
   ["dispute.updated", "dispute"],
 ]);
 
-const slotOf = ({ store }: Site, kind: keyof Snapshots, id: string): Slot<Latest> => new Slot(store, [kind, id]);
+const slotOf = ({ store }: Backend, kind: keyof Snapshots, id: string): Slot<Latest> => new Slot(store, [kind, id]);
 
 function snapshotOf({ type, data }: DomainEvent): Snapshot | undefined {
   const kind = KINDS.get(type);
@@ -75,39 +69,48 @@ export function isEvent(value: unknown): value is DomainEvent {
 }
 
 export async function readSnapshot<Kind extends keyof Snapshots>(
-  site: Site,
+  backend: Backend,
   kind: Kind,
   id: string,
 ): Promise<Snapshots[Kind] | null> {
-  return ((await slotOf(site, kind, id).read()).data?.snapshot as Snapshots[Kind] | undefined) ?? null;
+  const { data } = await slotOf(backend, kind, id).read();
+  // A merged purchase stays in the store, so that a late event cannot bring it back.
+  if (!data || (data.snapshot as PurchaseSnapshot).mergedInto) return null;
+  return data.snapshot as Snapshots[Kind];
 }
 
-async function keepLatest(site: Site, event: DomainEvent): Promise<Projection> {
-  const [kind, snapshot, at] = [KINDS.get(event.type), snapshotOf(event), Date.parse(event.createdAt)];
-  if (!kind || !snapshot) return { transition: undefined, superseded: false };
-  const slot = slotOf(site, kind, snapshot.id);
+async function keepLatest(backend: Backend, event: DomainEvent): Promise<Projection> {
+  const kind = KINDS.get(event.type);
+  const snapshot = snapshotOf(event);
+  if (!kind || !snapshot) return { replaced: null, superseded: false };
+  const at = Date.parse(event.createdAt);
+  const slot = slotOf(backend, kind, snapshot.id);
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const { data, version } = await slot.read();
-    const transitions = data?.transitions ?? [];
-    const known = transitions.find(({ eventId }) => eventId === event.id);
-    if (known || (data && data.at > at)) return { transition: known, superseded: !known || known !== transitions[0] };
-    const transition = { eventId: event.id, previous: data?.snapshot ?? null };
-    // Only the hooks of a subscription are told what came before.
-    const kept = [transition, ...transitions].slice(0, kind === "subscription" ? KEPT_TRANSITIONS : 1);
-    if (await slot.replace(version, { snapshot, at, transitions: kept })) return { transition, superseded: false };
+    const last = data?.transitions[0];
+    if (last?.eventId === event.id) return { replaced: last.previous, superseded: false };
+    if (data && data.at > at) return { replaced: null, superseded: true };
+    const replaced = data?.snapshot ?? null;
+    const latest = { snapshot, at, transitions: [{ eventId: event.id, previous: replaced }] };
+    if (await slot.replace(version, latest)) return { replaced, superseded: false };
   }
   throw new Error(`The store refused ${MAX_TRIES} writes in a row. Check its putIf with guapStoreSuite`);
 }
 
-async function refreshCache(cache: Cache, event: DomainEvent, { transition, superseded }: Projection): Promise<void> {
+function formerOwners(event: DomainEvent, { replaced }: Projection): string[] {
+  const previous = event.type === "subscription.updated" ? event.data.previous : null;
+  const owners = new Set([ownerOf(replaced), ownerOf(previous)]);
+  return [...owners].filter((owner): owner is string => owner !== null && owner !== customerOf(event));
+}
+
+async function refreshCache(cache: Cache, event: DomainEvent, projection: Projection): Promise<void> {
+  for (const owner of formerOwners(event, projection)) await cache.forgetCustomer(owner);
   const customerId = customerOf(event);
-  const formerOwner = ownerOf(transition?.previous);
-  if (formerOwner && formerOwner !== customerId) await cache.forgetCustomer(formerOwner);
   if (!customerId) return;
   switch (event.type) {
+    // Which subscription is the current one depends on the catalogue and on the others, so only the API can say.
     case "subscription.updated":
-      if (!superseded) await cache.noteSubscription(event.data.subscription, Date.parse(event.createdAt));
-      return cache.forgetAccess(customerId);
+      return cache.forgetCustomer(customerId);
     case "purchase.completed":
     case "purchase.updated":
     case "dispute.updated":
@@ -116,13 +119,15 @@ async function refreshCache(cache: Cache, event: DomainEvent, { transition, supe
     case "entitlements.updated":
       return event.data.reason === "access.changed" ? cache.forgetCustomer(customerId) : cache.forgetAccess(customerId);
     case "usage.updated":
+    case "usage.threshold_reached":
+    case "usage.period_closed":
       return cache.forgetKey(customerId, event.data.key);
   }
 }
 
 /** It can be repeated, in any order and at the same time as others. */
-export async function project(site: Site, cache: Cache, event: DomainEvent): Promise<Projection> {
-  const projection = await keepLatest(site, event);
+export async function project(backend: Backend, cache: Cache, event: DomainEvent): Promise<Projection> {
+  const projection = await keepLatest(backend, event);
   await refreshCache(cache, event, projection);
   return projection;
 }

@@ -2,7 +2,7 @@
 import type { EventFilter } from "../../billing/wire/wire.ts";
 import type { GuapocadoClient, WebhookRegistration } from "../client/types.ts";
 import { requireText } from "../common/errors.ts";
-import { type Site, Slot } from "./slot.ts";
+import { type Backend, Slot } from "./slot.ts";
 
 export interface WebhookOptions {
   /** Where billhook reaches the handler. It is never taken from a request. */
@@ -22,17 +22,17 @@ export interface WebhookOptions {
 const RENEWAL_PAUSE_MS = 30_000;
 
 export class Registration {
-  readonly #site: Site;
+  readonly #backend: Backend;
   readonly #webhooks: GuapocadoClient["webhooks"];
   readonly #options: WebhookOptions;
   readonly #slot: Slot<WebhookRegistration>;
   #renewal: { at: number; result: Promise<WebhookRegistration> } | undefined;
 
-  constructor(site: Site, webhooks: GuapocadoClient["webhooks"], options: WebhookOptions) {
-    this.#site = site;
+  constructor(backend: Backend, webhooks: GuapocadoClient["webhooks"], options: WebhookOptions) {
+    this.#backend = backend;
     this.#webhooks = webhooks;
     this.#options = options;
-    this.#slot = new Slot(site.store, ["registration", options.publicUrl, options.events]);
+    this.#slot = new Slot(backend.store, ["registration", options.publicUrl, options.events]);
   }
 
   async register(): Promise<WebhookRegistration> {
@@ -52,7 +52,7 @@ export class Registration {
   async renew(): Promise<WebhookRegistration | undefined> {
     const { autoRegister = true, secret } = this.#options;
     if (!autoRegister || secret !== undefined) return undefined;
-    const at = this.#site.now();
+    const at = this.#backend.now();
     if (!this.#renewal || at - this.#renewal.at >= RENEWAL_PAUSE_MS) this.#renewal = { at, result: this.register() };
     return this.#renewal.result;
   }

@@ -5,8 +5,8 @@ const FORMAT = 1;
 
 export const DAY_SECONDS = 86_400;
 
-/** What the parts of the local read model share. */
-export interface Site {
+/** The store and the clock that the parts of the receiver share. */
+export interface Backend {
   store: GuapStore;
   now(): number;
 }
