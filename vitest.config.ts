@@ -20,7 +20,6 @@ export default defineConfig({
       "test/sdk/engines/**",
       "test/console/browser/**",
       "test/package/**",
-      "test/example/**",
     ],
     maxWorkers: "100%",
     testTimeout: 120_000,

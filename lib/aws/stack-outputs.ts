@@ -7,6 +7,8 @@ export const OUTPUT_NAMES = [
   "StripeSecretArn",
   "AlarmTopicArn",
   "DashboardUrl",
+  "ApiFunctionArn",
+  "GatewayUrl",
 ] as const;
 
 export type OutputName = (typeof OUTPUT_NAMES)[number];

@@ -116,12 +116,13 @@ export class Billhook extends Construct {
     const outputs: Record<OutputName, string> = {
       ApiUrl: this.apiUrl,
       WebhookUrl: this.webhookUrl,
+      GatewayUrl: this.httpApi.apiEndpoint,
+      ApiFunctionArn: this.functions.api.functionArn,
       ServerKeySecretArn: this.serverKeySecret.secretArn,
       StripeSecretArn: this.stripeSecret.secretArn,
       AlarmTopicArn: this.alarmTopic.topicArn,
       DashboardUrl: `https://console.aws.amazon.com/cloudwatch/home?region=${region}#dashboards:name=${dashboardName}`,
     };
     for (const [name, value] of Object.entries(outputs)) new CfnOutput(this, name, { value });
-    new CfnOutput(this, "ApiFunctionArn", { value: this.functions.api.functionArn });
   }
 }

@@ -34,7 +34,6 @@ export class Domain extends Construct {
       new ARecord(this, "Record", { zone: hostedZone, recordName: `${name}.`, target });
     }
     new CfnOutput(scope, "DomainTarget", { value: regionalDomainName });
-    new CfnOutput(scope, "GatewayUrl", { value: api.apiEndpoint });
     this.url = `https://${name}`;
   }
 }

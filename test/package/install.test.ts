@@ -1,40 +1,13 @@
 // The package as a user gets it: installed into an empty folder, from a tarball and from a git URL.
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { pathToFileURL } from "node:url";
+import { beforeAll, describe, expect, inject, it } from "vitest";
+import { env, offlineEnv, pinned, ROOT, run, scratchFolder } from "./support.ts";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const scratch = mkdtempSync(join(tmpdir(), "billhook-package-"));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
-
-const inherited = Object.entries(process.env).filter(([name]) => !/^(AWS|STRIPE|BILLHOOK)_/.test(name));
-const env = { ...Object.fromEntries(inherited), npm_config_prefer_offline: "true", npm_config_audit: "false" };
-
-/** With no credentials to find, the CDK's command calls nothing. */
-const offline = {
-  PATH: process.env.PATH,
-  HOME: scratch,
-  AWS_EC2_METADATA_DISABLED: "true",
-  AWS_REGION: "us-east-1",
-  CDK_DISABLE_CLI_TELEMETRY: "true",
-  CDK_DISABLE_VERSION_CHECK: "1",
-};
-
-async function run(cwd, [program, ...args], environment = env) {
-  const { stdout } = await promisify(execFile)(program, args, { cwd, env: environment }).catch((error) => {
-    throw new Error(`${error.message}\n${error.stdout}`);
-  });
-  return stdout;
-}
-
-/** The versions that the checkout is tested with. */
-const pinned = (...names) =>
-  names.map((name) => `${name}@${JSON.parse(readFileSync(join(ROOT, "node_modules", name, "package.json"))).version}`);
+const scratch = scratchFolder();
 
 async function runDemo(cwd) {
   const child = spawn("npx", ["billhook", "dev", "--demo", "--port", "0"], { cwd, env, detached: true });
@@ -70,18 +43,15 @@ await billhook.close();
 `;
 
 describe.each([
-  [
-    "a tarball",
-    async () => join(scratch, (await run(ROOT, ["npm", "pack", "--silent", "--pack-destination", scratch])).trim()),
-  ],
-  ["a git URL", async () => `git+${pathToFileURL(ROOT)}`],
+  ["a tarball", inject("tarball")],
+  ["a git URL", `git+${pathToFileURL(ROOT)}`],
 ])("installed from %s", (name, source) => {
   const folder = join(scratch, name.replaceAll(" ", "-"));
 
   beforeAll(async () => {
     mkdirSync(folder);
     writeFileSync(join(folder, "package.json"), "{}");
-    await run(folder, ["npm", "install", await source()]);
+    await run(folder, ["npm", "install", source]);
   });
 
   it("brings no CDK", () => {
@@ -97,7 +67,11 @@ describe.each([
   });
 
   async function synthesize() {
-    await run(folder, ["node_modules/.bin/cdk", "synth", "--quiet", "--no-notices", "--no-lookups"], offline);
+    await run(
+      folder,
+      ["node_modules/.bin/cdk", "synth", "--quiet", "--no-notices", "--no-lookups"],
+      offlineEnv(scratch),
+    );
     return Object.values(JSON.parse(readFileSync(join(folder, "cdk.out/billhook-test.template.json"))).Resources);
   }
 

@@ -1,6 +1,6 @@
 import { createMemoryGuapStore } from "billhook/sdk";
 import { expect, test } from "vitest";
-import { credits, MINUTE, owned, SECOND } from "../support/billhook.ts";
+import { credits, DAY, owned, SECOND } from "../support/billhook.ts";
 import { setUpProcesses } from "./support.ts";
 
 const readAll = async (client) => ({
@@ -29,33 +29,55 @@ test("reads are local until an event changes them", async () => {
   expect(await readAll(client)).toEqual({ ...pro, calls: 10_000, purchases: ["refunded"] });
 });
 
-test("a delivered subscription is read with no call to the API, but not when the delivery is old", async () => {
-  const { billhook, s, cus, process, emitted } = await setUpProcesses();
-  const subscription = s.subscribe(cus, "price_pro", owned("acme"));
-  const events = await emitted();
-  const prompt = process();
-  await prompt.postAll(events);
-  expect([(await prompt.client.subscription.current()).status, prompt.calls]).toEqual(["active", []]);
-
-  s.cancel(subscription);
+test("a delivered subscription is not taken for the current one, which only the API knows", async () => {
+  const { s, cus, process, emitted } = await setUpProcesses();
+  s.subscribe(cus, "price_pro", owned("acme"));
   await emitted();
-  await billhook.advance(2 * MINUTE);
-  const late = process({ store: createMemoryGuapStore() });
-  await late.postAll(events);
-  expect((await late.client.subscription.current()).status).toBe("canceled");
+  s.wait();
+  s.subscribe(cus, "price_starter", owned("acme"));
+  const { client, postAll } = process();
+  await postAll(await emitted());
+  expect(await client.subscription.current()).toEqual((await client.subscriptions.list())[0]);
+  expect(await client.subscriptions.list()).toHaveLength(2);
 });
 
-test("a change to one of two running subscriptions does not make it the current one", async () => {
-  const { s, cus, process, emitted } = await setUpProcesses();
-  const { client, postAll } = process();
-  const older = s.subscribe(cus, "price_starter", owned("acme"));
+test("a suspension and a move reach the answers at once, the former owner's too", async () => {
+  const { billhook, s, cus, process, emitted } = await setUpProcesses();
+  const subscription = s.subscribe(cus, "price_pro", owned("acme"));
   s.wait();
-  s.subscribe(cus, "price_pro", owned("acme"));
-  for (const cancel_at_period_end of [true, false]) {
-    s.wait();
-    s.update(older, { cancel_at_period_end });
-    await postAll(await emitted());
-    expect((await client.subscription.current()).planKey).toBe("pro");
+  s.update(subscription, { status: "past_due" });
+  await emitted();
+  const { client, postAll } = process({ maxAgeMs: 365 * DAY });
+  expect(await readAll(client)).toMatchObject({ sso: true, plan: "pro" });
+
+  await billhook.skip(31 * DAY);
+  await postAll(await emitted("subscription.updated"));
+  expect([await client.has("sso"), (await client.subscription.current()).suspended]).toEqual([false, "overdue"]);
+
+  await billhook.api("POST", "/v1/ownership", { stripeId: subscription.id, customerId: "globex" });
+  await postAll(await emitted("subscription.updated"));
+  expect(await client.subscription.current()).toBe(null);
+});
+
+test("a purchase that was merged leaves the read model, and a late event does not bring it back", async () => {
+  const { s, cus, process, emitted } = await setUpProcesses();
+  s.checkout(cus, credits("acme"));
+  const [completed] = await emitted("purchase.completed");
+  const { purchase } = completed.data;
+  const merged = {
+    ...completed,
+    id: "evt_merged",
+    type: "purchase.updated",
+    createdAt: new Date(Date.parse(completed.createdAt) + 1).toISOString(),
+    data: { purchase: { ...purchase, stripeCheckoutSessionId: null, status: "failed", mergedInto: "pur_other" } },
+  };
+  for (const events of [
+    [completed, merged],
+    [merged, completed],
+  ]) {
+    const { local, postAll } = process({ store: createMemoryGuapStore() });
+    expect(await postAll(events)).toEqual([200, 200]);
+    expect(await local.snapshot("purchase", purchase.id)).toBe(null);
   }
 });
 

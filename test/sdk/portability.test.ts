@@ -19,8 +19,13 @@ test("the SDK bundles for a browser with no dependency, and runs on web globals 
     write: false,
   });
   const outside = Object.keys(metafile.inputs).filter((path) => !path.startsWith("lib/sdk/"));
-  expect(outside.sort()).toEqual(["lib/billing/catalogue/define.ts", "lib/billing/wire/wire.ts"]);
-  expect(outputFiles[0].contents.length).toBeLessThan(30_000);
+  expect(outside.sort()).toEqual([
+    "lib/api/calls.ts",
+    "lib/api/http/route.ts",
+    "lib/billing/catalogue/define.ts",
+    "lib/billing/wire/wire.ts",
+  ]);
+  expect(outputFiles[0].contents.length).toBeLessThan(40_000);
 
   const globals = Object.fromEntries(WEB_GLOBALS.split(" ").map((name) => [name, globalThis[name]]));
   const sdk = runInNewContext(`${outputFiles[0].text}; sdk`, globals);

@@ -61,6 +61,7 @@ export async function setUpProcesses(store: GuapStore = createMemoryGuapStore(),
   /** Sends Stripe's new events, and gives the domain events that have come since the last call. */
   async function emitted(type?: string) {
     await billhook.send();
+    await billhook.settle();
     const events = app.events();
     app.deliveries.length = 0;
     return events.filter((event) => !type || event.type === type);

@@ -11,7 +11,9 @@ export function typeErrors(modules: Record<string, string>): string[] {
   const folder = mkdtempSync(join(ROOT, ".cache", "types-"));
   try {
     for (const [name, code] of Object.entries(modules)) writeFileSync(join(folder, name), code);
-    const config = { extends: "../../tsconfig.json", compilerOptions: { moduleDetection: "force" }, include: ["*.ts"] };
+    // The features declare their tasks by augmenting the engine, which does not compile without them.
+    const include = ["*.ts", "../../lib/api/features.ts"];
+    const config = { extends: "../../tsconfig.json", compilerOptions: { moduleDetection: "force" }, include };
     writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
     const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
     const run = spawnSync(process.execPath, [tsc, "--pretty", "false"], { cwd: folder, encoding: "utf8" });

@@ -94,8 +94,8 @@ export type HookName = keyof GuapWebhookHooks;
 
 const HOOK_NAMES: readonly HookName[] = [...Object.values(RAW_HOOKS), ...TRANSITION_HOOKS, "onPurchase", "onEvent"];
 
-/** An event this old may be a retry, which later events have overtaken in a process that this one knows nothing of. */
-const LATE_MS = 10_000;
+/** Retries come after a minute or more. Later events may have overtaken one, in processes unknown to this one. */
+const LATE_MS = 30_000;
 
 /** A misspelt hook would never run, while its events counted as handled. */
 export function checkHookNames(hooks: object): void {

@@ -69,8 +69,9 @@ export type FindSubscription = (customerId: string, id: string) => Promise<Subsc
 export async function lateCall(call: TransitionCall, find: FindSubscription): Promise<TransitionCall | null> {
   const { name, previous, subscription } = call;
   if (name === "onOwnerChange") {
-    const hasReturned = previous !== null && (await find(previous.customerId, subscription.id)) !== null;
-    return hasReturned ? null : call;
+    const returned = previous && (await find(previous.customerId, subscription.id));
+    const grantsAgain = ["trial", "subscribed"].includes(stageOf(returned));
+    return grantsAgain ? null : call;
   }
   const present = await find(subscription.customerId, subscription.id);
   if (!present) return null;
