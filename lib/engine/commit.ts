@@ -140,12 +140,12 @@ export class Commit {
 
   /** Leaves work for later, which starts only if this commit holds. */
   spawn(task: Task, dueAt = this.now): void {
-    this.write(putTask(task, dueAt, this.cause));
+    this.write(putTask(task, Math.max(dueAt, this.now), this.cause));
   }
 
   /** Like `spawn`, but what the task changes is put down to time, and not to this commit's cause. */
   setTimer(task: Task, dueAt: number): void {
-    this.write(putTask(task, dueAt));
+    this.write(putTask(task, Math.max(dueAt, this.now)));
   }
 
   /** Empty when nothing changed. */
