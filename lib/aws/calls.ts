@@ -2,7 +2,7 @@
 import type { Readable } from "node:stream";
 import type { CancellationReason } from "@aws-sdk/client-dynamodb";
 import type { Clock } from "../engine/ports.ts";
-import { ConflictError, UnavailableError } from "../engine/store/errors.ts";
+import { ConflictError, InvalidCallError, UnavailableError } from "../engine/store/errors.ts";
 
 export const CLIENT_OPTIONS = {
   maxAttempts: 1,
@@ -24,9 +24,13 @@ export interface AwsError extends Error {
   CancellationReasons?: CancellationReason[];
 }
 
-/** `busy` and `conflict` had no effect, `unknown` may have had one, and `final` will fail again. */
-type Failure = "conflict" | "busy" | "unknown" | "final";
+/**
+ * Only `unknown` may have had an effect. `refused` lasts until someone mends the account, as with a missing permission,
+ * so the work waits. `invalid` lasts for ever.
+ */
+type Failure = "conflict" | "busy" | "unknown" | "refused" | "invalid";
 
+const INVALID = /^(Validation|Serialization|InvalidParameter|InvalidMessageContents|ItemCollectionSizeLimitExceeded)/;
 const BUSY = /Throttl|ThroughputExceeded|RequestLimitExceeded|TooManyRequests|TransactionConflictException/;
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
 
@@ -40,8 +44,9 @@ function classify(error: AwsError): Failure {
   const names = [error.name, ...reasonsOf(error)];
   if (names.some((name) => /^ConditionalCheckFailed|^TransactionConflict$/.test(name))) return "conflict";
   if (names.some((name) => BUSY.test(name)) || NEVER_CONNECTED.test(error.code ?? "")) return "busy";
+  if (names.some((name) => INVALID.test(name))) return "invalid";
   const status = error.$metadata?.httpStatusCode ?? 500;
-  return status >= 400 && status < 500 && !isInProgress(error) ? "final" : "unknown";
+  return status >= 400 && status < 500 && !isInProgress(error) ? "refused" : "unknown";
 }
 
 export interface Call<Result> {
@@ -55,7 +60,11 @@ export interface Call<Result> {
 const pause = (clock: Clock, tries: number): Promise<void> =>
   clock.sleep(Math.random() * Math.min(MAX_PAUSE_MS, 10 * 2 ** tries));
 
-/** Throws `ConflictError` only when nothing was written, and otherwise `UnavailableError`. */
+/** AWS's own messages can quote keys and values, so neither they nor the error are passed on. */
+const summaryOf = (name: string, error: AwsError): string =>
+  `${name} failed (${[error.code ?? error.name, ...reasonsOf(error)].join(", ")})`;
+
+/** Throws `ConflictError` or `InvalidCallError` only when nothing was written, and otherwise `UnavailableError`. */
 export async function call<Result>(clock: Clock, { name, repeatable, send }: Call<Result>): Promise<Result> {
   const startedAt = clock.now();
   let isInDoubt = false;
@@ -66,12 +75,11 @@ export async function call<Result>(clock: Clock, { name, repeatable, send }: Cal
       const error = thrown as AwsError;
       const failure = classify(error);
       if (failure === "conflict" && !isInDoubt) throw new ConflictError("A condition did not hold");
+      if (failure === "invalid" && !isInDoubt) throw new InvalidCallError(summaryOf(name, error));
       isInDoubt ||= failure === "unknown";
       const mayRepeat = failure === "busy" || (failure === "unknown" && repeatable);
-      if (!mayRepeat || clock.now() - startedAt > (isInProgress(error) ? IN_PROGRESS_PATIENCE_MS : PATIENCE_MS)) {
-        // AWS's own messages can quote keys and values, so neither they nor the error are passed on.
-        throw new UnavailableError(`${name} failed (${[error.code ?? error.name, ...reasonsOf(error)].join(", ")})`);
-      }
+      const patienceMs = isInProgress(error) ? IN_PROGRESS_PATIENCE_MS : PATIENCE_MS;
+      if (!mayRepeat || clock.now() - startedAt > patienceMs) throw new UnavailableError(summaryOf(name, error));
       await pause(clock, tries);
     }
   }

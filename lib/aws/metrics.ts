@@ -22,6 +22,9 @@ export function measuresOf(report: Report): Measures {
     case "received":
       // Lambda counts the ingest function's invocations for nothing.
       return {};
+    case "fault":
+      // The entry's own report counts it.
+      return {};
     case "rejected":
       return { WebhooksRejected: 1 };
     case "projected":

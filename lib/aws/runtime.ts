@@ -1,6 +1,8 @@
 // The ports that every function has, made from its environment. Nothing here is imported late, since the bundler then
 // wraps every module that both sides share, which slows the start of ingest.
+
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import { errorReport } from "../engine/error-report.ts";
 import { systemClock as clock } from "../engine/system-clock.ts";
 import type { IngestContext } from "../pipeline/ingest/ingest.ts";
 import { CLIENT_OPTIONS } from "./calls.ts";
@@ -34,7 +36,7 @@ export function reporting<Event, Result>(
     try {
       return await handle(event);
     } catch (error) {
-      telemetry.report({ what: "error", during, error: String(error) });
+      telemetry.report(errorReport(during, error));
       throw error;
     } finally {
       telemetry.flush();

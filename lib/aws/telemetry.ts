@@ -24,7 +24,7 @@ export function createTelemetry(
         const before = totals[name] ?? 0;
         totals[name] = name === "ProjectionLag" ? Math.max(before, value) : before + value;
       }
-      if (FAILURES.some((name) => name in measures)) print(report);
+      if (report.what === "fault" || FAILURES.some((name) => name in measures)) print(report);
     },
     flush(): void {
       const Metrics = Object.keys(totals).map((Name) => ({ Name }));

@@ -24,6 +24,7 @@ export interface EventEntry {
   /** Absent when the event is too large for one item, and is stored in `parts` instead. */
   event?: StripeEvent;
   parts?: { digest: string; count: number };
+  task?: undefined;
 }
 
 /** What a change is put down to. Follow-up tasks inherit it. */
@@ -43,14 +44,17 @@ export interface TaskEntry {
   cause: Cause;
 }
 
+/** `task` is the tag. */
 export type Entry = EventEntry | TaskEntry;
 
-export const isTask = (entry: Entry): entry is TaskEntry => "task" in entry;
+export const isTask = (entry: Entry): entry is TaskEntry => entry.task !== undefined;
 
 export interface Emitted {
   event: DomainEvent;
   /** For a notice, the subscription or invoice that it is about. */
   about?: Ref;
+  /** The one receiver that it is for. Without it, it is for all that take its type. */
+  receiverId?: string;
 }
 
 export type OutcomeStatus = "completed" | "ignored" | "failed";
@@ -67,6 +71,8 @@ export interface Outcome {
   emitted: Emitted[];
   /** For each customer that it told of, the entry before this one on their timeline. */
   previous: [customerId: string, entryId: string | null][];
+  /** For a task, the tasks that it left to be done at once. Whoever waits for it to end waits for these too. */
+  followUps?: string[];
 }
 
 export type Verdict = Pick<Outcome, "status" | "error">;

@@ -46,7 +46,7 @@ export interface Queue {
   send(messages: readonly DeliveryMessage[]): Promise<void>;
   /** Sends the message at its `dueAt`, or later. */
   schedule(message: DeliveryMessage): Promise<void>;
-  /** Hands an entry back to the projector at `at` or later, which is at most 15 minutes away. */
+  /** Hands an entry back to the projector at about `at`, however far off that is. */
   wake(entryId: string, at: number): Promise<void>;
 }
 
@@ -111,7 +111,9 @@ export type Report =
   | { what: "swept"; entries: number; deliveries: number }
   /** How many items of attention sound the alarm. */
   | { what: "attention"; alarming: number }
-  | { what: "error"; during: string; error: string };
+  /** Where the fault lies that failed an entry. Its `projected` report follows. */
+  | { what: "fault"; entryId: string; stack: string[] }
+  | { what: "error"; during: string; error: string; stack?: string[] };
 
 export interface Context {
   settings: Settings;

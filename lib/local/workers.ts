@@ -2,6 +2,7 @@
 // `recover` finds what was under way.
 
 import { SECOND_MS } from "../billing/common/time.ts";
+import { errorReport } from "../engine/error-report.ts";
 import type { Entry } from "../engine/ledger.ts";
 import type { DeliveryContext, DeliveryMessage, Queue } from "../engine/ports.ts";
 import { deliver } from "../pipeline/delivery/deliver.ts";
@@ -59,7 +60,7 @@ export class Workers implements Queue {
   }
 
   #reportError(during: string, error: unknown): void {
-    if (!this.#isStopped) this.#context().report({ what: "error", during, error: String(error) });
+    if (!this.#isStopped) this.#context().report(errorReport(during, error));
   }
 
   async #drainFeed(): Promise<void> {

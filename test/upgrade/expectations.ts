@@ -1,16 +1,20 @@
 // What must hold once today's code has taken over the recorded store, wherever that store is.
 import { expect, test } from "vitest";
 import { readJsonFixture } from "./fixture.ts";
-import { ask, IN_PROGRESS, UNDISTURBED } from "./recording/questions.ts";
+import { ask, IN_PROGRESS, questionsAbout, UNDISTURBED, UNLINKED } from "./recording/questions.ts";
 
 export const recording = readJsonFixture("recording.json");
 
-/** When a task ran is not part of its result. */
-const withoutTimesOfWork = (answers) =>
-  JSON.parse(JSON.stringify(answers, (name, value) => (name === "updatedAt" ? undefined : value)));
+/** The release had yet to make these customers' purchases, whose ids are therefore today's. */
+const UNANNOUNCED = ["unprojected", "line_items"];
 
-export const recordedAnswers = (paths: string[]) =>
-  withoutTimesOfWork(Object.fromEntries(paths.map((path) => [path, recording.answers[path]])));
+function recordedAnswers(customerId: string) {
+  // When a task ran is not part of its result.
+  const isLeftOut = (name: string, value: unknown) =>
+    name === "updatedAt" || (UNANNOUNCED.includes(customerId) && /^pur_/.test(String(value)));
+  const answers = Object.fromEntries(questionsAbout(customerId).map((path) => [path, recording.answers[path]]));
+  return JSON.parse(JSON.stringify(answers, (name, value) => (isLeftOut(name, value) ? undefined : value)));
+}
 
 const customerOf = ({ data }) =>
   data.customerId ?? data.customer?.id ?? Object.values(data).find((snapshot) => snapshot?.customerId)?.customerId;
@@ -23,10 +27,13 @@ export function expectUpgraded(upgraded) {
       .filter(({ event }) => !recording.storedEventIds.includes(event.id) && customerOf(event) === customerId)
       .map(({ event }) => event);
 
-  test.each([...UNDISTURBED, ...IN_PROGRESS])("%s gets the answers that the release gave", async (customerId) => {
-    const answers = await ask(upgraded, [customerId]);
-    expect(answers).toMatchObject(recordedAnswers(Object.keys(answers)));
-  });
+  test.each([...UNDISTURBED, ...UNLINKED, ...IN_PROGRESS])(
+    "%s gets the answers that the release gave",
+    async (customerId) => {
+      const answers = await ask(upgraded, [customerId]);
+      expect(answers).toMatchObject(recordedAnswers(customerId));
+    },
+  );
 
   test.each(UNDISTURBED)("no event is sent about %s", (customerId) => {
     expect(newEventsOf(customerId)).toEqual([]);
@@ -41,7 +48,7 @@ export function expectUpgraded(upgraded) {
   });
 
   test("a purchase whose event was not yet projected completes once", () => {
-    for (const customerId of ["unprojected", "line_items"]) {
+    for (const customerId of UNANNOUNCED) {
       const events = newEventsOf(customerId).filter(({ type }) => type === "purchase.completed");
       expect(new Set(events.map(({ id }) => id)).size).toBe(1);
     }

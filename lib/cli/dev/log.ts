@@ -20,6 +20,7 @@ function describe(report: Report): string | null {
     }
     case "error":
       return `error     during ${report.during}: ${report.error}`;
+    case "fault":
     case "swept":
     case "attention":
       return null;
@@ -41,4 +42,6 @@ export function printLine(line: string): void {
 export function printReport(report: Report): void {
   const line = describe(report);
   if (line) printLine(line);
+  if (report.what !== "error" && report.what !== "fault") return;
+  for (const frame of report.stack ?? []) printLine(`          at ${frame}`);
 }

@@ -13,6 +13,11 @@ export class LimitError extends Error {
   override name = "LimitError";
 }
 
+/** A service refused a call as malformed, so nothing was done and repeating it cannot help. */
+export class InvalidCallError extends Error {
+  override name = "InvalidCallError";
+}
+
 export type Refusal = "invalid" | "not_found" | "conflict" | "insufficient" | "not_configured";
 
 /** A caller asked for something that cannot be done. The message is for that caller. */

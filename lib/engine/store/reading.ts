@@ -1,5 +1,3 @@
-// Typed and paged reads.
-import { compareText } from "../../billing/common/collections.ts";
 import type { IndexEntry, Item, Key, Range, ReadStore } from "./store.ts";
 
 export const getAll = <Data>(store: ReadStore, keys: readonly Key[]): Promise<(Item<Data> | undefined)[]> =>
@@ -32,7 +30,7 @@ async function readPage<Row>(
   // One more for the row at `after`, and one to learn whether a next page exists.
   const found = (await Promise.all(pks.map((pk) => read({ ...bounds, pk, limit: limit + 2 })))).flat();
   const rows = found.filter((row) => sortKey(row) !== after);
-  if (pks.length > 1) rows.sort((a, b) => compareText(sortKey(a), sortKey(b)) * (range.descending ? -1 : 1));
+  if (pks.length > 1) rows.sort((a, b) => compareBytes(sortKey(a), sortKey(b)) * (range.descending ? -1 : 1));
   return { rows: rows.slice(0, limit), next: rows.length > limit ? sortKey(rows[limit - 1] as Row) : undefined };
 }
 

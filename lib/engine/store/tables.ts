@@ -9,14 +9,16 @@ export interface Table<Row> {
   blank: Row;
   /** The index lists its records, in the shards of `directoryOf`, so that all of them can be derived again. */
   isListed?: boolean;
+  /** Its sort key in that list. The default is its id. */
+  listedAs?: (id: string) => string;
 }
 
 export const recordKey = (kind: string, id: string): Key => ({ pk: refOf(kind, id), sk: "record" });
 
 export const directoryOf = (kind: string): string => `all#${kind}`;
 
-export const recordIndex = ({ kind, isListed }: Table<unknown>, id: string): Key | undefined =>
-  isListed ? { pk: shardOf(directoryOf(kind), id), sk: id } : undefined;
+export const recordIndex = ({ kind, isListed, listedAs }: Table<unknown>, id: string): Key | undefined =>
+  isListed ? { pk: shardOf(directoryOf(kind), id), sk: listedAs?.(id) ?? id } : undefined;
 
 export const withDefaults = <Row>({ blank }: Table<Row>, stored: unknown): Row => ({ ...blank, ...(stored as Row) });
 

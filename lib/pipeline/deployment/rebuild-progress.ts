@@ -16,4 +16,7 @@ export interface RebuildProgress {
 /** In the order in which they run. A table that never needed a rebuild has none. */
 export const rebuildProgress: Singleton<RebuildProgress[]> = singleton("rebuilds", []);
 
+export const isRebuilding = async (store: ReadStore): Promise<boolean> =>
+  (await readRebuilds(store)).some(({ status }) => status !== "finished");
+
 export const readRebuilds = (store: ReadStore): Promise<RebuildProgress[]> => readSingleton(store, rebuildProgress);

@@ -1,7 +1,9 @@
 // Takes a webhook from Stripe: verifies its bytes, and makes it durable with one conditional put.
+
 import Stripe from "stripe";
 import { nestsWithin } from "../../billing/common/collections.ts";
 import { concurrently } from "../../engine/concurrently.ts";
+import { errorReport } from "../../engine/error-report.ts";
 import { entryKey, entryOfEvent, putEntry, type StripeEvent } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { retrying, tryWrite } from "../../engine/retrying.ts";
@@ -66,13 +68,18 @@ const isObject = (value: unknown): value is Record<string, unknown> => typeof va
 
 const isName = (value: unknown): value is string => typeof value === "string" && /^[!-~]{1,255}$/.test(value);
 
-function parseEvent(text: string): StripeEvent {
-  let body: unknown;
+function parseJson(text: string): unknown {
   try {
-    body = JSON.parse(text);
+    return JSON.parse(text);
   } catch {
     throw new Rejection("The body is not JSON");
   }
+}
+
+/** Stripe sends it to test a destination, in the shape of a thin event whichever kind the destination takes. */
+const isPing = (body: unknown): boolean => isObject(body) && body.type === "v2.core.event_destination.ping";
+
+function asEvent(body: unknown): StripeEvent {
   if (isObject(body) && body.object === "v2.core.event") {
     throw new Rejection("This is a thin event. Choose snapshot events for this destination in Stripe");
   }
@@ -112,12 +119,13 @@ export async function ingest(context: IngestContext, body: Uint8Array, signature
   try {
     const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(body);
     await verify(context, text, signature);
-    await recordEvent(context, parseEvent(text), text);
+    const json = parseJson(text);
+    if (!isPing(json)) await recordEvent(context, asEvent(json), text);
     return { status: 200, body: { received: true } };
   } catch (error) {
     if (error instanceof Rejection) return refuse(context, error.status, error.message);
     if (!(error instanceof UnavailableError)) throw error;
-    context.report({ what: "error", during: "ingest", error: String(error) });
+    context.report(errorReport("ingest", error));
     return refuse(context, 503, "Storage or the signing secret cannot be reached. Send the event again");
   }
 }

@@ -1,8 +1,10 @@
 // The projector: gives each ledger entry its one outcome, then enqueues the domain events.
+
 import { groupBy } from "../../billing/common/collections.ts";
 import { MINUTE_MS } from "../../billing/common/time.ts";
 import { Commit } from "../../engine/commit.ts";
 import { concurrently } from "../../engine/concurrently.ts";
+import { errorReport } from "../../engine/error-report.ts";
 import {
   COMPLETED,
   type Entry,
@@ -79,7 +81,7 @@ export async function project(context: PipelineContext, entries: readonly Entry[
   const outcomes: Outcome[] = [];
   const giveUp = (ids: string[], error: unknown): void => {
     unfinished.push(...ids);
-    report({ what: "error", during: "projection", error: String(error) });
+    report(errorReport("projection", error));
   };
 
   await prepareDeployment(context);

@@ -3,6 +3,7 @@
 
 import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
 import { concurrently } from "../../engine/concurrently.ts";
+import { errorReport } from "../../engine/error-report.ts";
 import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "../../engine/ledger.ts";
 import { tryWrite } from "../../engine/retrying.ts";
 import { readSingleton, updateSingleton } from "../../engine/singletons.ts";
@@ -119,7 +120,7 @@ async function despiteErrors({ report }: PipelineContext, part: () => Promise<vo
   try {
     await part();
   } catch (error) {
-    report({ what: "error", during: "sweep", error: String(error) });
+    report(errorReport("sweep", error));
   }
 }
 

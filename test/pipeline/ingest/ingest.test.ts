@@ -88,6 +88,15 @@ describe("a signed event", () => {
   });
 });
 
+test("Stripe's ping is answered 200 if it is signed, and is not stored", async () => {
+  const { context, post } = await start();
+  const ping = JSON.stringify({ id: "evt_ping", object: "v2.core.event", type: "v2.core.event_destination.ping" });
+
+  expect((await post(ping)).status).toBe(200);
+  expect((await post(ping, "t=1,v1=0")).status).toBe(400);
+  expect(await context.store.query({ pk: "entry#evt_ping", limit: 1 })).toEqual([]);
+});
+
 describe("refusals", () => {
   test("a bad signature is a 400 that names the cause, and nothing is stored or logged of the body", async () => {
     const { billhook, now, sign, post, body, stored } = await start();

@@ -6,7 +6,6 @@ export const UNDISTURBED = [
   "trial",
   "legacy",
   "overage",
-  "pack_first_owner",
   "pack_next_owner",
   "refunded",
   "opening",
@@ -16,6 +15,9 @@ export const UNDISTURBED = [
   "erased",
   "unknown_price",
 ];
+
+/** Keeps their access, and loses the Stripe customer that the app gave to another. */
+export const UNLINKED = ["pack_first_owner"];
 
 /** Work was under way for these. */
 export const IN_PROGRESS = ["in_flight", "unprojected", "spender", "linked", "line_items", "backfilled", "half_erased"];

@@ -8,7 +8,7 @@ import { loadRelease, writeFixture } from "../fixture.ts";
 import { receivers, startLocal, stripeApi } from "../surroundings.ts";
 import { config, firstConfig } from "./config.ts";
 import { playHistory, START } from "./history.ts";
-import { ask, CORRECTED, IN_PROGRESS, UNDISTURBED } from "./questions.ts";
+import { ask, CORRECTED, IN_PROGRESS, UNDISTURBED, UNLINKED } from "./questions.ts";
 
 const MODULES = [
   "api/handle",
@@ -128,7 +128,7 @@ const storedEventIds = new Set(items.flatMap(({ data }) => [data.emitted ?? []].
 const owed = accepted.filter(
   ({ receiver, event }) => storedEventIds.has(event.id) && !acceptedBefore.has(`${receiver} ${event.id}`),
 );
-const answers = await ask(local, [...UNDISTURBED, ...IN_PROGRESS, ...CORRECTED]);
+const answers = await ask(local, [...UNDISTURBED, ...UNLINKED, ...IN_PROGRESS, ...CORRECTED]);
 const { endpoints: receiverViews } = await local.ok("GET", "/v1/webhook-endpoints");
 const recording = { recordedAt, askedAt: clock.now(), config, stripeAnswers, messages, ...known };
 writeFixture(
