@@ -30,6 +30,9 @@ const modules = build({
   entryPoints: { cli: "bin/billhook.ts", ...LIBRARIES },
   format: "esm",
   splitting: true,
+  // Read only when an error is logged.
+  sourcemap: "external",
+  sourcesContent: false,
 });
 
 const commonJs = Object.entries(LIBRARIES).map(([name, entry]) =>
@@ -40,6 +43,8 @@ const commonJs = Object.entries(LIBRARIES).map(([name, entry]) =>
     outExtension: { ".js": ".cjs" },
     // Jest refuses `import()` unless it is run with a flag.
     supported: { "dynamic-import": false },
+    // The package offers this file to `require` only under its own name.
+    alias: { "zod/v4/locales/en.js": "zod/v4/locales/en.cjs" },
     define: { "import.meta.url": "importMetaUrl" },
     // The SDK must import nothing of Node's.
     inject: name === "sdk" ? [] : ["scripts/import-meta-url.mjs"],

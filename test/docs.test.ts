@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { createProgram } from "../lib/cli/program.ts";
+import packageJson from "../package.json" with { type: "json" };
 import { anchorsOf, blocksOf, commandsOf, relativeLinksOf } from "./support/markdown.ts";
 import { ROOT, typeErrors } from "./support/type-check.ts";
 
@@ -34,11 +35,14 @@ async function commandProblems(text: string) {
   return problems;
 }
 
+/** The manual is also read in node_modules, where there are only these. */
+const isPacked = (path: string) => ["README.md", "LICENSE", ...packageJson.files].includes(path.split("/")[0]);
+
 const brokenLinks = (path: string, text: string) =>
   relativeLinksOf(text).filter((link) => {
     const [file, anchor] = link.split("#");
     const target = join(dirname(path), decodeURIComponent(file));
-    if (file && !exists(target)) return true;
+    if (file && !(exists(target) && isPacked(target))) return true;
     return anchor && (!file || file.endsWith(".md")) && !anchorsOf(file ? read(target) : text).includes(anchor);
   });
 
@@ -63,7 +67,7 @@ test.each(pages)("the links in $path resolve", ({ path, text }) => {
 
 test("a wrong command, flag, link or anchor is noticed", async () => {
   const shell = "```sh\nA=1 npx billhook dev \\\n  --prot 1 | cat\nbillhook dev --port 1 # fine\n```";
-  const text = `# A title\n\`billhook deve\` [a](gone.md) [b](#a-title) [c](#other) [d](LICENSE)\n${shell}\n`;
+  const text = `# A title\n\`billhook deve\` [a](gone.md) [b](#a-title) [c](#other) [d](LICENSE) [e](lib/index.ts)\n${shell}\n`;
   expect(await commandProblems(text)).toEqual([expect.stringContaining("--prot"), expect.stringContaining("deve")]);
-  expect(brokenLinks("README.md", text)).toEqual(["gone.md", "#other"]);
+  expect(brokenLinks("README.md", text)).toEqual(["gone.md", "#other", "lib/index.ts"]);
 });
