@@ -1,12 +1,14 @@
 // A backfill's dry run: which payers would end with no app id or an unknown price. Any object of a payer's may name
 // its owner, so a note is kept on each until all is read.
+
 import { isDeepStrictEqual } from "node:util";
-import { matchPrice } from "../../billing/catalogue/catalogue.ts";
+import { type Catalogue, matchPrice } from "../../billing/catalogue/catalogue.ts";
 import { recallMatch } from "../../billing/catalogue/price-memory.ts";
 import { groupBy } from "../../billing/common/collections.ts";
 import { namedOwner } from "../../billing/customers/ownership.ts";
-import type { Fact, LineItem } from "../../billing/facts/facts.ts";
-import { isMatched, matchOrder } from "../../billing/purchases/order.ts";
+import type { Fact, LineItem, SaleState } from "../../billing/facts/facts.ts";
+import { isMatched, matchOrder, statedKey } from "../../billing/purchases/order.ts";
+import { mayBePurchase } from "../../billing/purchases/sale.ts";
 import { isGranting } from "../../billing/subscriptions/status.ts";
 import type { Metadata } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
@@ -50,6 +52,13 @@ async function unknownPrices(commit: Commit, items: LineItem[]): Promise<string[
   return unknown;
 }
 
+function saleOf(catalogue: Catalogue, fact: Fact): SaleState | null {
+  if (fact.kind === "session" || fact.kind === "paymentIntent") return fact.observation.state;
+  if (fact.kind !== "invoice" || !fact.sale) return null;
+  // A one-off invoice can name its payer's owner, whatever it bought.
+  return !fact.sale.subscriptionId || mayBePurchase(catalogue, fact.sale) ? fact.sale : null;
+}
+
 async function noteOn(
   commit: Commit,
   fact: Fact,
@@ -66,13 +75,18 @@ async function noteOn(
     const pays = isGranting(status);
     return [payerId, { ...naming(metadata), pays, unknown: pays ? await unknownPrices(commit, items) : [] }];
   }
-  if (fact.kind !== "session") return null;
-  const { state } = fact.observation;
-  const pays = state.isPurchase && state.status === "paid";
-  const order = matchOrder(commit.catalogue, state, lineItems, null);
-  const unmatched = order.lines.flatMap((line) => (line.productKey === null ? line.price.id : []));
-  const unknown = !pays ? [] : unmatched.length || isMatched(order) ? unmatched : [fact.id];
-  return [state.payerId ?? fact.id, { ...naming(state.metadata, state.clientReferenceId), pays, unknown }];
+  const sale = saleOf(commit.catalogue, fact);
+  if (!sale) return null;
+  const order = matchOrder(commit.catalogue, sale, lineItems, null);
+  const isPaid = sale.isPurchase && sale.status === "paid";
+  // An invoice or a PaymentIntent that names no product, and matches none, may be for something else.
+  const pays = isPaid && (!sale.source || isMatched(order) || statedKey(sale) !== undefined);
+  const unmatched = sale.source ? [] : order.lines.flatMap((line) => (line.productKey === null ? line.price.id : []));
+  const unknown = unmatched.length || isMatched(order) ? unmatched : [fact.id];
+  return [
+    sale.payerId ?? fact.id,
+    { ...naming(sale.metadata, sale.clientReferenceId), pays, unknown: pays ? unknown : [] },
+  ];
 }
 
 export async function takeNotes(commit: Commit, job: Job, readings: Reading[]): Promise<void> {
