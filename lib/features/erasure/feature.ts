@@ -2,20 +2,17 @@ import type { Commit } from "../../engine/commit.ts";
 import type { Entry, Verdict } from "../../engine/ledger.ts";
 import type { Feature } from "../../pipeline/projector/features.ts";
 import { ERASABLE_TABLES } from "../../pipeline/records/records.ts";
+import { joinPass, recheck, startPass, stepPass } from "./pass.ts";
 import { isAboutErased, scrubEntry } from "./scrub.ts";
-import { erase } from "./steps.ts";
+import { erase, type StepName } from "./steps.ts";
 
 interface ErasureTasks {
-  /** One step of an erasure. A repeat is a later pass, which reports no progress. */
-  erase: {
-    customerId: string;
-    step: "records" | "ledger" | "deliveries";
-    list?: string;
-    after?: string;
-    until?: number;
-    entriesChecked?: number;
-    isRepeat?: boolean;
-  };
+  /** One step through what a customer holds. Format 1 went on to `ledger` and `deliveries`, which now join the pass. */
+  erase: { customerId: string; step: StepName | "ledger" | "deliveries"; after?: string; isRepeat?: boolean };
+  startErasurePass: object;
+  stepErasurePass: object;
+  /** Checks the entries from the sort key `after` up to the time `until` a second time. */
+  recheckErasures: { after: string; until: number };
 }
 
 declare module "../../engine/tasks.ts" {
@@ -32,10 +29,11 @@ async function scrubIfErased(commit: Commit, entry: Entry, { status }: Verdict):
 
 export const erasure: Feature<keyof ErasureTasks | "eraseAgain"> = {
   tasks: {
-    erase: { run: erase, writesOutsideCommit: true },
-    eraseAgain: {
-      run: (commit, { customerId }) => commit.spawn({ kind: "erase", customerId, step: "ledger", isRepeat: true }),
-    },
+    erase: { run: erase },
+    eraseAgain: { run: (commit) => joinPass(commit, null) },
+    startErasurePass: { run: startPass },
+    stepErasurePass: { run: stepPass, writesOutsideCommit: true },
+    recheckErasures: { run: recheck, writesOutsideCommit: true },
   },
   afterCustomersSettle: [scrubIfErased],
 };

@@ -39,7 +39,9 @@ function mentionsOfObject({ metadataKeys }: Identity, object: Fields): Mention[]
     ...(kind ? [[kind, object.id] as Mention] : []),
     ["payer", object.customer ?? object.customer_account],
     ["subscription", object.subscription],
+    ["invoice", object.invoice],
     ["payment", object.payment_intent ?? object.charge],
+    ["session", object.object === "payment_intent" && object.id],
     ["customer", object.client_reference_id],
     ...metadataKeys.map((key): Mention => ["customer", (object.metadata as Fields | null)?.[key]]),
   ];
@@ -47,15 +49,23 @@ function mentionsOfObject({ metadataKeys }: Identity, object: Fields): Mention[]
 
 /** The object may since have moved to the erased customer, or its Stripe customer's id may have stood in for theirs. */
 function mentionsOfEvent(event: DomainEvent): Mention[] {
-  const { data } = event;
-  return [
-    ["customer", customerOf(event)],
-    ["payer", "customer" in data && data.customer.id],
-    ["session", "customer" in data && data.customer.id],
-    ["subscription", "subscription" in data && data.subscription.stripeSubscriptionId],
-    ["session", "purchase" in data && data.purchase.stripeCheckoutSessionId],
-    ["invoice", "invoice" in data && data.invoice.stripeInvoiceId],
-  ];
+  const owner: Mention = ["customer", customerOf(event)];
+  switch (event.type) {
+    case "customer.updated":
+      return [owner, ["payer", event.data.customer.id], ["session", event.data.customer.id]];
+    case "subscription.updated":
+      return [owner, ["subscription", event.data.subscription.stripeSubscriptionId]];
+    case "purchase.completed":
+    case "purchase.updated": {
+      const { stripeCheckoutSessionId, stripeInvoiceId, stripePaymentIntentId } = event.data.purchase;
+      const saleIds = [stripeCheckoutSessionId, stripeInvoiceId, stripePaymentIntentId];
+      return [owner, ...saleIds.map((id): Mention => ["session", id])];
+    }
+    case "invoice.updated":
+      return [owner, ["invoice", event.data.invoice.stripeInvoiceId]];
+    default:
+      return [owner];
+  }
 }
 
 export const rewritten = <Data>(item: Item<Data>, data: Data): Put[] =>

@@ -1,8 +1,10 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { putTask } from "../../../lib/engine/ledger.ts";
-import { eraseCustomer, erasureProgress } from "../../../lib/features/erasure/erase.ts";
+import { eraseCustomer } from "../../../lib/features/erasure/erase.ts";
+import { erasureProgress } from "../../../lib/features/erasure/progress.ts";
 import { accessOf, credits, MINUTE, owned, PRO, read, setUp } from "../../support/billhook.ts";
 import { watchStore } from "../../support/stored.ts";
+import { names } from "../operations/support.ts";
 
 const PERSON = { name: "Private Name", email: "private@example.com" };
 const PERSONAL = /private|invoice\.stripe\.com\/i\/acct_1\/erased/i;
@@ -114,5 +116,95 @@ describe("erasing a customer", () => {
   it("refuses a customer that does not exist", async () => {
     const { billhook } = await setUp();
     await expect(eraseCustomer(billhook.system.context, "typo")).rejects.toThrow("no such customer");
+  });
+});
+
+describe("many erasures", () => {
+  async function withCustomers(count: number) {
+    const { billhook, app, s } = await setUp();
+    const stored = watchStore(billhook);
+    await billhook.api("DELETE", `/v1/webhook-endpoints/${app.id}`);
+    for (const id of names(count)) s.customer({ ...PERSON, ...owned(id) }, "customer.created");
+    for (const id of names(1500, "prod")) s.emit("product.updated", { id, object: "product" });
+    await billhook.send(s.take(), { atOnce: true });
+    await billhook.advance(30 * MINUTE);
+    return { billhook, stored, context: billhook.system.context };
+  }
+
+  it("share one pass over the ledger", async () => {
+    const { billhook, stored, context } = await withCustomers(100);
+    const reads = vi.spyOn(context.store, "get");
+    await Promise.all(names(100).map((id) => eraseCustomer(context, id)));
+    await billhook.advance(11 * MINUTE);
+    const entriesRead = reads.mock.calls.flat(2).filter(({ pk, sk }) => pk.startsWith("entry#evt") && sk === "entry");
+    expect(entriesRead.length).toBeLessThan(2.2 * 1600);
+    for (const id of names(100)) expect(await erasureProgress(context.store, id)).toMatchObject({ finished: true });
+    expect(JSON.stringify(await stored())).not.toMatch(PERSONAL);
+  });
+
+  it("reach, for one that joins midway, what the pass had already been through", async () => {
+    const { billhook, stored, context } = await withCustomers(12);
+    const write = context.store.write.bind(context.store);
+    const later = names(12).slice(1);
+    context.store.write = async (writes) => {
+      await write(writes);
+      const hasStepped = writes.some(({ item }) => item?.pk === "erasurePass#ledger" && item.data.position.after);
+      if (hasStepped && later.length) await eraseCustomer(context, later.pop());
+    };
+    await eraseCustomer(context, "org_0");
+    await billhook.settle();
+    expect(later).toEqual([]);
+    for (const id of names(12)) expect(await erasureProgress(context.store, id)).toMatchObject({ finished: true });
+    expect(JSON.stringify(await stored())).not.toMatch(PERSONAL);
+  });
+});
+
+describe("when one customer has paid for another", () => {
+  async function agencyAndClient() {
+    const { billhook, s } = await setUp();
+    const stored = watchStore(billhook);
+    const agency = { name: "Agency Name", email: "agency@example.com" };
+    const payer = s.customer({ ...agency, ...owned("agency") }, "customer.created");
+    s.customer({ name: "Client Name", email: "client@example.com", ...owned("client") }, "customer.created");
+    s.checkout(payer, {
+      ...owned("client", { productKey: "credits-1000", note: "client note" }),
+      customer_details: agency,
+    });
+    const sub = s.subscribe(payer, "price_pro", owned("client", { note: "client note" }));
+    s.subscriptionCheckout(payer, sub, { ...owned("client", { cart: "client cart" }), customer_details: agency });
+    const billed = { customer_name: agency.name, customer_email: agency.email, metadata: { po: "client order" } };
+    s.pay(s.invoice(payer, sub, billed));
+    s.wait();
+    s.update(sub, { cancel_at_period_end: true });
+    await billhook.send();
+    /** Gives the items that still hold their details. */
+    async function erase(customerId: string) {
+      await eraseCustomer(billhook.system.context, customerId);
+      await billhook.advance(11 * MINUTE);
+      const details = new RegExp(`${customerId}[ @]\\w`, "i");
+      return (await stored())
+        .filter(({ data }) => details.test(JSON.stringify(data)))
+        .map(({ pk, sk }) => `${pk} ${sk}`);
+    }
+    const report = (id: string) => read(billhook, `/v1/customers/report?customerId=${id}`);
+    return { erase, report };
+  }
+
+  it("erasing the one who was paid for leaves the payer's details", async () => {
+    const { erase, report } = await agencyAndClient();
+    expect(await erase("client")).toEqual([]);
+    expect(await report("agency")).toMatchObject({ erased: false, customer: { email: "agency@example.com" } });
+  });
+
+  it("erasing the payer takes their details out of what they paid for, and leaves the other's", async () => {
+    const { erase, report } = await agencyAndClient();
+    expect(await erase("agency")).toEqual([]);
+    expect(await report("client")).toMatchObject({
+      erased: false,
+      customer: { email: "client@example.com" },
+      purchases: [{ metadata: { note: "client note" } }],
+      subscriptions: [{ metadata: { note: "client note" }, checkoutMetadata: { cart: "client cart" } }],
+      invoices: [{ metadata: { po: "client order" } }],
+    });
   });
 });

@@ -1,5 +1,6 @@
 import { customerReportRoutes } from "./customers.ts";
 import { eventRoutes } from "./events.ts";
 import { overviewRoutes } from "./overview.ts";
+import { searchRoutes } from "./search.ts";
 
-export const operationsRoutes = [...overviewRoutes, ...eventRoutes, ...customerReportRoutes];
+export const operationsRoutes = [...overviewRoutes, ...eventRoutes, ...searchRoutes, ...customerReportRoutes];

@@ -1,0 +1,57 @@
+// Finds what any id names: the app's, Stripe's, or billhook's own.
+import { own } from "../../billing/common/collections.ts";
+import { isCustomerId } from "../../billing/customers/ownership.ts";
+import { parseRef, type Ref, refOf, shardsOf } from "../../engine/store/keys.ts";
+import { indexPage } from "../../engine/store/reading.ts";
+import type { ReadStore } from "../../engine/store/store.ts";
+import { directoryOf } from "../../engine/store/tables.ts";
+import { customers, invoices } from "../../pipeline/records/records.ts";
+import { recordOfAlias } from "./aliases.ts";
+import { findInLedger } from "./ledger-ids.ts";
+import { findByStripeId } from "./owners.ts";
+import type { Match } from "./views.ts";
+
+type Finder = (store: ReadStore, id: string) => Promise<Match | null>;
+
+const KIND_OF_PREFIX: Readonly<Record<string, Match["kind"]>> = {
+  sub: "subscription",
+  pur: "purchase",
+  inv: "invoice",
+  ntc: "notice",
+  re: "refund",
+  pyr: "refund",
+};
+
+/** Something that is stored within another record, or under another id. */
+async function matchThrough(store: ReadStore, id: string, ref: string | null | undefined): Promise<Match | null> {
+  if (!ref) return null;
+  const holder = await findByStripeId(store, parseRef(ref as Ref).id);
+  const kind = own(KIND_OF_PREFIX, id.split("_")[0] as string) ?? "dispute";
+  return { kind, id, customerId: holder?.customerId ?? null };
+}
+
+const findByAlias: Finder = async (store, id) => matchThrough(store, id, await recordOfAlias(store, id));
+
+/** Invoices are listed by the digest in which their own ids, and those of their receipts, end. */
+const findInvoice: Finder = async (store, id) => {
+  const [, ending] = /^(?:inv|ntc)_([0-9a-f]{24})$/.exec(id) ?? [];
+  if (!ending) return null;
+  const pks = shardsOf(directoryOf(invoices.kind));
+  const { rows } = await indexPage(store, { pks, from: ending, to: ending, limit: 1 });
+  return matchThrough(store, id, rows[0]?.key.pk);
+};
+
+/** One who has only spent the default product's allowance has a meter, and no record. */
+const findCustomer: Finder = async (store, id) => {
+  const [item] = await store.query({ pk: refOf(customers.kind, id), limit: 1 });
+  return item ? { kind: "customer", id, customerId: id } : null;
+};
+
+/** A Stripe id that once stood in for an app id has a customer's record too, so Stripe's objects come first. */
+const FINDERS: readonly Finder[] = [findByStripeId, findCustomer, findByAlias, findInvoice, findInLedger];
+
+export async function findById(store: ReadStore, id: string): Promise<Match | null> {
+  if (!isCustomerId(id)) return null;
+  const matches = (await Promise.all(FINDERS.map((find) => find(store, id)))).filter((match) => match !== null);
+  return matches.find(({ customerId }) => customerId !== null) ?? matches[0] ?? null;
+}
