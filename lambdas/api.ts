@@ -1,6 +1,12 @@
 import { handleApi } from "../lib/api/handle.ts";
 import { createContext, withStripe } from "../lib/aws/context.ts";
-import { type GatewayEvent, type GatewayResult, requestOf, resultOf } from "../lib/aws/gateway-events.ts";
+import {
+  type DirectEvent,
+  type GatewayEvent,
+  type GatewayResult,
+  requestOf,
+  resultOf,
+} from "../lib/aws/gateway-events.ts";
 import { reporting } from "../lib/aws/runtime.ts";
 
 const refuse = (): Promise<never> => Promise.reject(new Error("The API has no queue: it writes tasks to the table"));
@@ -9,5 +15,6 @@ const context = withStripe(createContext(() => ({ send: refuse, schedule: refuse
 
 export const handler = reporting(
   "api",
-  async (event: GatewayEvent): Promise<GatewayResult> => resultOf(await handleApi(context, requestOf(event))),
+  async (event: GatewayEvent | DirectEvent): Promise<GatewayResult> =>
+    resultOf(await handleApi(context, requestOf(event))),
 );

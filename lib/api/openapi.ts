@@ -2,9 +2,9 @@
 
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
-import { KEY_HEADER, MAX_BODY_BYTES } from "./handle.ts";
 import * as outputs from "./http/outputs.ts";
-import { hasBody, type Route } from "./http/route.ts";
+import { MAX_BODY_BYTES } from "./http/read-input.ts";
+import { hasBody, KEY_HEADER, type Route } from "./http/route.ts";
 import { routes } from "./route-table.ts";
 import { plan } from "./routes/selling/schemas.ts";
 import { balance, overagePeriod } from "./routes/usage/schemas.ts";

@@ -1,5 +1,6 @@
 import type { Route } from "./http/route.ts";
 import { accessRoutes } from "./routes/access/index.ts";
+import { auditRoutes } from "./routes/audit/index.ts";
 import { customersRoutes } from "./routes/customers/index.ts";
 import { keysRoutes } from "./routes/keys/index.ts";
 import { operationsRoutes } from "./routes/operations/index.ts";
@@ -16,17 +17,10 @@ const table = [
   ...receiversRoutes,
   ...operationsRoutes,
   ...keysRoutes,
+  ...auditRoutes,
   ...syncRoutes,
 ];
 
 export type TableRoute = (typeof table)[number];
 
 export const routes: readonly Route[] = table;
-
-/** Routes of Guapocado's SDK that billhook does not have, and what to do instead. */
-export const UNSUPPORTED: Readonly<Record<string, string>> = {
-  "/v1/subscriptions/change":
-    "billhook does not change subscriptions. Use Stripe's customer portal or API; the change then arrives by itself",
-  "/v1/contracts": "billhook has no per-customer contracts. Give the deal a product and a Stripe price of its own",
-  "/v1/audit": "billhook has no audit log. GET /v1/events lists what Stripe sent",
-};

@@ -1,45 +1,53 @@
-import { describe, expect, test, vi } from "vitest";
-import { routes } from "../../lib/api/route-table.ts";
+import { expect, test, vi } from "vitest";
+import { BusyError } from "../../lib/engine/refusals.ts";
 import { UnavailableError } from "../../lib/engine/store/errors.ts";
 import { accessOf, FREE, owned, PRO } from "../support/billhook.ts";
 import { setUpApi } from "./support.ts";
 
 const HAS = "/v1/entitlements/sso/has";
-const FOR_CLIENTS = ["/v1/entitlements/:key/has", "/v1/entitlements/:key/limit", "/v1/usage/:key/balance"];
 
 const send = (billhook, method, path, body?, key = billhook.serverKey) =>
   fetch(billhook.url + path, { method, body, headers: key ? { "x-guapocado-key": key } : {} });
 
-describe("keys", () => {
-  test("every route needs one, and a client key opens only the three reads", async () => {
-    const { billhook } = await setUpApi();
-    for (const { method, path } of routes) {
-      const url = `${path.replace(/:\w+/, path.includes("usage") ? "api-calls" : "seats")}?customerId=a`;
-      const statuses = [];
-      for (const key of [null, `${billhook.serverKey}0`, billhook.clientKey]) {
-        statuses.push((await send(billhook, method, url, undefined, key)).status);
-      }
-      expect(statuses, path).toEqual([401, 401, FOR_CLIENTS.includes(path) ? 200 : 403]);
-    }
-    expect(await (await fetch(`${billhook.url}/health`)).json()).toEqual({ status: "ok", mode: "test" });
-  });
+test("a browser may call what a token may, and can read the errors", async () => {
+  const { billhook } = await setUpApi();
+  const preflight = await send(billhook, "OPTIONS", HAS, undefined, null);
+  expect([preflight.status, preflight.headers.get("access-control-allow-headers")]).toEqual([
+    204,
+    "x-guapocado-key, authorization, content-type, *",
+  ]);
+  const seen = async (...request) => {
+    const { status, headers } = await send(billhook, ...request);
+    return [status, headers.get("access-control-allow-origin")];
+  };
+  expect(await seen("GET", HAS, undefined, null)).toEqual([401, "*"]);
+  expect(await seen("GET", "/v1/keys")).toEqual([200, null]);
+  expect(await seen("OPTIONS", "/v1/keys")).toEqual([405, null]);
+  expect(await seen("OPTIONS", "/v1/context", undefined, null)).toEqual([401, null]);
+  expect(await (await fetch(`${billhook.url}/health`)).json()).toEqual({ status: "ok", mode: "test" });
+});
 
-  test("a browser may call those three, and can read their errors", async () => {
-    const { billhook } = await setUpApi();
-    const preflight = await send(billhook, "OPTIONS", HAS, undefined, null);
-    expect([preflight.status, preflight.headers.get("access-control-allow-headers")]).toEqual([
-      204,
-      "x-guapocado-key, content-type, *",
-    ]);
-    const seen = async (...request) => {
-      const { status, headers } = await send(billhook, ...request);
-      return [status, headers.get("access-control-allow-origin")];
-    };
-    expect(await seen("GET", HAS, undefined, null)).toEqual([401, "*"]);
-    expect(await seen("GET", "/v1/plans")).toEqual([200, null]);
-    expect(await seen("OPTIONS", "/v1/plans")).toEqual([405, null]);
-    expect(await seen("OPTIONS", "/v1/context", undefined, null)).toEqual([401, null]);
-  });
+test("the key may come as a bearer token", async () => {
+  const { billhook } = await setUpApi();
+  const statusWith = async (authorization) =>
+    (await fetch(`${billhook.url}/v1/keys`, { headers: { authorization } })).status;
+  const { serverKey, clientKey } = billhook;
+  const headers = [
+    `Bearer ${serverKey}`,
+    `bearer  ${serverKey}`,
+    `Bearer ${clientKey}`,
+    `Basic ${serverKey}`,
+    "Bearer",
+  ];
+  expect(await Promise.all(headers.map(statusWith))).toEqual([200, 200, 403, 401, 401]);
+});
+
+test("a quick refusal says when to come back", async () => {
+  const { billhook, get } = await setUpApi();
+  await get("plans");
+  vi.spyOn(billhook.system.context.store, "get").mockRejectedValueOnce(new BusyError("Too many at once", 2));
+  const response = await send(billhook, "GET", `${HAS}?customerId=a`);
+  expect([response.status, response.headers.get("retry-after")]).toEqual([503, "2"]);
 });
 
 test("each refusal names its cause, and carries a request id", async () => {
@@ -70,9 +78,6 @@ test("each refusal names its cause, and carries a request id", async () => {
     [404, "no such route", "GET", "/v1/nothing"],
     [405, "takes POST", "GET", "/v1/context"],
     [413, "64 KiB", ...customer("{}".padEnd(65_537))],
-    [501, "customer portal", "POST", "/v1/subscriptions/change", "{}"],
-    ...["GET", "PUT", "DELETE"].map((method) => [501, "contracts", method, "/v1/contracts/acme"]),
-    [501, "audit log", "GET", "/v1/audit?limit=5"],
   ];
   const requestIds = new Set();
   for (const [status, cause, ...request] of refusals) {

@@ -6,6 +6,7 @@ import { own } from "../../billing/common/collections.ts";
 import { isCustomerId, MAX_CUSTOMER_ID_LENGTH } from "../../billing/customers/ownership.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import type { Page } from "../../engine/store/reading.ts";
+import { MAX_SORT_KEY_BYTES } from "../../engine/store/store.ts";
 
 export const customerId = (): z.ZodMiniString<string> =>
   z.string().check(z.refine(isCustomerId, `expected text of 1 to ${MAX_CUSTOMER_ID_LENGTH} characters`));
@@ -30,10 +31,10 @@ export const paging = (isPlace: (place: string) => boolean = () => true): Paging
   cursor: z.optional(
     z
       .pipe(
-        z.string().check(z.regex(/^c_[\w-]{2,440}$/, FOREIGN_CURSOR)),
+        z.string().check(z.regex(/^c_[\w-]{2,1400}$/, FOREIGN_CURSOR)),
         z.transform((cursor) => Buffer.from(cursor.slice(2), "base64url").toString()),
       )
-      .check(z.refine(isPlace, FOREIGN_CURSOR)),
+      .check(z.refine((place) => Buffer.byteLength(place) <= MAX_SORT_KEY_BYTES && isPlace(place), FOREIGN_CURSOR)),
   ),
 });
 

@@ -3,8 +3,10 @@ import { toDotPath } from "zod/v4/core";
 import en from "zod/v4/locales/en.js";
 import { nestsWithin } from "../../billing/common/collections.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
+import { HttpError } from "./failures.ts";
 import { type ApiRequest, hasBody, type Route } from "./route.ts";
 
+export const MAX_BODY_BYTES = 64 * 1024;
 const MAX_NESTING = 32;
 
 const schemas = new WeakMap<Route, ReturnType<Route["input"]>>();
@@ -55,15 +57,31 @@ function refuseMisspelt(given: object, known: readonly string[]): void {
   }
 }
 
-export function readInput(route: Route, parameters: Record<string, string>, request: ApiRequest): unknown {
+export function checkBodySize(route: Route | undefined, { body }: ApiRequest): void {
+  const maxBytes = route?.maxBodyBytes ?? MAX_BODY_BYTES;
+  if (body.length > maxBytes) throw new HttpError(413, `The body is over ${maxBytes / 1024} KiB`);
+}
+
+/** `fixed` holds what the caller's token settles. */
+export function readInput(
+  route: Route,
+  request: ApiRequest,
+  parameters: Record<string, string>,
+  fixed: Record<string, string>,
+): unknown {
   const schema = schemas.get(route) ?? route.input();
   schemas.set(route, schema);
-  const given = hasBody(route.method) ? parseBody(request.body) : parseQuery(request.query);
   const known = "shape" in schema ? Object.keys(schema.shape as object) : [];
+  const given = hasBody(route.method) ? parseBody(request.body) : parseQuery(request.query);
   refuseMisspelt(given, known);
-  const idempotencyKey = request.headers["idempotency-key"];
-  const fromHeaders = idempotencyKey !== undefined && known.includes("idempotencyKey") && { idempotencyKey };
-  const result = schema.safeParse({ ...fromHeaders, ...given, ...decodeParameters(parameters) }, messages);
+  const implied = Object.entries({ idempotencyKey: request.headers["idempotency-key"], ...fixed }).filter(
+    ([name, value]) => value !== undefined && known.includes(name),
+  );
+  const fields: Record<string, unknown> = { ...Object.fromEntries(implied), ...given, ...decodeParameters(parameters) };
+  for (const [name, value] of Object.entries(fixed)) {
+    if ((fields[name] ?? value) !== value) throw new HttpError(403, `The token is for another ${name}`);
+  }
+  const result = schema.safeParse(fields, messages);
   if (result.success) return result.data;
   const problems = result.error.issues
     .slice(0, 10)

@@ -7,6 +7,9 @@ import type { PipelineContext } from "../../pipeline/projector/features.ts";
 /** Where Stripe posts. The ingest answers it, and no route does. */
 export const WEBHOOK_PATH = "/webhooks/stripe";
 
+/** `Authorization: Bearer` does as well. */
+export const KEY_HEADER = "x-guapocado-key";
+
 export const METHODS = ["GET", "POST", "PUT", "DELETE"] as const;
 export type HttpMethod = (typeof METHODS)[number];
 
@@ -40,7 +43,9 @@ export interface AuditRule<Input, Output> {
   customerId?(input: Input, output: Output | undefined): string | undefined;
   /** Takes the input's place, where that holds a secret or is long. */
   metadata?(input: Input): Record<string, unknown>;
-  /** For a route that mostly reads: there is an entry only if it writes. */
+  /** The change may be in Stripe or in a secret alone. Otherwise a call that writes nothing leaves no entry. */
+  outsideTheTable?: true;
+  /** @deprecated This is the default. */
   onlyIfWritten?: true;
 }
 

@@ -21,7 +21,7 @@ export class ApiError extends Error {
 const TIMEOUT_MS = 35 * SECOND_MS;
 const RETRY_PAUSES_MS = [250, 1000, 3000];
 
-const KEY_REMEDY = "Give a current server key of this deployment with --key or BILLHOOK_SERVER_KEY.";
+const KEY_REMEDY = "Give a key of this deployment that may do this, with --key or BILLHOOK_SERVER_KEY.";
 
 /** A throttled request had no effect. Any other may have had one, so only a read is repeated. */
 const mayRepeat = (method: string, status: number): boolean =>

@@ -2,10 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { digest } from "../../billing/common/digest.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
-import type { Context, Mode } from "../../engine/ports.ts";
+import type { Context, Mode, Secrets } from "../../engine/ports.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
-import type { Caller, KeyKind } from "./callers.ts";
+import { KEY_KINDS, type KeyKind } from "./callers.ts";
 
 export interface ApiKey {
   id: string;
@@ -23,24 +23,37 @@ export interface ApiKey {
 
 const MAX_KEYS = 500;
 const CACHE_MS = 30 * SECOND_MS;
+const PREFIXES: Record<KeyKind, string> = { server: "sk_", support: "hk_", read: "rk_", client: "ck_" };
 
 export const apiKeys: Singleton<ApiKey[]> = singleton("keys", []);
 
-const caches = new WeakMap<Context, { keys: ApiKey[]; at: number }>();
+/** By the secrets port, which every copy of a process's context shares. */
+const caches = new WeakMap<Secrets, { keys: ApiKey[]; at: number }>();
 
-const hashOf = (key: string): string => digest(key, 64);
+/** An initial key may be any text. */
+const kindOf = (key: string): KeyKind => KEY_KINDS.find((kind) => key.startsWith(PREFIXES[kind])) ?? "server";
+
+/**
+ * Functions of format 1 take any key but a client's for a server key, and run during a deploy or after a rollback.
+ * They compare bare digests, so no text at all can match the hash of a newer kind.
+ */
+function hashOf(key: string): string {
+  const kind = kindOf(key);
+  return kind === "server" || kind === "client" ? digest(key, 64) : `${kind}:${digest(key, 64)}`;
+}
 
 export const generateKey = (kind: KeyKind, mode: Mode): string =>
-  `${kind === "server" ? "sk" : "ck"}_guap_${mode}_${randomBytes(24).toString("hex")}`;
+  `${PREFIXES[kind]}guap_${mode}_${randomBytes(24).toString("hex")}`;
 
 function describe(key: string, name: string, createdAt: number, initial: boolean): ApiKey {
-  const [hash, kind] = [hashOf(key), key.startsWith("ck_") ? ("client" as const) : ("server" as const)];
-  return { id: `key_${digest(hash, 16)}`, kind, name, hash, hint: key.slice(-4), createdAt, revokedAt: null, initial };
+  const hash = hashOf(key);
+  const id = `key_${digest(hash, 16)}`;
+  return { id, kind: kindOf(key), name, hash, hint: key.slice(-4), createdAt, revokedAt: null, initial };
 }
 
 async function updateKeys(context: Context, change: (keys: ApiKey[]) => ApiKey[]): Promise<ApiKey[]> {
   const keys = await updateSingleton(context, apiKeys, change);
-  caches.delete(context);
+  caches.delete(context.secrets);
   return keys;
 }
 
@@ -59,9 +72,11 @@ export async function createKey(context: Context, kind: KeyKind, name: string): 
   const key = generateKey(kind, context.settings.mode);
   const created = describe(key, name, context.clock.now(), false);
   await updateKeys(context, (keys) => {
-    if (keys.length >= MAX_KEYS)
+    if (keys.some(({ id }) => id === created.id)) return keys;
+    if (keys.length >= MAX_KEYS) {
       throw new RefusedError("conflict", `There are ${MAX_KEYS} keys already. Revoke one first`);
-    return [...keys.filter(({ id }) => id !== created.id), created];
+    }
+    return [...keys, created];
   });
   return { ...created, key };
 }
@@ -79,19 +94,26 @@ export async function revokeKey(context: Context, id: string): Promise<void> {
 }
 
 /** A known key costs no read while the cache is fresh. An unknown one is looked for again, as it may be new. */
-export async function callerOf(context: Context, presented: string): Promise<Caller | null> {
-  const hash = hashOf(presented);
-  const find = (keys: ApiKey[]): ApiKey | undefined => keys.find((key) => key.hash === hash);
+async function findKey(context: Context, isWanted: (key: ApiKey) => boolean): Promise<ApiKey | undefined> {
   const at = context.clock.now();
-  const cache = caches.get(context);
-  let key = cache && at - cache.at < CACHE_MS ? find(cache.keys) : undefined;
-  if (!key) {
-    const keys = await readSingleton(context.store, apiKeys);
-    caches.set(context, { keys, at });
-    key = find(keys);
-  }
-  if (!key && (await context.secrets.initialKeys()).some((initial) => hashOf(initial) === hash)) {
-    key = find(await enrolInitialKeys(context));
-  }
-  return key && !key.revokedAt ? { kind: key.kind, keyId: key.id, keyName: key.name } : null;
+  const cache = caches.get(context.secrets);
+  const cached = cache && at - cache.at < CACHE_MS && cache.keys.find(isWanted);
+  if (cached) return cached;
+  const keys = await readSingleton(context.store, apiKeys);
+  caches.set(context.secrets, { keys, at });
+  return keys.find(isWanted);
+}
+
+const ifWorking = (key: ApiKey | undefined): ApiKey | null => (key && !key.revokedAt ? key : null);
+
+export const workingKeyById = async (context: Context, id: string): Promise<ApiKey | null> =>
+  ifWorking(await findKey(context, (key) => key.id === id));
+
+export async function workingKey(context: Context, presented: string): Promise<ApiKey | null> {
+  const hash = hashOf(presented);
+  const isPresented = (key: ApiKey): boolean => key.hash === hash;
+  const known = await findKey(context, isPresented);
+  if (known) return ifWorking(known);
+  const isInitial = (await context.secrets.initialKeys()).some((initial) => hashOf(initial) === hash);
+  return isInitial ? ifWorking((await enrolInitialKeys(context)).find(isPresented)) : null;
 }

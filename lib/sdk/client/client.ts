@@ -1,4 +1,5 @@
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { BillingConfigSource } from "../../billing/catalogue/define.ts";
 import type { Plan } from "../../billing/wire/selling.ts";
 import type { UsageBalance } from "../../billing/wire/usage.ts";
 import { requireId, requireText, requireWhole } from "../common/errors.ts";
@@ -9,7 +10,7 @@ import { customersClient } from "./customers.ts";
 import type { ConsumeOptions, GuapocadoClient, GuapocadoClientOptions, ReadOnlyGuapocadoClient } from "./types.ts";
 
 /** Give `typeof config` as the type argument, and a key that the config lacks fails to compile. */
-export function createGuapocadoClient<Config extends BillingConfig = BillingConfig>(
+export function createGuapocadoClient<Config extends BillingConfigSource = BillingConfig>(
   options: GuapocadoClientOptions,
 ): GuapocadoClient<Config> {
   const core = createCore(options);
@@ -65,13 +66,18 @@ export function createGuapocadoClient<Config extends BillingConfig = BillingConf
       create: async ({ planKey, productKey = planKey as string, ...session }) =>
         call("POST /v1/checkout", { ...session, productKey, customerId: customerOf(session) }),
     },
+    tokens: {
+      create: async (scope) =>
+        call("POST /v1/tokens", { customerId: customerOf(scope), ttlSeconds: scope?.ttlSeconds }, { repeatable: true }),
+    },
+    audit: { list: (filter = {}) => call("GET /v1/audit", filter) },
     webhooks: { register: (endpoint) => call("POST /v1/webhook-endpoints/register", endpoint, { repeatable: true }) },
   };
   return client as GuapocadoClient<Config>;
 }
 
 /** For a client key, in a browser. */
-export function createReadOnlyGuapocadoClient<Config extends BillingConfig = BillingConfig>(
+export function createReadOnlyGuapocadoClient<Config extends BillingConfigSource = BillingConfig>(
   options: GuapocadoClientOptions,
 ): ReadOnlyGuapocadoClient<Config> {
   const { has, limit, usage } = createGuapocadoClient<Config>(options);

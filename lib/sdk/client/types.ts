@@ -1,5 +1,7 @@
 // The client as an app sees it. Given `typeof config`, it takes only that config's keys.
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { BillingConfigSource, ConfigOf } from "../../billing/catalogue/define.ts";
+import type { AuditFilter, AuditPage } from "../../billing/wire/audit.ts";
 import type { Plan } from "../../billing/wire/selling.ts";
 import type { OveragePeriod, UsageBalance } from "../../billing/wire/usage.ts";
 import type {
@@ -12,17 +14,21 @@ import type {
 } from "../../billing/wire/wire.ts";
 import type { GuapAdapter } from "./adapter.ts";
 
-export type EntitlementKey<Config extends BillingConfig = BillingConfig> = keyof Config["entitlements"] & string;
+export type EntitlementKey<Config extends BillingConfigSource = BillingConfig> =
+  keyof ConfigOf<Config>["entitlements"] & string;
 
 // In this form, unlike an indexed one, a client typed by a config still passes for an untyped client.
-type KeyOfType<Config extends BillingConfig, Type> = keyof {
-  [Key in keyof Config["entitlements"] as Type extends Config["entitlements"][Key]["type"] ? Key : never]-?: true;
+type KeyOfType<Config extends BillingConfigSource, Type> = keyof {
+  [Key in keyof ConfigOf<Config>["entitlements"] as Type extends ConfigOf<Config>["entitlements"][Key]["type"]
+    ? Key
+    : never]-?: true;
 } &
   string;
 
-export type MeterKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "meter">;
-export type LimitKey<Config extends BillingConfig = BillingConfig> = KeyOfType<Config, "limit">;
-export type ProductKey<Config extends BillingConfig = BillingConfig> = Config["products"][number]["key"];
+export type MeterKey<Config extends BillingConfigSource = BillingConfig> = KeyOfType<Config, "meter">;
+export type LimitKey<Config extends BillingConfigSource = BillingConfig> = KeyOfType<Config, "limit">;
+export type ProductKey<Config extends BillingConfigSource = BillingConfig> =
+  ConfigOf<Config>["products"][number]["key"];
 
 export interface ConnectionOptions {
   apiKey: string;
@@ -116,7 +122,7 @@ export interface WebhookRegistration {
 }
 
 /** What a client key may call. */
-export interface ReadOnlyGuapocadoClient<Config extends BillingConfig = BillingConfig> {
+export interface ReadOnlyGuapocadoClient<Config extends BillingConfigSource = BillingConfig> {
   /** Whether the customer has a feature, or any of a limit or meter. */
   has(key: EntitlementKey<Config>, options?: CustomerScopedOptions): Promise<boolean>;
   limit(key: LimitKey<Config>, options?: CustomerScopedOptions): Promise<LimitBalance>;
@@ -138,7 +144,43 @@ export interface ListOptions extends CustomerScopedOptions {
   limit?: number;
 }
 
-export interface GuapocadoClient<Config extends BillingConfig = BillingConfig> extends ReadOnlyGuapocadoClient<Config> {
+export interface PageOptions {
+  /** At most 100. The default is 25. */
+  limit?: number;
+  /** The `nextCursor` of the page before. */
+  cursor?: string;
+}
+
+export interface TokenOptions extends CustomerScopedOptions {
+  /** At most 3,600. The default is 900. */
+  ttlSeconds?: number;
+}
+
+export interface CustomerToken {
+  token: string;
+  customerId: string;
+  expiresAt: string;
+}
+
+export interface CustomerClientOptions extends Omit<ConnectionOptions, "apiKey"> {
+  /** Asks the app's server for what `tokens.create` gives. */
+  getToken(): Promise<CustomerToken>;
+}
+
+/** What a customer's token may call. */
+export interface CustomerClient<Config extends BillingConfigSource = BillingConfig> {
+  has(key: EntitlementKey<Config>): Promise<boolean>;
+  limit(key: LimitKey<Config>): Promise<LimitBalance>;
+  usage: { balance(key: MeterKey<Config>): Promise<UsageBalance> };
+  plans: { list(): Promise<Plan[]> };
+  subscription: { current(): Promise<SubscriptionSnapshot | null> };
+  subscriptions: { list(options?: Pick<ListOptions, "limit">): Promise<SubscriptionSnapshot[]> };
+  purchases: { list(options?: Pick<ListOptions, "limit">): Promise<PurchaseSnapshot[]> };
+  invoices: { list(options?: Pick<ListOptions, "limit">): Promise<InvoiceSnapshot[]> };
+}
+
+export interface GuapocadoClient<Config extends BillingConfigSource = BillingConfig>
+  extends ReadOnlyGuapocadoClient<Config> {
   usage: UsageClient<MeterKey<Config>>;
   limits: {
     configure(key: LimitKey<Config>, settings: LimitSettings, options?: CustomerScopedOptions): Promise<LimitBalance>;
@@ -159,5 +201,13 @@ export interface GuapocadoClient<Config extends BillingConfig = BillingConfig> e
   purchases: { list(options?: ListOptions): Promise<PurchaseSnapshot[]> };
   invoices: { list(options?: ListOptions): Promise<InvoiceSnapshot[]> };
   checkout: { create(session: CheckoutInput<ProductKey<Config>>): Promise<{ url: string }> };
+  tokens: {
+    /** For `createCustomerClient`, in that customer's browser. */
+    create(options?: TokenOptions): Promise<CustomerToken>;
+  };
+  audit: {
+    /** One page of the changes made through the API, newest first. */
+    list(filter?: AuditFilter & PageOptions): Promise<AuditPage>;
+  };
   webhooks: { register(endpoint: WebhookRegistrationInput): Promise<WebhookRegistration> };
 }

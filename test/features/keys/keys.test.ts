@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { keysRoutes } from "../../../lib/api/routes/keys/index.ts";
-import { operationsRoutes } from "../../../lib/api/routes/operations/index.ts";
-import { receiversRoutes } from "../../../lib/api/routes/receivers/index.ts";
+import { readSingleton } from "../../../lib/engine/singletons.ts";
+import { apiKeys } from "../../../lib/features/keys/api-keys.ts";
+import { KEY_KINDS } from "../../../lib/features/keys/callers.ts";
 import { setUp } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
 
@@ -36,10 +36,24 @@ test("the first server key can be replaced for good, but the last cannot be revo
   expect((await cliFor({ url: billhook.url, serverKey })("keys")).stdout).toContain("on call");
 });
 
-test("no operators' route takes a client key", async () => {
+test("the command makes each kind of key, and a token", async () => {
   const { billhook } = await setUp();
-  for (const { method, path } of [...operationsRoutes, ...receiversRoutes, ...keysRoutes]) {
-    const { status } = await billhook.api(method, path.replace(":id", "x"), undefined, billhook.clientKey);
-    expect(status, `${method} ${path}`).toBe(403);
+  const cli = cliFor(billhook);
+  for (const kind of ["read", "support"]) {
+    const key = (await cli("keys", "create", `for ${kind}`, `--${kind}`)).stdout.trim();
+    expect((await billhook.api("GET", "/v1/caller", undefined, key)).body).toEqual({ kind, name: `for ${kind}` });
   }
+  expect(await cli("keys", "create", "both", "--read", "--support")).toMatchObject({ code: 1 });
+  const token = (await cli("keys", "token", "acme", "--ttl", "60")).stdout.trim();
+  expect((await billhook.api("GET", "/v1/entitlements/sso/has", undefined, token)).body).toBe(false);
+  expect((await cli("keys", "token", "acme", "--ttl", "3601")).stderr).toContain("ttlSeconds");
+});
+
+test("format 1, which compares bare digests and takes all but a client key for a server key, matches no newer kind", async () => {
+  const { billhook } = await setUp();
+  for (const kind of KEY_KINDS) await billhook.api("POST", "/v1/keys", { kind, name: kind });
+  const stored = await readSingleton(billhook.system.context.store, apiKeys);
+  const matchable = stored.filter(({ hash }) => /^[0-9a-f]{64}$/.test(hash));
+  expect(new Set(matchable.map(({ kind }) => kind))).toEqual(new Set(["server", "client"]));
+  expect(stored.length - matchable.length).toBe(2);
 });

@@ -1,0 +1,108 @@
+// Runs a route that makes a change, and records who made it.
+import { isDeepStrictEqual } from "node:util";
+import { anonymousMetadata } from "../billing/audit/anonymous.ts";
+import { isoFromMs } from "../billing/common/time.ts";
+import type { AuditLog } from "../billing/wire/audit.ts";
+import { retrying } from "../engine/retrying.ts";
+import { readRecord } from "../engine/store/tables.ts";
+import { auditedStore } from "../features/audit/audited-store.ts";
+import { auditWrites, newAuditId } from "../features/audit/entries.ts";
+import type { Caller } from "../features/keys/callers.ts";
+import { prepareDeployment } from "../pipeline/deployment/deployment.ts";
+import type { PipelineContext } from "../pipeline/projector/features.ts";
+import { customers } from "../pipeline/records/records.ts";
+import type { AuditRule, Route } from "./http/route.ts";
+
+type Rule = AuditRule<unknown, unknown>;
+type Subject = Pick<AuditLog, "resourceId" | "customerId" | "metadata">;
+
+export interface AuditedCall {
+  route: Route;
+  input: unknown;
+  caller: Caller;
+  requestId: string;
+}
+
+const MAX_METADATA_BYTES = 16 * 1024;
+
+/** The input of a route that declares nothing may hold a secret, so none of it is kept. */
+const defaultRule = ({ method, path }: Route): Rule => ({
+  action: `request.${method.toLowerCase()}`,
+  metadata: () => ({ path }),
+  outsideTheTable: true,
+});
+
+/** Gives a function that tells what a call is about: before it runs, and again once it has an output. */
+function subjectReader({ store }: PipelineContext, rule: Rule, input: unknown): (output: unknown) => Promise<Subject> {
+  const fields = input as { id?: string; customerId?: string | null };
+  const erased = new Map<string, boolean | undefined>();
+
+  async function mayKeepText(customerId: string | null): Promise<boolean> {
+    // Until its customer is known, no erasure would find the entry.
+    if (customerId === null) return !rule.customerId;
+    if (!erased.has(customerId)) erased.set(customerId, (await readRecord(store, customers, customerId)).erased);
+    return !erased.get(customerId);
+  }
+
+  return async (output) => {
+    const customerId = (rule.customerId ? rule.customerId(input, output) : fields.customerId) ?? null;
+    const resourceId = (rule.resourceId ? rule.resourceId(input, output) : (fields.id ?? customerId)) ?? null;
+    const text = JSON.stringify(rule.metadata ? rule.metadata(input) : input);
+    const isWhole = Buffer.byteLength(text) <= MAX_METADATA_BYTES && (await mayKeepText(customerId));
+    return { resourceId, customerId, metadata: isWhole ? JSON.parse(text) : anonymousMetadata(JSON.parse(text)) };
+  };
+}
+
+function headOf({ clock, settings }: PipelineContext, rule: Rule, call: AuditedCall): Omit<AuditLog, keyof Subject> {
+  const { caller, requestId } = call;
+  if (caller.kind !== "server" && caller.kind !== "support") throw new Error(`A ${caller.kind} key may change nothing`);
+  const now = clock.now();
+  return {
+    id: newAuditId(now),
+    action: rule.action,
+    actorType: "api_key",
+    actorId: caller.keyId,
+    actorLabel: caller.keyName,
+    keyType: caller.kind,
+    mode: settings.mode,
+    resourceType: rule.action.slice(0, rule.action.indexOf(".")),
+    requestId,
+    outcome: "succeeded",
+    createdAt: isoFromMs(now),
+  };
+}
+
+export async function runAudited(context: PipelineContext, call: AuditedCall): Promise<unknown> {
+  const { route, input, caller, requestId } = call;
+  const rule = route.audit || defaultRule(route);
+  const head = headOf(context, rule, call);
+  const subjectOf = subjectReader(context, rule, input);
+  let stored: AuditLog | undefined;
+  const audited = auditedStore(context.store, async () => {
+    stored = { ...head, ...(await subjectOf(undefined)) };
+    return auditWrites(stored);
+  });
+
+  /** Adds what only the end of the call tells. The change stands even if this fails, so the caller is not told. */
+  async function complete(outcome: AuditLog["outcome"], output: unknown): Promise<void> {
+    try {
+      await retrying(context.clock, async () => {
+        const entry = { ...head, outcome, ...(await subjectOf(output)) };
+        if (!audited.hasEntry || !isDeepStrictEqual(entry, stored)) await context.store.write(auditWrites(entry));
+      });
+    } catch (error) {
+      context.report({ what: "error", during: `audit of ${rule.action} (request ${requestId})`, error: String(error) });
+    }
+  }
+
+  // Otherwise the deployment's own first write would pass for the call's change.
+  await prepareDeployment(context);
+  try {
+    const output = await route.handle(input, { ...context, store: audited.store }, caller);
+    if (audited.hasChanged || rule.outsideTheTable) await complete("succeeded", output);
+    return output;
+  } catch (error) {
+    if (audited.hasChanged) await complete("failed", undefined);
+    throw error;
+  }
+}
