@@ -8,6 +8,9 @@ import { build } from "esbuild";
 const common = {
   bundle: true,
   minify: true,
+  // A map is read only when an error is logged.
+  sourcemap: "external",
+  sourcesContent: false,
   // Importing node:http as a module evaluates all its getters, one of which loads undici. `require` does not.
   format: "cjs",
   supported: { "dynamic-import": false },

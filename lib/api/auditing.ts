@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { anonymousMetadata } from "../billing/audit/anonymous.ts";
 import { isoFromMs } from "../billing/common/time.ts";
 import type { AuditLog } from "../billing/wire/audit.ts";
+import { errorReport } from "../engine/error-report.ts";
 import { retrying } from "../engine/retrying.ts";
 import { readRecord } from "../engine/store/tables.ts";
 import { auditedStore } from "../features/audit/audited-store.ts";
@@ -91,7 +92,7 @@ export async function runAudited(context: PipelineContext, call: AuditedCall): P
         if (!audited.hasEntry || !isDeepStrictEqual(entry, stored)) await context.store.write(auditWrites(entry));
       });
     } catch (error) {
-      context.report({ what: "error", during: `audit of ${rule.action} (request ${requestId})`, error: String(error) });
+      context.report(errorReport(`audit of ${rule.action} (request ${requestId})`, error));
     }
   }
 

@@ -1,6 +1,7 @@
 // Answers an API request, the same on Lambda and locally.
 
 import { randomUUID } from "node:crypto";
+import { errorReport } from "../engine/error-report.ts";
 import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { authenticate, authorize, fieldsFixedFor, isForBrowsers } from "./http/authorize.ts";
 import { HttpError, type Reply, replyToFault, replyToRefusal } from "./http/failures.ts";
@@ -57,7 +58,7 @@ export async function handleApi(context: PipelineContext, request: ApiRequest): 
     const refusal = replyToRefusal(error);
     if (refusal) return refusal;
     const during = `${request.method} ${match?.route.path} (request ${requestId})`;
-    context.report({ what: "error", during, error: String(error) });
+    context.report(errorReport(during, error));
     return replyToFault(error);
   });
   const headers = {

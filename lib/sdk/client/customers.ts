@@ -1,21 +1,19 @@
 // Customers, and what each has bought.
-import type { Customer, PurchaseSnapshot, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
+import type { Customer, Ownership, PurchaseSnapshot, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import { invalidate, readThrough } from "./adapter.ts";
 import type { ClientCore } from "./core.ts";
 import type { GuapocadoClient, ListOptions } from "./types.ts";
 
-type CustomersClient = Pick<GuapocadoClient, "customers" | "subscription" | "subscriptions" | "purchases" | "invoices">;
+type CustomersClient = Pick<
+  GuapocadoClient,
+  "customers" | "ownership" | "subscription" | "subscriptions" | "purchases" | "invoices"
+>;
 
-export function customersClient({ call, list, customerOf, adapter }: ClientCore): CustomersClient {
-  const rows = async <Row>(field: string, scope?: ListOptions): Promise<Row[]> =>
-    list(
-      `GET /v1/${field}` as "GET /v1/customers/timeline",
-      { customerId: customerOf(scope) },
-      (page): Row[] => Object(page)[field],
-      scope?.limit,
-    );
-  const subscriptions = (scope?: ListOptions): Promise<SubscriptionSnapshot[]> => rows("subscriptions", scope);
-  const purchases = (scope?: ListOptions): Promise<PurchaseSnapshot[]> => rows("purchases", scope);
+export function customersClient({ call, list, customerOf, changing, adapter }: ClientCore): CustomersClient {
+  const subscriptions = async (scope?: ListOptions): Promise<SubscriptionSnapshot[]> =>
+    list("GET /v1/subscriptions", { customerId: customerOf(scope) }, (page) => page.subscriptions, scope?.limit);
+  const purchases = async (scope?: ListOptions): Promise<PurchaseSnapshot[]> =>
+    list("GET /v1/purchases", { customerId: customerOf(scope) }, (page) => page.purchases, scope?.limit);
 
   return {
     customers: {
@@ -49,6 +47,16 @@ export function customersClient({ call, list, customerOf, adapter }: ClientCore)
         );
       },
     },
-    invoices: { list: (scope) => rows("invoices", scope) },
+    invoices: {
+      list: async (scope) =>
+        list("GET /v1/invoices", { customerId: customerOf(scope) }, (page) => page.invoices, scope?.limit),
+    },
+    ownership: {
+      async assign(stripeId, scope): Promise<Ownership> {
+        const customerId = customerOf(scope);
+        return changing({ customerId }, call("POST /v1/ownership", { stripeId, customerId }, { repeatable: true }));
+      },
+      undo: (stripeId) => call("POST /v1/ownership", { stripeId, customerId: null }, { repeatable: true }),
+    },
   };
 }

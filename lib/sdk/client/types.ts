@@ -9,6 +9,7 @@ import type {
   EventFilter,
   InvoiceSnapshot,
   LimitBalance,
+  Ownership,
   PurchaseSnapshot,
   SubscriptionSnapshot,
 } from "../../billing/wire/wire.ts";
@@ -201,6 +202,12 @@ export interface GuapocadoClient<Config extends BillingConfigSource = BillingCon
   purchases: { list(options?: ListOptions): Promise<PurchaseSnapshot[]> };
   invoices: { list(options?: ListOptions): Promise<InvoiceSnapshot[]> };
   checkout: { create(session: CheckoutInput<ProductKey<Config>>): Promise<{ url: string }> };
+  ownership: {
+    /** Gives a Stripe customer, subscription, Checkout Session, invoice or PaymentIntent to a customer. */
+    assign(stripeId: string, options?: CustomerScopedOptions): Promise<Ownership>;
+    /** Takes an assignment back, so that the usual rules decide again. */
+    undo(stripeId: string): Promise<Ownership>;
+  };
   tokens: {
     /** For `createCustomerClient`, in that customer's browser. */
     create(options?: TokenOptions): Promise<CustomerToken>;
