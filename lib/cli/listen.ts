@@ -3,8 +3,9 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { compareText } from "../billing/common/collections.ts";
-import { canonical, digest } from "../billing/common/digest.ts";
+import { digest } from "../billing/common/digest.ts";
 import { isoFromMs, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
+import { bodyOf } from "../billing/delivery/body.ts";
 import type { DomainEvent, EventFilter } from "../billing/wire/wire.ts";
 import type { Attempt, Transport } from "../engine/ports.ts";
 import { FORMAT_VERSION } from "../engine/store/format.ts";
@@ -87,7 +88,7 @@ export async function listen(
   async function relay(send: Transport, event: DomainEvent): Promise<void> {
     const { id, type } = event;
     for (let attempt = 1; !signal.aborted; attempt++) {
-      const { statusCode, error } = await send({ receiver, event, body: canonical(event) });
+      const { statusCode, error } = await send({ receiver, event, body: bodyOf(event) });
       const status = error === null ? "delivered" : attempt < ATTEMPTS ? "retrying" : "failed";
       const line = `${status.padEnd(9)} ${type} ${id} (${summaryOf(event)}): ${error ?? statusCode}`;
       print(options.json ? JSON.stringify({ id, type, attempt, status, statusCode, error }) : line);

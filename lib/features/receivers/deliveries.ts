@@ -1,6 +1,7 @@
 // Deliveries as an operator sees them.
 import { compareText } from "../../billing/common/collections.ts";
 import { isoFromMs } from "../../billing/common/time.ts";
+import { bodyOf } from "../../billing/delivery/body.ts";
 import { eventIdAt } from "../../billing/events/stamping.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { type Paging, type Placed, search } from "../../engine/store/bounded.ts";
@@ -19,6 +20,8 @@ import {
   parseDeliveryId,
 } from "../../pipeline/delivery/deliveries.ts";
 import { type Receiver, receiverIn, receivers } from "../../pipeline/delivery/receivers.ts";
+import { emittedOf } from "../../pipeline/delivery/replay.ts";
+import { TEST_CUSTOMER_ID } from "./test-event.ts";
 import type { DeliveryView } from "./views.ts";
 
 /** Bounds on the time of the domain event, in epoch milliseconds. Both are inclusive. */
@@ -46,7 +49,9 @@ export function viewOfDelivery(delivery: Delivery, all: readonly Receiver[]): De
     id: deliveryId(receiverId, eventId),
     endpointId: receiverId,
     url: receiver?.address ?? null,
+    recipient: delivery.recipient ?? null,
     paused: isOpen(delivery) && receiver?.status === "paused",
+    entryId: customerId === TEST_CUSTOMER_ID ? null : delivery.entryId,
     eventId,
     type,
     customerId,
@@ -63,6 +68,13 @@ export async function readDelivery(store: Store, id: string): Promise<Item<Deliv
   const item = parsed && (await getOne<Delivery>(store, deliveryKey(parsed.receiverId, parsed.eventId)));
   if (item) return item;
   throw new RefusedError("not_found", "There is no such delivery. One has a record from its first attempt on");
+}
+
+/** The body is null once the event has left the ledger, and for a test event that was delivered. */
+export async function showDelivery(store: Store, id: string): Promise<{ delivery: DeliveryView; body: string | null }> {
+  const [{ data }, all] = await Promise.all([readDelivery(store, id), readSingleton(store, receivers)]);
+  const emitted = await emittedOf(store, data);
+  return { delivery: viewOfDelivery(data, all), body: emitted ? bodyOf(emitted.event) : null };
 }
 
 /** A place in the list of several receivers is a sort key and a receiver, since they share event ids. */

@@ -2,7 +2,7 @@
 import { isoFromMs } from "../../billing/common/time.ts";
 import type { Context } from "../../engine/ports.ts";
 import { readSingleton } from "../../engine/singletons.ts";
-import { countIndexed } from "../../engine/store/bounded.ts";
+import { type Count, countIndexed } from "../../engine/store/bounded.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import { sortable } from "../../engine/store/keys.ts";
 import { failedList, openList } from "../../pipeline/delivery/deliveries.ts";
@@ -15,6 +15,12 @@ import {
   updateReceivers,
 } from "../../pipeline/delivery/receivers.ts";
 import type { ReceiverView } from "./views.ts";
+
+function stateOf({ status, isGivenUp }: Receiver, isFailing: boolean, failed: Count): ReceiverView["state"] {
+  if (status === "paused") return isGivenUp ? "given_up" : "paused";
+  if (isFailing) return "failing";
+  return failed.count ? "recovered" : "healthy";
+}
 
 export async function viewOfReceiver({ store, clock }: Context, receiver: Receiver): Promise<ReceiverView> {
   const { id, kind, address, status, registered, declared, signingSecrets, createdAt } = receiver;
@@ -29,6 +35,7 @@ export async function viewOfReceiver({ store, clock }: Context, receiver: Receiv
     kind,
     url: address,
     status: status === "paused" ? status : "active",
+    state: stateOf(receiver, failingSince !== null, failed),
     events: filterOf(receiver),
     description: declared?.description ?? registered?.description ?? null,
     declared: declared !== null,
@@ -56,7 +63,9 @@ async function change(
 }
 
 export const setReceiverStatus = (context: Context, id: string, status: "active" | "paused"): Promise<Receiver> =>
-  change(context, id, () => ({ status }));
+  change(context, id, (receiver) =>
+    receiver.status === status ? {} : { status, statusChangedAt: context.clock.now(), isGivenUp: false },
+  );
 
 export function removeReceiver(context: Context, id: string): Promise<Receiver> {
   const remove = ({ declared }: Receiver): Partial<Receiver> => {

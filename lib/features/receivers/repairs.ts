@@ -1,22 +1,21 @@
 // What an operator does about deliveries. The API has no queue, so each leaves a task for the projector.
 import { stamp } from "../../billing/events/stamping.ts";
-import { newTaskId, putTask } from "../../engine/ledger.ts";
+import { entryIdOf, newTaskId, putTask } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { retrying } from "../../engine/retrying.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { countIndexed } from "../../engine/store/bounded.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
-import type { Write } from "../../engine/store/store.ts";
+import type { Store, Write } from "../../engine/store/store.ts";
 import { inNewRound, skipped } from "../../pipeline/delivery/attempts.ts";
 import { type Delivery, failedList, putDelivery } from "../../pipeline/delivery/deliveries.ts";
 import { newDelivery } from "../../pipeline/delivery/dispatch.ts";
-import { filterOf, receiverIn, receivers } from "../../pipeline/delivery/receivers.ts";
+import { filterOf, type Receiver, receiverIn, receivers } from "../../pipeline/delivery/receivers.ts";
+import { emittedOf } from "../../pipeline/delivery/replay.ts";
 import { changeDelivery } from "../../pipeline/delivery/unaddressed.ts";
 import { eventIdRange, listDeliveries, type Period, readDelivery, viewOfDelivery } from "./deliveries.ts";
-import { takesTestEvent } from "./test-event.ts";
+import { TEST_CUSTOMER_ID, takesTestEvent } from "./test-event.ts";
 import type { DeliveryView, Selection } from "./views.ts";
-
-const TEST_CUSTOMER_ID = "billhook_test";
 
 /** A replay starts a new round. A discard gives up, and lets the record expire. */
 export type Repair = "replay" | "discard";
@@ -26,23 +25,49 @@ const putAndEnqueue = (delivery: Delivery, ifVersion: number): Write[] => [
   putTask({ kind: "enqueueDelivery", receiverId: delivery.receiverId, eventId: delivery.eventId }, delivery.dueAt),
 ];
 
-/** Leaves a delivery alone unless it has failed. */
+const NOTHING: Selection = { count: 0, capped: false, last: null };
+
+function checkCanResend({ kind }: Receiver): void {
+  if (kind === "mail") throw new RefusedError("conflict", "A mail that was delivered is not sent again");
+}
+
+async function sendingAgain(store: Store, all: Receiver[], delivered: Delivery): Promise<Delivery> {
+  checkCanResend(receiverIn(all, delivered.receiverId));
+  const emitted = await emittedOf(store, delivered);
+  if (emitted) return { ...delivered, emitted };
+  throw new RefusedError("conflict", "Its event is no longer kept. Send the customer's present state instead");
+}
+
+/** Both apply to a delivery that has failed, and a replay also to one that was delivered. Any other is left alone. */
 export async function repairDelivery({ store, clock }: Context, repair: Repair, id: string): Promise<Selection> {
   const all = await readSingleton(store, receivers);
-  return retrying(
-    clock,
-    async () => {
-      const { data, version } = await readDelivery(store, id);
-      if (data.status !== "failed") return { count: 0, capped: false, last: null };
-      await store.write(
-        repair === "replay"
-          ? putAndEnqueue(inNewRound(data, clock.now()), version)
-          : changeDelivery(data, skipped(data, clock.now()), version),
-      );
-      return { count: 1, capped: false, last: viewOfDelivery(data, all) };
-    },
-    { idempotent: false },
-  );
+  const attemptRepair = async (): Promise<Selection> => {
+    const { data, version } = await readDelivery(store, id);
+    const isResend = repair === "replay" && data.status === "delivered";
+    if (data.status !== "failed" && !isResend) return NOTHING;
+    const delivery = isResend ? await sendingAgain(store, all, data) : data;
+    await store.write(
+      repair === "replay"
+        ? putAndEnqueue(inNewRound(delivery, clock.now()), version)
+        : changeDelivery(delivery, skipped(delivery, clock.now()), version),
+    );
+    return { count: 1, capped: false, last: viewOfDelivery(data, all) };
+  };
+  return retrying(clock, attemptRepair, { idempotent: false });
+}
+
+function checkPeriod({ since = 0, until = Number.POSITIVE_INFINITY }: Period): void {
+  if (since > until) throw new RefusedError("invalid", "since is after until");
+}
+
+/** Sends again what a receiver took in a period, as after it has restored a backup. Gives the task. */
+export async function resendDeliveries({ store, clock }: Context, receiverId: string, period: Period): Promise<string> {
+  checkPeriod(period);
+  checkCanResend(receiverIn(await readSingleton(store, receivers), receiverId));
+  const now = clock.now();
+  const put = putTask({ kind: "resendDeliveries", receiverId, ...eventIdRange(period), endedBy: now }, now);
+  await store.write([put]);
+  return entryIdOf(put.item);
 }
 
 export async function repairDeliveries(
@@ -51,8 +76,7 @@ export async function repairDeliveries(
   receiverId: string,
   period: Period,
 ): Promise<Selection> {
-  const { since = 0, until = Number.POSITIVE_INFINITY } = period;
-  if (since > until) throw new RefusedError("invalid", "since is after until");
+  checkPeriod(period);
   const range = eventIdRange(period);
   const filter = { ...period, status: "failed", endpointId: receiverId } as const;
   const [last = null] = (await listDeliveries(store, filter, { limit: 1 })).rows;

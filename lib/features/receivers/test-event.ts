@@ -2,6 +2,8 @@
 import type { EventFilter } from "../../billing/wire/wire.ts";
 import type { ReceiverKind } from "../../engine/ports.ts";
 
+export const TEST_CUSTOMER_ID = "billhook_test";
+
 /** The code behind a destination is typed for the events of its filter, and may get no other. */
 export const takesTestEvent = (kind: ReceiverKind, events: EventFilter): boolean =>
   kind === "http" || events === "*" || events.includes("entitlements.updated");

@@ -1,9 +1,10 @@
 // The delivery worker. A message only names deliveries; their records say whether an attempt is due.
 
 import { groupBy } from "../../billing/common/collections.ts";
-import { canonical } from "../../billing/common/digest.ts";
 import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
-import { dunningHolds } from "../../billing/subscriptions/notices.ts";
+import { bodyOf } from "../../billing/delivery/body.ts";
+import type { Finding, Health } from "../../billing/delivery/health.ts";
+import { canBeOutdated, isOutdated } from "../../billing/delivery/outdated.ts";
 import { concurrently } from "../../engine/concurrently.ts";
 import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
 import type { AttemptResult, DeliveryContext, DeliveryMessage, Transport } from "../../engine/ports.ts";
@@ -16,7 +17,7 @@ import { subscriptions } from "../records/records.ts";
 import { afterAttempt, skipped } from "./attempts.ts";
 import { type AttemptRecord, type Delivery, deliveryId, deliveryKey, isOpen } from "./deliveries.ts";
 import { newDelivery } from "./dispatch.ts";
-import { type Health, healthOf, updateHealth } from "./health.ts";
+import { findingOfAttempt, findingsOfEnd, healthFrom, healthOf, noteFindings } from "./health.ts";
 import { mailing, readMailSubject } from "./mail.ts";
 import { type Receiver, receivers } from "./receivers.ts";
 import { unanswered } from "./results.ts";
@@ -42,11 +43,10 @@ interface Work {
 async function load({ store }: DeliveryContext, { receiverId, deliveries }: DeliveryMessage): Promise<Work> {
   const references = [...new Map(deliveries.map((one) => [one.eventId, one])).values()];
   const entryIds = [...new Set(references.map(({ entryId }) => entryId))];
-  const health = healthOf(receiverId);
   const recordKeys = references.map(({ eventId }) => deliveryKey(receiverId, eventId));
   const [registry, storedHealth, ...items] = await store.get([
     receivers.key,
-    health.key,
+    healthOf(receiverId).key,
     ...recordKeys,
     ...entryIds.map(outcomeKey),
   ]);
@@ -55,7 +55,7 @@ async function load({ store }: DeliveryContext, { receiverId, deliveries }: Deli
     receiver: (registry?.data as Receiver[] | undefined)?.find(
       ({ id, status }) => id === receiverId && status !== "removed",
     ),
-    health: (storedHealth?.data as Health | undefined) ?? health.blank,
+    health: healthFrom(storedHealth?.data),
     deliveries: references.flatMap(({ entryId, eventId }, n): Stored[] => {
       if (items[n]) return [items[n] as Stored];
       const outcome = outcomes.get(entryId);
@@ -73,7 +73,8 @@ function save(
 ): Promise<Delivery> {
   const { receiverId, eventId, round, tries } = base.data;
   return retrying(clock, async (again) => {
-    const { data, version } = (again > 0 && (await getOne<Delivery>(store, deliveryKey(receiverId, eventId)))) || base;
+    const reread = again > 0 ? await getOne<Delivery>(store, deliveryKey(receiverId, eventId)) : undefined;
+    const { data, version } = reread ?? base;
     if (data.round !== round || data.tries !== tries || !isOpen(data)) return data;
     const next = change(data);
     await store.write(changeDelivery(data, next, version));
@@ -81,34 +82,41 @@ function save(
   });
 }
 
-/** A replay, or a late mail, must not dun a customer who has paid since. */
-async function isOutdated(
-  { store }: DeliveryContext,
-  receiver: Receiver,
-  { emitted, round }: Delivery,
+/** A replay, or a late mail, must not dun a customer who has paid since, or warn of a trial that is over. */
+async function isOutdatedNotice(
+  { store, clock }: DeliveryContext,
+  { kind }: Receiver,
+  delivery: Delivery,
 ): Promise<boolean> {
-  if (emitted?.event.type !== "notice.created" || emitted.event.data.notice.kind !== "dunning") return false;
-  if (!emitted.about || (round === 0 && receiver.kind !== "mail")) return false;
-  const { snapshot, notices } = await readRecord(store, subscriptions, parseRef(emitted.about).id);
-  return !snapshot || !dunningHolds(emitted.event.data.notice, notices, snapshot);
+  const { event, about } = delivery.emitted as Emitted;
+  if (event.type !== "notice.created" || !about || !canBeOutdated(event.data.notice)) return false;
+  if (delivery.round === 0 && kind !== "mail") return false;
+  const subscription = await readRecord(store, subscriptions, parseRef(about).id);
+  return isOutdated(event.data.notice, subscription, clock.now());
+}
+
+interface Sender {
+  transport: Transport;
+  /** The address that a mail goes to. */
+  recipient?: string | undefined;
 }
 
 /** Null for a mail to an erased customer. The store is read here, so that its failures count as no attempt. */
-async function transportFor(
+async function senderFor(
   { transports, store, settings, clock }: DeliveryContext,
   { kind }: Receiver,
   { emitted }: Delivery,
-): Promise<Transport | null> {
+): Promise<Sender | null> {
   const transport = transports[kind];
-  if (!transport) return async () => unanswered(`This deployment cannot deliver to a ${kind}`);
-  if (kind !== "mail") return transport;
+  if (!transport) return { transport: async () => unanswered(`This deployment cannot deliver to a ${kind}`) };
+  if (kind !== "mail") return { transport };
   const subject = await retrying(clock, () => readMailSubject(store, emitted?.about as Ref));
-  return subject && mailing(settings, subject, transport);
+  return subject && { transport: mailing(settings, subject, transport), recipient: subject.recipient?.email };
 }
 
-async function send(transport: Transport, receiver: Receiver, emitted: Emitted): Promise<AttemptResult> {
+async function send(transport: Transport, receiver: Receiver, { event }: Emitted): Promise<AttemptResult> {
   try {
-    return await transport({ receiver, ...emitted, body: canonical(emitted.event) });
+    return await transport({ receiver, event, body: bodyOf(event) });
   } catch (error) {
     // Uncounted, it would be repeated for ever and hold up its lane. The message may quote the receiver.
     return unanswered(`The attempt could not be made (${error instanceof Error ? error.name : "unknown error"})`);
@@ -118,16 +126,18 @@ async function send(transport: Transport, receiver: Receiver, emitted: Emitted):
 async function attempt(
   context: DeliveryContext,
   receiver: Receiver,
-  transport: Transport,
+  { transport, recipient }: Sender,
   stored: Stored,
 ): Promise<[Delivery, AttemptRecord]> {
   const { clock, settings, report } = context;
-  const startedAt = clock.now();
+  const at = clock.now();
   const result = await send(transport, receiver, stored.data.emitted as Emitted);
-  const endedAt = clock.now();
-  const tried = (delivery: Delivery): Delivery => afterAttempt(settings, delivery, result, startedAt, endedAt);
-  const { eventId, type, tries, status, attempts } = tried(stored.data);
-  const record = attempts.at(-1) as AttemptRecord;
+  const record: AttemptRecord = { at, ...result, durationMs: Math.max(0, clock.now() - at), round: stored.data.round };
+  const tried = (delivery: Delivery): Delivery => ({
+    ...afterAttempt(settings, delivery, record),
+    ...(recipient && { recipient }),
+  });
+  const { eventId, type, tries, status } = tried(stored.data);
   const { statusCode, error, durationMs } = record;
   const about = { receiverId: receiver.id, deliveryId: deliveryId(receiver.id, eventId), type, attempt: tries };
   report({ what: "attempted", ...about, status, statusCode, error, durationMs });
@@ -140,20 +150,20 @@ export async function deliver(context: DeliveryContext, message: DeliveryMessage
   const startedAt = clock.now();
   if (startedAt - message.dueAt > STALE_MESSAGE_MS) return;
   const { receiver, health, deliveries } = await retrying(clock, () => load(context, message));
-  const attempts: AttemptRecord[] = [];
+  const findings: Finding[] = [];
 
   async function advance(stored: Stored): Promise<Delivery> {
     const { data, version } = stored;
     if (!isOpen(data)) return data;
     const skip = (): Promise<Delivery> => save(context, stored, (open) => skipped(open, clock.now()));
-    if (!receiver || (await isOutdated(context, receiver, data))) return skip();
+    if (!receiver || (await isOutdatedNotice(context, receiver, data))) return skip();
     const isDue = data.tries === 0 || data.dueAt <= clock.now();
     if (receiver.status === "active" && isDue && clock.now() - startedAt < BUDGET_MS) {
-      const transport = await transportFor(context, receiver, data);
-      if (!transport) return skip();
-      const [delivery, record] = await attempt(context, receiver, transport, stored);
+      const sender = await senderFor(context, receiver, data);
+      if (!sender) return skip();
+      const [delivery, record] = await attempt(context, receiver, sender, stored);
       // A missing address says nothing of the receiver's health.
-      if (!lackedAddress(record)) attempts.push(record);
+      if (!lackedAddress(record)) findings.push(findingOfAttempt(data, record));
       return delivery;
     }
     return version === 0 ? save(context, stored, (waiting) => waiting) : data;
@@ -172,6 +182,5 @@ export async function deliver(context: DeliveryContext, message: DeliveryMessage
     const open = results.filter(isOpen).map((delivery) => ({ ...delivery, dueAt: Math.max(delivery.dueAt, soonest) }));
     await scheduleDeliveries(context, open);
   }
-  const foundReplayable = results.some(({ status, autoReplayed }) => status === "failed" && !autoReplayed);
-  await updateHealth(context, receiver.id, health, { attempts, foundReplayable });
+  await noteFindings(context, receiver.id, health, [...findings, ...results.flatMap(findingsOfEnd)]);
 }

@@ -1,4 +1,5 @@
 // The record of one event's way to one receiver. The first attempt writes it; until then the outcome stands for it.
+import type { Round } from "../../billing/delivery/retries.ts";
 import { LANES, laneOf } from "../../billing/events/stamping.ts";
 import type { EventType } from "../../billing/wire/wire.ts";
 import type { Emitted } from "../../engine/ledger.ts";
@@ -12,21 +13,18 @@ export interface AttemptRecord extends AttemptResult {
   round: number;
 }
 
-export interface Delivery {
+export interface Delivery extends Round {
   receiverId: string;
   entryId: string;
   eventId: string;
   type: EventType;
   customerId: string | null;
   status: DeliveryStatus;
-  /** Counts replays. */
+  /** Counts replays, and the attempts of healing. */
   round: number;
-  /** Attempts in this round. */
-  tries: number;
-  /** When the next attempt is due, or when the delivery ended. */
-  dueAt: number;
   attempts: AttemptRecord[];
-  autoReplayed?: boolean;
+  /** For mail, the address of its latest attempt. */
+  recipient?: string;
   /** A copy of the event for as long as it may be needed, which can be longer than its outcome is kept. */
   emitted?: Emitted;
 }

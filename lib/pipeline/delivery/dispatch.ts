@@ -4,10 +4,9 @@ import { MINUTE_MS } from "../../billing/common/time.ts";
 import { customerOf, laneOf } from "../../billing/events/stamping.ts";
 import type { Emitted, Outcome } from "../../engine/ledger.ts";
 import type { Context, DeliveryMessage } from "../../engine/ports.ts";
-import { readSingleton } from "../../engine/singletons.ts";
 import { FORMAT_VERSION } from "../../engine/store/format.ts";
 import type { Delivery } from "./deliveries.ts";
-import { isOwed, type Receiver, receivers } from "./receivers.ts";
+import { currentReceivers, isOwed, type Receiver } from "./receivers.ts";
 
 const DELIVERIES_PER_MESSAGE = 40;
 /** How long after its `at` an outcome can still commit: longer than any function runs. */
@@ -23,11 +22,14 @@ export function newDelivery(
   return { status: "pending", ...about, round: 0, tries: 0, dueAt: at, attempts: [], emitted };
 }
 
+export const isOwedEvent = (receiver: Receiver, { event, receiverId = receiver.id }: Emitted, at: number): boolean =>
+  receiverId === receiver.id && isOwed(receiver, event.type, at);
+
 export function deliveriesOwed(all: readonly Receiver[], outcomes: readonly Outcome[], lagMs = 0): Delivery[] {
   return all.flatMap((receiver) =>
     outcomes.flatMap((outcome) =>
       outcome.emitted
-        .filter(({ event }) => isOwed(receiver, event.type, outcome.at + lagMs))
+        .filter((emitted) => isOwedEvent(receiver, emitted, outcome.at + lagMs))
         .map((emitted) => newDelivery(receiver.id, outcome, emitted)),
     ),
   );
@@ -54,5 +56,5 @@ export async function enqueue({ queue, clock }: Context, deliveries: readonly De
  */
 export async function dispatch(context: Context, outcomes: readonly Outcome[]): Promise<void> {
   if (!outcomes.some(({ emitted }) => emitted.length)) return;
-  await enqueue(context, deliveriesOwed(await readSingleton(context.store, receivers), outcomes, COMMIT_LAG_MS));
+  await enqueue(context, deliveriesOwed(await currentReceivers(context), outcomes, COMMIT_LAG_MS));
 }

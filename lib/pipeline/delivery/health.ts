@@ -1,56 +1,51 @@
-// Whether a receiver is failing. It is written when that changes, not for each attempt.
+// A receiver's health as it is stored. It is written when it changes, not for each attempt.
 import { isDeepStrictEqual } from "node:util";
-import { SECOND_MS } from "../../billing/common/time.ts";
-import { putTask } from "../../engine/ledger.ts";
+import { afterFinding, type Finding, HEALTHY, type Health } from "../../billing/delivery/health.ts";
 import type { Context } from "../../engine/ports.ts";
 import { type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
-import type { AttemptRecord } from "./deliveries.ts";
+import { getAll } from "../../engine/store/reading.ts";
+import type { ReadStore, Write } from "../../engine/store/store.ts";
+import type { AttemptRecord, Delivery } from "./deliveries.ts";
 
-export interface Health {
-  failingSince: number | null;
-  lastError: string | null;
-  /** Some delivery has failed for good, and has not had its automatic replay. */
-  awaitsReplay: boolean;
+export type { Health };
+
+export const healthOf = (receiverId: string): Singleton<Health> => singleton(`health#${receiverId}`, HEALTHY);
+
+/** Format 1 stored fewer fields. */
+export const healthFrom = (stored: unknown): Health => ({ ...HEALTHY, ...(stored as Partial<Health>) });
+
+export async function readHealth(store: ReadStore, receiverIds: readonly string[]): Promise<Health[]> {
+  const keys = receiverIds.map((id) => healthOf(id).key);
+  return (await getAll(store, keys)).map((item) => healthFrom(item?.data));
 }
 
-/** Lets the index catch up with the failures that the replay is to find. */
-const AUTO_REPLAY_DELAY_MS = 30 * SECOND_MS;
+export const updateHealth = (
+  context: Context,
+  receiverId: string,
+  change: (health: Health, also: Write[]) => Health,
+): Promise<Health> =>
+  updateSingleton(context, healthOf(receiverId), (stored, also) => change(healthFrom(stored), also));
 
-export const healthOf = (receiverId: string): Singleton<Health> =>
-  singleton<Health>(`health#${receiverId}`, { failingSince: null, lastError: null, awaitsReplay: false });
-
-export interface Findings {
-  /** In the order in which they ended. */
-  attempts: AttemptRecord[];
-  foundReplayable: boolean;
+/** `before` is the delivery as it was when the attempt began. */
+export function findingOfAttempt(before: Delivery, { at, error }: AttemptRecord): Finding {
+  if (error === null) return { kind: "accepted", at };
+  if (before.healUntil !== undefined) return { kind: "refused", at, error, attempt: "healing" };
+  return { kind: "refused", at, error, attempt: before.attempts.length ? "retry" : "first" };
 }
 
-function nextHealth(health: Health, { attempts, foundReplayable }: Findings): Health {
-  const last = attempts.at(-1);
-  const awaitsReplay = foundReplayable || (health.awaitsReplay && !attempts.some(({ error }) => error === null));
-  if (!last) return { ...health, awaitsReplay };
-  return {
-    failingSince: last.error === null ? null : (health.failingSince ?? last.at),
-    lastError: last.error,
-    awaitsReplay,
-  };
+/** These come from the record, so a message that is repeated after a crash finds them again. */
+export function findingsOfEnd({ status, dueAt, healUntil }: Delivery): Finding[] {
+  if (status === "failed") return [{ kind: "failed", at: dueAt }];
+  return status === "delivered" && healUntil !== undefined ? [{ kind: "healed", at: dueAt }] : [];
 }
 
-export async function updateHealth(
+/** `known` is the health that was read before the attempts. */
+export async function noteFindings(
   context: Context,
   receiverId: string,
   known: Health,
-  findings: Findings,
+  findings: readonly Finding[],
 ): Promise<void> {
-  // `known` is from before the attempts, and the replay that it awaited may have run since.
-  if (!findings.foundReplayable && isDeepStrictEqual(nextHealth(known, findings), known)) return;
-  const { settings, clock } = context;
-  await updateSingleton(context, healthOf(receiverId), (health, also) => {
-    const next = nextHealth(health, findings);
-    if (settings.catalogue.autoReplay && health.awaitsReplay && !next.awaitsReplay) {
-      const dueAt = clock.now() + AUTO_REPLAY_DELAY_MS / settings.timeScale;
-      also.push(putTask({ kind: "replayDeliveries", receiverId, automatic: true }, dueAt));
-    }
-    return next;
-  });
+  const withFindings = (health: Health): Health => findings.reduce(afterFinding, health);
+  if (!isDeepStrictEqual(withFindings(known), known)) await updateHealth(context, receiverId, withFindings);
 }

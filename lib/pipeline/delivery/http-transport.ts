@@ -1,5 +1,3 @@
-// One attempt at an HTTP receiver.
-import { createHmac } from "node:crypto";
 import { promises as dns, type LookupAddress } from "node:dns";
 import type { LookupFunction } from "node:net";
 import { Agent, buildConnector, type Dispatcher } from "undici";
@@ -13,6 +11,7 @@ import {
 } from "../../engine/ports.ts";
 import { addressProblem, isAllowedAddress } from "./address-guard.ts";
 import { MAX_RESPONSE_BYTES, startOf, TOO_SLOW, unanswered } from "./results.ts";
+import { signatureHeaders } from "./signatures.ts";
 
 export interface HttpTransportOptions {
   allowLoopback: boolean;
@@ -26,12 +25,6 @@ export interface HttpTransportOptions {
 export interface HttpTransport {
   send: Transport;
   close(): Promise<void>;
-}
-
-export function signatureHeader(body: string, secrets: readonly string[], now: number): string {
-  const t = Math.floor(now / SECOND_MS);
-  const signatures = secrets.map((secret) => createHmac("sha256", secret).update(`${t}.${body}`).digest("hex"));
-  return `t=${t},v1=${signatures.join(",v1=")}`;
 }
 
 /** The socket dials the very addresses that were checked, so a name that changes its answer gains nothing. */
@@ -109,7 +102,7 @@ export function createHttpTransport(options: HttpTransportOptions): HttpTranspor
   const keepAlive = { keepAliveTimeout: SECOND_MS, keepAliveMaxTimeout: SECOND_MS };
   const agent = new Agent({ connect: connector(guardedLookup(options)), ...keepAlive });
 
-  async function send({ receiver, body }: Attempt): Promise<AttemptResult> {
+  async function send({ receiver, event, body }: Attempt): Promise<AttemptResult> {
     const problem = addressProblem(receiver.address, allowLoopback);
     if (problem) return unanswered(`The receiver's URL ${problem}`);
     const { origin, pathname, search } = new URL(receiver.address);
@@ -118,7 +111,7 @@ export function createHttpTransport(options: HttpTransportOptions): HttpTranspor
       const headers = {
         "content-type": "application/json",
         "guapocado-endpoint-id": receiver.id,
-        "guapocado-signature": signatureHeader(body, secrets, clock.now()),
+        ...signatureHeaders(event.id, body, secrets, clock.now()),
         "user-agent": "billhook",
       };
       return post(
@@ -135,3 +128,4 @@ export function createHttpTransport(options: HttpTransportOptions): HttpTranspor
 
   return { send, close: () => agent.destroy() };
 }
+export { signatureHeader } from "./signatures.ts";

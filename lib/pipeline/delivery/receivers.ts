@@ -1,23 +1,26 @@
 // The registry of receivers. It is one item, so that one consistent read shows them all.
 import { randomBytes } from "node:crypto";
 import { receiverUrl } from "../../billing/catalogue/catalogue.ts";
-import { SECOND_MS } from "../../billing/common/time.ts";
+import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
 import { unionOfFilters } from "../../billing/wire/event-filter.ts";
 import { EVENT_TYPES, type EventFilter, type EventType } from "../../billing/wire/wire.ts";
 import { putTask } from "../../engine/ledger.ts";
-import type { Context, ReceiverKind, Settings } from "../../engine/ports.ts";
-import { type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
+import type { Context, ReceiverKind } from "../../engine/ports.ts";
+import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import { RETENTION_MS } from "../../engine/store/keys.ts";
+import type { Write } from "../../engine/store/store.ts";
 import { addressProblem } from "./address-guard.ts";
 
 const MAX_RECEIVERS = 50;
 const REMOVED_KEPT = 10;
 /** By then a worker that saw the pause has put its deliveries aside, and the index shows them. */
 const RESUME_AGAIN_MS = 30 * SECOND_MS;
+/** Takes in what was committed after a step of the clock, but before anything noticed the step. */
+const REWIND_MS = 15 * MINUTE_MS;
 
-/** One party's wish for a receiver: the app's through the API, or the config's. */
-interface Wish {
+/** What the app asks for through the API, or the config declares. */
+interface Registration {
   key?: string;
   events: EventFilter;
   description?: string;
@@ -30,9 +33,16 @@ export interface Receiver {
   /** A URL, a destination's kind and key, or the address that mail comes from. */
   address: string;
   status: "active" | "paused" | "removed";
-  registered: Wish | null;
-  declared: Wish | null;
-  /** For each type that it takes, from when. */
+  /** When it was last paused or resumed. Format 1 did not note it. */
+  statusChangedAt?: number;
+  /** billhook paused it, because it had only failed for days. */
+  isGivenUp?: boolean;
+  registered: Registration | null;
+  declared: Registration | null;
+  /** When its declaration last gained a type or a new address, and the address that it then left. */
+  declaredAt?: number;
+  formerAddress?: string;
+  /** For each type that it takes, from when. Read it through `takenSince`. */
   since: Partial<Record<EventType, number>>;
   /** Newest first. There are two during a rotation. */
   signingSecrets: string[];
@@ -40,9 +50,9 @@ export interface Receiver {
   updatedAt: number;
 }
 
-type Party = "registered" | "declared";
+type Registrant = "registered" | "declared";
 
-interface Application extends Wish {
+export interface Enrolment extends Registration {
   kind: ReceiverKind;
   address: string;
 }
@@ -54,9 +64,24 @@ export const newSigningSecret = (): string => `whsec_${randomBytes(32).toString(
 export const filterOf = ({ registered, declared }: Pick<Receiver, "registered" | "declared">): EventFilter =>
   unionOfFilters(registered?.events ?? [], declared?.events ?? []);
 
+/** A receiver of `*` also takes the types that a later release adds, for which it has no time stored. */
+function takenSince(receiver: Receiver, type: EventType): number | undefined {
+  const times = Object.values(receiver.since);
+  const takesNewTypes = times.length > 0 && filterOf(receiver) === "*";
+  return receiver.since[type] ?? (takesNewTypes ? Math.max(...times) : undefined);
+}
+
 /** Whether a receiver is owed an event that was projected at `at`. */
-export const isOwed = ({ status, since }: Receiver, type: EventType, at: number): boolean =>
-  status !== "removed" && (since[type] ?? Number.POSITIVE_INFINITY) <= at;
+export function isOwed(receiver: Receiver, type: EventType, at: number): boolean {
+  const since = takenSince(receiver, type);
+  return receiver.status !== "removed" && since !== undefined && since <= at;
+}
+
+/** A paused receiver counts, since its events wait for it. */
+export const anyTakes = (all: readonly Receiver[], type: EventType): boolean =>
+  all.some((receiver) => isOwed(receiver, type, Number.POSITIVE_INFINITY));
+
+export const pausedAt = ({ statusChangedAt, updatedAt }: Receiver): number => statusChangedAt ?? updatedAt;
 
 export function receiverIn(all: readonly Receiver[], id: string, { evenRemoved = false } = {}): Receiver {
   const receiver = all.find((each) => each.id === id && (evenRemoved || each.status !== "removed"));
@@ -64,28 +89,47 @@ export function receiverIn(all: readonly Receiver[], id: string, { evenRemoved =
   throw new RefusedError("not_found", 'There is no such receiver. "billhook receivers" lists them');
 }
 
-/** Changes the registry, together with the tasks that see to the deliveries of whoever is removed or resumed. */
+/** The tasks that see to the deliveries of a receiver that has been removed or resumed. */
+function followUps(before: Receiver | undefined, { id: receiverId, status }: Receiver, now: number): Write[] {
+  if (status === "removed" && before?.status !== "removed")
+    return [putTask({ kind: "retireReceiver", receiverId }, now)];
+  if (status !== "active" || before?.status !== "paused") return [];
+  const resumes = [now, now + RESUME_AGAIN_MS].map((at) => putTask({ kind: "resumeDeliveries", receiverId }, at));
+  return before.isGivenUp ? [putTask({ kind: "replayDeliveries", receiverId }, now), ...resumes] : resumes;
+}
+
+/** A receiver cannot have registered in the future. If it seems to have, the clock has stepped back since. */
+function rewound(receiver: Receiver, now: number): Receiver {
+  const since = Object.entries(receiver.since).map(([type, at]) => [type, at > now ? now - REWIND_MS : at]);
+  return { ...receiver, since: Object.fromEntries(since) };
+}
+
+/** Every change of the registry also mends it after a step of the clock. Each sweep makes one. */
 export function updateReceivers(context: Context, change: (all: Receiver[]) => Receiver[]): Promise<Receiver[]> {
   return updateSingleton(context, receivers, (before, also) => {
-    const after = change(before);
     const now = context.clock.now();
-    for (const { id: receiverId, status } of after) {
-      const was = before.find(({ id }) => id === receiverId)?.status;
-      if (status === "removed" && was !== "removed") also.push(putTask({ kind: "retireReceiver", receiverId }, now));
-      if (status === "active" && was === "paused") {
-        also.push(...[now, now + RESUME_AGAIN_MS].map((at) => putTask({ kind: "resumeDeliveries", receiverId }, at)));
-      }
+    const after = change(before.map((receiver) => rewound(receiver, now)));
+    for (const receiver of after) {
+      const was = before.find(({ id }) => id === receiver.id);
+      also.push(...followUps(was, receiver, now));
     }
     return after;
   });
 }
 
-function withWishes(receiver: Receiver, changes: Partial<Receiver>, now: number): Receiver {
+/** The registry, for deciding who is owed an event that has just been committed. */
+export async function currentReceivers(context: Context): Promise<Receiver[]> {
+  const all = await readSingleton(context.store, receivers);
+  const now = context.clock.now();
+  const isAhead = all.some(({ since }) => Object.values(since).some((at) => at > now));
+  return isAhead ? updateReceivers(context, (mended) => mended) : all;
+}
+
+export function withRegistrations(receiver: Receiver, changes: Partial<Receiver>, now: number): Receiver {
   const next = { ...receiver, ...changes };
   const filter = filterOf(next);
-  const since = Object.fromEntries(
-    (filter === "*" ? EVENT_TYPES : filter).map((type) => [type, receiver.since[type] ?? now]),
-  );
+  const types = filter === "*" ? EVENT_TYPES : filter;
+  const since = Object.fromEntries(types.map((type) => [type, takenSince(receiver, type) ?? now]));
   return next.registered || next.declared ? { ...next, since } : { ...next, status: "removed", updatedAt: now };
 }
 
@@ -98,42 +142,52 @@ function withoutForgotten(all: Receiver[], now: number): Receiver[] {
   return all.filter((receiver) => receiver.status !== "removed" || remembered.includes(receiver));
 }
 
-const hostOf = ({ kind, address }: Pick<Receiver, "kind" | "address">): string =>
+export const hostOf = ({ kind, address }: Pick<Receiver, "kind" | "address">): string =>
   kind === "http" ? new URL(address).host : kind;
 
 const newReceiverId = (): string => `whe_${randomBytes(12).toString("hex")}`;
 
-/** Parts a receiver that both the app and the config want. The app's keeps the id, and both keep the secret. */
-function parted(receiver: Receiver, now: number): Record<Party, Receiver> {
+/** Splits in two a receiver that both the app and the config want. The app's keeps the id, and both keep the secret. */
+function split(receiver: Receiver, now: number): Record<Registrant, Receiver> {
   const twin = { ...receiver, id: newReceiverId(), since: {}, createdAt: now, updatedAt: now };
   return {
-    registered: withWishes(receiver, { declared: null }, now),
-    declared: withWishes(twin, { registered: null }, now),
+    registered: withRegistrations(receiver, { declared: null }, now),
+    declared: withRegistrations(twin, { registered: null }, now),
   };
 }
 
 /** The same address, or the same key on the same host, is the same receiver. */
-function enrol(all: Receiver[], party: Party, application: Application, now: number): [Receiver[], Receiver] {
-  const { kind, address, ...wish } = application;
+export function enrol(
+  all: Receiver[],
+  registrant: Registrant,
+  enrolment: Enrolment,
+  now: number,
+): [Receiver[], Receiver] {
+  const { kind, address, ...registration } = enrolment;
   const live = all.filter(({ status }) => status !== "removed");
   const atAddress = live.find((receiver) => receiver.kind === kind && receiver.address === address);
   const withKey = live.find(
-    (each) => each !== atAddress && wish.key && each[party]?.key === wish.key && hostOf(each) === hostOf(application),
+    (each) =>
+      each !== atAddress &&
+      registration.key &&
+      each[registrant]?.key === registration.key &&
+      hostOf(each) === hostOf(enrolment),
   );
   if (!atAddress && withKey?.registered && withKey.declared) {
-    // One party moves, and the other still wants the old address.
-    const both = all.flatMap((receiver) => (receiver === withKey ? Object.values(parted(receiver, now)) : receiver));
-    return enrol(both, party, application, now);
+    // Of the app and the config, one moves, and the other still wants the old address.
+    const both = all.flatMap((receiver) => (receiver === withKey ? Object.values(split(receiver, now)) : receiver));
+    return enrol(both, registrant, enrolment, now);
   }
   const known = atAddress ?? withKey;
   if (known) {
-    const updated = withWishes(known, { address, [party]: wish }, now);
-    // The party that stayed behind has now followed, to a twin that was sent the same events meanwhile.
+    const updated = withRegistrations(known, { address, [registrant]: registration }, now);
+    // When the second of them follows, it gives up the old address. The two halves are known by their shared secret.
     const isLeft = (each: Receiver): boolean => each === withKey && each.signingSecrets[0] === known.signingSecrets[0];
-    const change = (each: Receiver): Receiver => (isLeft(each) ? withWishes(each, { [party]: null }, now) : each);
+    const change = (each: Receiver): Receiver =>
+      isLeft(each) ? withRegistrations(each, { [registrant]: null }, now) : each;
     return [all.map((receiver) => (receiver === known ? updated : change(receiver))), updated];
   }
-  if (party === "registered" && live.length >= MAX_RECEIVERS) {
+  if (registrant === "registered" && live.length >= MAX_RECEIVERS) {
     throw new RefusedError("conflict", `There are ${MAX_RECEIVERS} receivers already. Remove one first`);
   }
   const blank: Receiver = {
@@ -148,11 +202,14 @@ function enrol(all: Receiver[], party: Party, application: Application, now: num
     createdAt: now,
     updatedAt: now,
   };
-  const added = withWishes(blank, { [party]: wish }, now);
+  const added = withRegistrations(blank, { [registrant]: registration }, now);
   return [[...withoutForgotten(all, now), added], added];
 }
 
-export async function registerReceiver(context: Context, { url, ...wish }: Wish & { url: string }): Promise<Receiver> {
+export async function registerReceiver(
+  context: Context,
+  { url, ...registration }: Registration & { url: string },
+): Promise<Receiver> {
   const problem = addressProblem(url, context.settings.allowLoopback);
   if (problem) throw new RefusedError("invalid", `url ${problem}`);
   let receiver: Receiver | undefined;
@@ -160,7 +217,7 @@ export async function registerReceiver(context: Context, { url, ...wish }: Wish 
     const [next, enrolled] = enrol(
       all,
       "registered",
-      { ...wish, kind: "http", address: receiverUrl(url) },
+      { ...registration, kind: "http", address: receiverUrl(url) },
       context.clock.now(),
     );
     receiver = enrolled;
@@ -169,31 +226,4 @@ export async function registerReceiver(context: Context, { url, ...wish }: Wish 
   return receiver as Receiver;
 }
 
-function declarations({ catalogue, destinations }: Settings): Application[] {
-  const from = catalogue.notices?.email?.from;
-  return [
-    ...catalogue.receivers.map(({ url, ...wish }): Application => ({ ...wish, kind: "http", address: url })),
-    ...destinations,
-    ...(from ? [{ key: "mail", kind: "mail", address: from, events: ["notice.created"] } as const] : []),
-  ];
-}
-
-/** Enrols what the config and the construct declare, and withdraws older declarations that they have dropped. */
-export function declareReceivers(
-  context: Context,
-  { withdrawBefore }: { withdrawBefore: number },
-): Promise<Receiver[]> {
-  const now = context.clock.now();
-  return updateReceivers(context, (stored) => {
-    let all = stored;
-    const current = new Set<string>();
-    for (const application of declarations(context.settings)) {
-      const [next, { id }] = enrol(all, "declared", application, now);
-      all = next;
-      current.add(id);
-    }
-    const isDropped = ({ id, declared, createdAt }: Receiver): boolean =>
-      declared !== null && !current.has(id) && createdAt <= withdrawBefore;
-    return all.map((receiver) => (isDropped(receiver) ? withWishes(receiver, { declared: null }, now) : receiver));
-  });
-}
+export { declareReceivers } from "./declarations.ts";

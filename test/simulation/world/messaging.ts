@@ -8,7 +8,6 @@ import type { Invocation, Worker, World } from "./worker.ts";
 const SECOND = 1000;
 /** Longer than a function can run. */
 const VISIBILITY_MS = 90 * SECOND;
-const LONGEST_WAKE_MS = 900 * SECOND;
 
 export interface Consumers {
   project(entries: Entry[]): Invocation;
@@ -107,7 +106,6 @@ export class Messaging {
     const schedule = (message: DeliveryMessage) =>
       this.#carry("schedule", message.dueAt - loop.now + dice.between(0, 59 * SECOND), () => this.#enqueue(message));
     const wake = (entryId: string, at: number) => {
-      if (at - loop.now > LONGEST_WAKE_MS) throw new RangeError("The queue cannot delay a message for so long");
       this.#carry("wake", at - loop.now + dice.between(0, SECOND), () => this.#wake(entryId));
     };
     return {

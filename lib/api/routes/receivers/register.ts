@@ -8,6 +8,13 @@ export const registerRoute = route({
   method: "POST",
   path: "/v1/webhook-endpoints/register",
   summary: "Register a receiver. The same URL, or the same registrationKey on the same host, gives the same one",
+  // An app registers at every start, and its URL may hold a token.
+  audit: {
+    action: "receiver.register",
+    onlyIfWritten: true,
+    resourceId: (_, output) => output?.id,
+    metadata: ({ url, events }) => ({ host: URL.canParse(url) ? new URL(url).host : null, events }),
+  },
   input: () =>
     z.object({
       url: text(2000),
@@ -24,8 +31,11 @@ export const registerRoute = route({
       events: eventFilter(),
       signingSecret: z.string(),
     }),
-  async handle({ registrationKey, ...wish }, context) {
-    const receiver = await registerReceiver(context, { ...wish, ...(registrationKey && { key: registrationKey }) });
+  async handle({ registrationKey, ...registration }, context) {
+    const receiver = await registerReceiver(context, {
+      ...registration,
+      ...(registrationKey && { key: registrationKey }),
+    });
     const { id, address: url, signingSecrets } = receiver;
     return {
       id,

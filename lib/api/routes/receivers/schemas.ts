@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { DESTINATION_KINDS } from "../../../billing/catalogue/destinations.ts";
 import { EVENT_TYPES } from "../../../billing/wire/wire.ts";
 import type { Count } from "../../../engine/store/bounded.ts";
 import * as views from "../../../features/receivers/views.ts";
@@ -11,7 +12,9 @@ export const delivery = (): Schema<views.DeliveryView> =>
     id: z.string(),
     endpointId: z.string(),
     url: textOrNull(),
+    recipient: textOrNull(),
     paused: z.boolean(),
+    entryId: textOrNull(),
     eventId: z.string(),
     type: z.enum(EVENT_TYPES),
     customerId: textOrNull(),
@@ -33,12 +36,19 @@ export const delivery = (): Schema<views.DeliveryView> =>
 
 export const selection = (): Schema<views.Selection> => z.object({ ...count(), last: z.nullable(delivery()) });
 
+export const undelivered = (): Schema<views.Undelivered> =>
+  z.object({ deliveries: z.array(delivery()), truncated: z.boolean() });
+
+export const sending = (): Schema<views.StateSending> =>
+  z.object({ startedAt: z.string(), customers: z.number(), finishedAt: textOrNull() });
+
 export const receiver = (): Schema<views.ReceiverView> =>
   z.object({
     id: z.string(),
-    kind: z.enum(["http", "function", "bus", "mail"]),
+    kind: z.enum(["http", ...DESTINATION_KINDS, "mail"]),
     url: z.string(),
     status: z.enum(["active", "paused"]),
+    state: z.enum(views.RECEIVER_STATES),
     events: eventFilter(),
     description: textOrNull(),
     declared: z.boolean(),
