@@ -2,12 +2,13 @@
 import type { PutEventsCommandInput, PutEventsResponse } from "@aws-sdk/client-eventbridge";
 import type { InvocationResponse, InvokeCommandInput } from "@aws-sdk/client-lambda";
 import type { SendEmailCommandInput } from "@aws-sdk/client-sesv2";
+import type { DestinationKind } from "../billing/catalogue/destinations.ts";
 import { own } from "../billing/common/collections.ts";
 import { MINUTE_MS } from "../billing/common/time.ts";
 import { mailboxHeader } from "../billing/mail/address.ts";
 import type { Mail } from "../billing/mail/compose.ts";
 import type { Attempt, AttemptResult, Clock, Mode, Transport } from "../engine/ports.ts";
-import { UnavailableError } from "../engine/store/errors.ts";
+import { InvalidCallError, UnavailableError } from "../engine/store/errors.ts";
 import { ACCEPTED, handlerFailure, unanswered, withinDeadline } from "../pipeline/delivery/results.ts";
 import { call } from "./calls.ts";
 
@@ -94,12 +95,12 @@ const transportOf =
   (attempt) =>
     withinDeadline((signal) =>
       send(attempt, signal).catch((error) => {
-        if (error instanceof UnavailableError) return unanswered(error.message);
+        if (error instanceof UnavailableError || error instanceof InvalidCallError) return unanswered(error.message);
         throw error;
       }),
     );
 
-export const destinationTransports = (options: DestinationOptions): Record<"function" | "bus" | "mail", Transport> => ({
+export const destinationTransports = (options: DestinationOptions): Record<DestinationKind | "mail", Transport> => ({
   function: transportOf(functionSender(options)),
   bus: transportOf(busSender(options)),
   mail: transportOf(mailSender(options)),

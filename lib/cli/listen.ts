@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { OutputOf } from "../api/calls.ts";
 import { compareText } from "../billing/common/collections.ts";
 import { digest } from "../billing/common/digest.ts";
 import { isoFromMs, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
@@ -10,11 +11,10 @@ import type { DomainEvent, EventFilter } from "../billing/wire/wire.ts";
 import type { Attempt, Transport } from "../engine/ports.ts";
 import { FORMAT_VERSION } from "../engine/store/format.ts";
 import { summaryOf } from "../features/operations/summary.ts";
-import type { RelayedEntry } from "../features/operations/views.ts";
 import { addressProblem } from "../pipeline/delivery/address-guard.ts";
 import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
 import { newSigningSecret } from "../pipeline/delivery/receivers.ts";
-import { getReceiver, receiverPath, type Secret } from "./commands/receivers.ts";
+import { getReceiver } from "./commands/receivers.ts";
 import { type Api, ApiError } from "./common/api-client.ts";
 import { DEFAULT_DATA, makeDataDirectory } from "./common/data-directory.ts";
 import { note, print } from "./common/output.ts";
@@ -29,22 +29,18 @@ export interface ListenOptions {
 const OVERLAP_MS = MINUTE_MS;
 const ATTEMPTS = 5;
 
-interface RelayPage {
-  now: string;
-  entries: RelayedEntry[];
-  nextCursor: string | null;
-}
+type RelayPage = OutputOf<"GET /v1/relay">;
 
 /** Gives a function that fetches the events that are new since it was last called, oldest first. */
 async function follow(api: Api): Promise<() => Promise<DomainEvent[]>> {
-  const startedAt = Date.parse((await api<RelayPage>("GET", "/v1/relay")).now);
+  const startedAt = Date.parse((await api("GET /v1/relay", {})).now);
   let since = startedAt;
   let seen = new Set<string>();
   return async () => {
     const pages: RelayPage[] = [];
     do {
-      const cursor = pages.at(-1)?.nextCursor;
-      pages.push(await api("GET", "/v1/relay", { since: isoFromMs(since), limit: 100, cursor }));
+      const cursor = pages.at(-1)?.nextCursor ?? undefined;
+      pages.push(await api("GET /v1/relay", { since: isoFromMs(since), limit: 100, cursor }));
     } while (pages.at(-1)?.nextCursor);
     const entries = pages.flatMap((page) => page.entries);
     const fresh = entries.flatMap(({ id, events }) => (seen.has(id) ? [] : ((events ?? []) as DomainEvent[])));
@@ -68,7 +64,7 @@ function keptSecret(): string {
 async function identity(api: Api, { to, receiver }: ListenOptions): Promise<[Attempt["receiver"], EventFilter]> {
   if (!receiver) return [{ id: `whe_${digest(to, 24)}`, address: to, signingSecrets: [keptSecret()] }, "*"];
   const { events } = await getReceiver(api, receiver);
-  const { signingSecret } = await api<Secret>("GET", `${receiverPath(receiver)}/secret`);
+  const { signingSecret } = await api("GET /v1/webhook-endpoints/:id/secret", { id: receiver });
   return [{ id: receiver, address: to, signingSecrets: [signingSecret] }, events];
 }
 

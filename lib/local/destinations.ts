@@ -1,7 +1,12 @@
 // Destinations and mail without AWS: handlers run in this process, and the rest is only shown.
 import { inspect } from "node:util";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
-import { type Destination, destination, type EventHandler } from "../billing/catalogue/destinations.ts";
+import {
+  type Destination,
+  type DestinationKind,
+  destination,
+  type EventHandler,
+} from "../billing/catalogue/destinations.ts";
 import { own } from "../billing/common/collections.ts";
 import type { Mail } from "../billing/mail/compose.ts";
 import type { DomainEvent } from "../billing/wire/wire.ts";
@@ -25,7 +30,7 @@ export const destinationsOf = ({ destinations }: Catalogue): Destination[] =>
 export function localTransports(
   catalogue: Catalogue,
   { handlers, onUnhandled, onThrown, onMail }: LocalDestinations,
-): Record<"function" | "bus" | "mail", Transport> {
+): Record<DestinationKind | "mail", Transport> {
   const keys = new Map(destinationsOf(catalogue).map(({ address, key }) => [address, key]));
   const stray = Object.keys(handlers).find((key) => own(catalogue.destinations, key)?.kind !== "function");
   if (stray) throw new Error(`There is a handler for "${stray}", but the config has no such function destination`);

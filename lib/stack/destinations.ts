@@ -7,7 +7,9 @@ import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import {
   DESTINATION_KEY,
   DESTINATION_KEY_RULE,
+  DESTINATION_KINDS,
   type Destination,
+  type DestinationKind,
   destination,
   MAX_DESTINATIONS,
 } from "../billing/catalogue/destinations.ts";
@@ -17,11 +19,25 @@ import { ATTEMPT_TIMEOUT_MS } from "../engine/ports.ts";
 import type { BundledFunction } from "./functions.ts";
 import type { BillhookProps, DestinationProps } from "./props.ts";
 
-const ACTIONS = { function: ["lambda:InvokeFunction"], bus: ["events:PutEvents", "events:DescribeEventBus"] };
+interface KindOnAws {
+  /** Undefined for a target of another kind. */
+  arnOf(target: DestinationProps): string | undefined;
+  actions: string[];
+}
 
-const arnOf = (target: DestinationProps): string | undefined => target.function?.functionArn ?? target.bus?.eventBusArn;
+const KINDS: Record<DestinationKind, KindOnAws> = {
+  function: { arnOf: (target) => target.function?.functionArn, actions: ["lambda:InvokeFunction"] },
+  bus: { arnOf: (target) => target.bus?.eventBusArn, actions: ["events:PutEvents", "events:DescribeEventBus"] },
+};
 
-const kindOf = (target: DestinationProps): Destination["kind"] => (target.function ? "function" : "bus");
+/** Of a target that `problemOf` has passed. */
+const kindOf = (target: DestinationProps): DestinationKind =>
+  DESTINATION_KINDS.find((kind) => target[kind]) as DestinationKind;
+
+function hasOneResource(target: DestinationProps): boolean {
+  const given = DESTINATION_KINDS.filter((kind) => target[kind]);
+  return given.length === 1 && KINDS[kindOf(target)].arnOf(target) !== undefined;
+}
 
 const isFilter = (events: EventFilter): boolean =>
   events === "*" || (Array.isArray(events) && events.length > 0 && events.every((type) => EVENT_TYPES.includes(type)));
@@ -32,7 +48,7 @@ function problemOf(key: string, target: DestinationProps, { destinations }: Cata
   const { events } = target;
   const named = own(destinations, key);
   if (!DESTINATION_KEY.test(key)) return `has a bad key: ${DESTINATION_KEY_RULE}`;
-  if (!arnOf(target) || (target.function && target.bus)) return "needs either a function or a bus";
+  if (!hasOneResource(target)) return `needs either a ${DESTINATION_KINDS.join(" or a ")}`;
   if (events && !isFilter(events)) return `needs events of "*" or a list of ${EVENT_TYPES.join(", ")}`;
   if (named && named.kind !== kindOf(target)) return `is a ${kindOf(target)} here and a ${named.kind} in the config`;
   if (named && events && spelled(events) !== spelled(named.events)) {
@@ -76,8 +92,9 @@ export function connectDestinations(delivery: BundledFunction, props: BillhookPr
   if (!settings.destinations.length) return;
   const arns = settings.destinations.map(({ key, kind, address }) => {
     const target = props.destinations?.[key] as DestinationProps;
+    const { arnOf, actions } = KINDS[kind];
     const arn = arnOf(target) as string;
-    Grant.addToPrincipal({ grantee: delivery.role, actions: ACTIONS[kind], resourceArns: [arn] });
+    Grant.addToPrincipal({ grantee: delivery.role, actions, resourceArns: [arn] });
     warnAbout(delivery, key, target, settings.catalogue);
     return [address, arn];
   });

@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
+import type { InputOf } from "../../api/calls.ts";
 import { MINUTE_MS } from "../../billing/common/time.ts";
 import { deliveriesText, resultText } from "../../features/operations/wording.ts";
-import { DELIVERY_STATUSES, type DeliveryView, type Selection } from "../../features/receivers/views.ts";
+import { DELIVERY_STATUSES, type DeliveryView } from "../../features/receivers/views.ts";
 import type { Api } from "../common/api-client.ts";
 import { aligned, confirm, show, table } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";
@@ -13,7 +14,6 @@ import {
   list,
   moreLine,
   type PeriodOptions,
-  path,
   remote,
   when,
   withListOptions,
@@ -21,7 +21,7 @@ import {
 } from "./common.ts";
 
 export const getDelivery = async (api: Api, id: string): Promise<DeliveryView> =>
-  (await api<{ delivery: DeliveryView }>("GET", path`/v1/deliveries/${id}`)).delivery;
+  (await api("GET /v1/deliveries/:id", { id })).delivery;
 
 export const listDeliveries = (
   api: Api,
@@ -38,15 +38,8 @@ export const firstAttempt = (api: Api, id: string): Promise<DeliveryView> =>
     return undefined;
   }, 10 * MINUTE_MS);
 
-export function deliveryLines({
-  status,
-  url,
-  endpointId,
-  id,
-  attempts,
-  paused,
-  nextAttemptAt,
-}: DeliveryView): string[] {
+export function deliveryLines(delivery: DeliveryView): string[] {
+  const { status, url, recipient, endpointId, id, attempts, paused, nextAttemptAt } = delivery;
   const rows = attempts.map((attempt) => [
     when(attempt.at),
     `${attempt.durationMs} ms`,
@@ -54,7 +47,7 @@ export function deliveryLines({
   ]);
   const next = status === "retrying" ? [`${when(nextAttemptAt)}  is the next attempt`] : [];
   return [
-    `${status}  ${url ?? endpointId}  ${id}`,
+    `${status}  ${recipient ?? url ?? endpointId}  ${id}`,
     ...indented([...aligned(rows), ...(paused ? ["The receiver is paused."] : next)]),
   ];
 }
@@ -75,25 +68,42 @@ const deliveryTable = (deliveries: DeliveryView[]): string[] =>
   );
 
 /** The API's choice of deliveries, from a delivery's id or a receiver's. */
-export const choiceOf = (id: string, { since, until }: PeriodOptions): object => ({
-  [id.startsWith("dlv_") ? "deliveryId" : "endpointId"]: id,
-  since,
-  until,
-});
+export const choiceOf = (id: string, { since, until }: PeriodOptions): InputOf<"POST /v1/deliveries/replay"> =>
+  id.startsWith("dlv_") ? { deliveryId: id, since, until } : { endpointId: id, since, until };
+
+function addResend(deliveries: Command): void {
+  remote<PeriodOptions, [string]>(
+    withPeriodOptions(deliveries.command("resend <receiver>")).description(
+      "send a receiver again the events that it has taken since a time",
+    ),
+    async (api, options, endpointId) => {
+      const { since, until } = options;
+      if (!since) throw new Error('Give --since, such as --since 12h. For one delivery, run "billhook replay dlv_ID".');
+      const started = await api("POST /v1/deliveries/resend", { endpointId, since, until });
+      show(options, started, () => [
+        `Sending them again. "billhook deliveries --receiver ${endpointId}" shows how it goes.`,
+      ]);
+    },
+  );
+}
 
 export function addDeliveryCommands(program: Command): void {
-  const deliveries = program.command("deliveries").description("list deliveries, show one's attempts, or discard some");
+  const deliveries = program
+    .command("deliveries")
+    .description("list deliveries, show one, send some again, or discard some");
 
   remote<ListOptions & PeriodOptions & { status?: string; receiver?: string }, [string | undefined]>(
     withListOptions(withPeriodOptions(defaultCommand(deliveries, "list [id]")))
-      .description("list deliveries, or show one's attempts (the default)")
+      .description("list deliveries, or show one's attempts and body (the default)")
       .addOption(new Option("--status <status>", "only these").choices(DELIVERY_STATUSES))
       .option("--receiver <id>", "only this receiver's"),
     async (api, options, id) => {
       if (id !== undefined) {
-        return show(options, { delivery: await getDelivery(api, id) }, ({ delivery }) => [
-          `${delivery.type}  ${delivery.eventId}  ${delivery.customerId ?? ""}`,
+        return show(options, await api("GET /v1/deliveries/:id", { id }), ({ delivery, body }) => [
+          [delivery.type, delivery.eventId, delivery.customerId].filter(Boolean).join("  "),
+          ...(delivery.entryId ? [`It follows from ${delivery.entryId}.`] : []),
           ...deliveryLines(delivery),
+          ...(body ? ["", body] : []),
         ]);
       }
       const { status, receiver: endpointId, since, until } = options;
@@ -108,10 +118,12 @@ export function addDeliveryCommands(program: Command): void {
       .option("--yes", "do not ask"),
     async (api, options, id) => {
       await confirm(options, `Discard what failed for ${id}? It can never be replayed afterwards.`);
-      const selection = await api<Selection>("POST", "/v1/deliveries/discard", choiceOf(id, options));
+      const selection = await api("POST /v1/deliveries/discard", choiceOf(id, options));
       show(options, selection, ({ count }) => [
         count ? `Discarding ${deliveriesText(selection)}.` : "Nothing has failed.",
       ]);
     },
   );
+
+  addResend(deliveries);
 }

@@ -1,20 +1,21 @@
 import type { Command } from "commander";
+import type { EventType } from "../../billing/wire/wire.ts";
 import { countText, deliveriesText } from "../../features/operations/wording.ts";
-import type { DeliveryView, ReceiverView } from "../../features/receivers/views.ts";
+import type { ReceiverView } from "../../features/receivers/views.ts";
+import { stateText } from "../../features/receivers/wording.ts";
 import type { Api } from "../common/api-client.ts";
 import { confirm, note, show, table } from "../common/output.ts";
-import { defaultCommand, path, remote, when } from "./common.ts";
+import { defaultCommand, remote, when } from "./common.ts";
 import { deliveryLines, firstAttempt } from "./deliveries.ts";
 
-export interface Secret {
-  signingSecret: string;
-  rotating: boolean;
-}
-
-export const receiverPath = (id: string): string => path`/v1/webhook-endpoints/${id}`;
-
 export const getReceiver = async (api: Api, id: string): Promise<ReceiverView> =>
-  (await api<{ endpoint: ReceiverView }>("GET", receiverPath(id))).endpoint;
+  (await api("GET /v1/webhook-endpoints/:id", { id })).endpoint;
+
+function healthText(receiver: ReceiverView): string {
+  const { state, failingSince } = receiver;
+  if (state === "healthy") return "ok";
+  return state === "failing" ? `${stateText(receiver)} since ${when(failingSince)}` : stateText(receiver);
+}
 
 const receiverTable = (receivers: ReceiverView[]): string[] =>
   table(
@@ -26,20 +27,20 @@ const receiverTable = (receivers: ReceiverView[]): string[] =>
       events: ({ events }) => (events === "*" ? "all" : events.join(",")),
       open: ({ open }) => countText(open),
       failed: ({ failed }) => countText(failed),
-      health: ({ failingSince, lastError }) => (failingSince ? `${lastError} since ${when(failingSince)}` : "ok"),
+      health: healthText,
     },
     'No receivers. Declare one under webhooks.forwarding, or run "billhook receivers add URL".',
   );
 
 function addLifecycle(receivers: Command): void {
-  remote<{ events?: string[] }, [string]>(
+  remote<{ events?: EventType[] }, [string]>(
     receivers
       .command("add <url>")
       .description("register a receiver, and print its signing secret")
       .option("--events <types>", "only these types, separated by commas", (text) => text.split(",")),
     async (api, options, url) => {
       const input = { url, events: options.events };
-      const added = await api<{ id: string; signingSecret: string }>("POST", "/v1/webhook-endpoints/register", input);
+      const added = await api("POST /v1/webhook-endpoints/register", input);
       show(options, added, ({ id, signingSecret }) => [`Receiver        ${id}`, `Signing secret  ${signingSecret}`]);
     },
   );
@@ -47,14 +48,11 @@ function addLifecycle(receivers: Command): void {
   for (const [action, description] of [
     ["pause", "hold a receiver's deliveries, with no attempts used"],
     ["resume", "send a paused receiver what waited"],
-  ]) {
-    remote<object, [string]>(
-      receivers.command(`${action} <id>`).description(`${description}`),
-      async (api, options, id) => {
-        const changed = await api<{ endpoint: ReceiverView }>("POST", `${receiverPath(id)}/${action}`);
-        show(options, changed, ({ endpoint }) => [`${endpoint.url} is ${endpoint.status}.`]);
-      },
-    );
+  ] as const) {
+    remote<object, [string]>(receivers.command(`${action} <id>`).description(description), async (api, options, id) => {
+      const changed = await api(`POST /v1/webhook-endpoints/:id/${action}`, { id });
+      show(options, changed, ({ endpoint }) => [`${endpoint.url} is ${endpoint.status}.`]);
+    });
   }
 
   remote<{ yes?: boolean }, [string]>(
@@ -66,7 +64,7 @@ function addLifecycle(receivers: Command): void {
       const { url, open, failed } = await getReceiver(api, id);
       const lost = deliveriesText({ count: open.count + failed.count, capped: open.capped || failed.capped });
       await confirm(options, `Remove ${url}, and give up on ${lost}?`);
-      show(options, await api("DELETE", receiverPath(id)), () => [`${url} is removed.`]);
+      show(options, await api("DELETE /v1/webhook-endpoints/:id", { id }), () => [`${url} is removed.`]);
     },
   );
 }
@@ -75,7 +73,7 @@ function addSecrets(receivers: Command): void {
   remote<object, [string]>(
     receivers.command("secret <id>").description("print a receiver's signing secret"),
     async (api, options, id) =>
-      show(options, await api<Secret>("GET", `${receiverPath(id)}/secret`), ({ signingSecret }) => [signingSecret]),
+      show(options, await api("GET /v1/webhook-endpoints/:id/secret", { id }), ({ signingSecret }) => [signingSecret]),
   );
 
   remote<{ finish?: boolean }, [string]>(
@@ -84,7 +82,7 @@ function addSecrets(receivers: Command): void {
       .description("print a new signing secret, which signs beside the old one")
       .option("--finish", "stop signing with the old secret"),
     async (api, options, id) => {
-      const secret = await api<Secret>(options.finish ? "DELETE" : "POST", `${receiverPath(id)}/rotation`);
+      const secret = await api(`${options.finish ? "DELETE" : "POST"} /v1/webhook-endpoints/:id/rotation`, { id });
       show(options, secret, () => [options.finish ? "Only the new secret signs now." : secret.signingSecret]);
       if (!secret.rotating) return;
       note(`Both secrets work. Give the app the new one, then run "billhook receivers rotate ${id} --finish".`);
@@ -98,7 +96,7 @@ export function addReceiverCommands(program: Command): void {
   remote(
     defaultCommand(receivers, "list").description("list receivers and their health (the default)"),
     async (api, options) => {
-      const found = await api<{ endpoints: ReceiverView[] }>("GET", "/v1/webhook-endpoints");
+      const found = await api("GET /v1/webhook-endpoints", {});
       show(options, found, ({ endpoints }) => receiverTable(endpoints));
     },
   );
@@ -106,7 +104,7 @@ export function addReceiverCommands(program: Command): void {
   remote<object, [string]>(
     receivers.command("test <id>").description("send a receiver a harmless event, and show its answer"),
     async (api, options, id) => {
-      const sent = await api<{ delivery: DeliveryView }>("POST", `${receiverPath(id)}/test`);
+      const sent = await api("POST /v1/webhook-endpoints/:id/test", { id });
       const delivery = await firstAttempt(api, sent.delivery.id);
       show(options, { delivery }, () => deliveryLines(delivery));
       if (delivery.status !== "delivered") process.exitCode = 1;

@@ -2,12 +2,12 @@
 import type { Command } from "commander";
 import type { EventTrail } from "../../features/operations/views.ts";
 import { countText, deliveriesText } from "../../features/operations/wording.ts";
-import type { DeliveryView, Selection } from "../../features/receivers/views.ts";
+import type { DeliveryView } from "../../features/receivers/views.ts";
 import type { Api } from "../common/api-client.ts";
 import type { ConnectionOptions } from "../common/connection.ts";
 import { show } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";
-import { indented, type PeriodOptions, path, remote, withPeriodOptions } from "./common.ts";
+import { indented, type PeriodOptions, remote, withPeriodOptions } from "./common.ts";
 import { choiceOf, deliveryLines, firstAttempt, getDelivery, listDeliveries } from "./deliveries.ts";
 import { getReceiver } from "./receivers.ts";
 
@@ -22,12 +22,11 @@ interface Verdict {
 
 const started = (lines: string[], details: object): Verdict => ({ outcome: "started", lines, details });
 
-const getEvent = async (api: Api, id: string): Promise<EventTrail> =>
-  (await api<{ event: EventTrail }>("GET", path`/v1/events/${id}`)).event;
+const getEvent = async (api: Api, id: string): Promise<EventTrail> => (await api("GET /v1/events/:id", { id })).event;
 
 async function replayEvent(api: Api, options: Options, id: string): Promise<Verdict> {
   if (options.since || options.until) throw new Error("--since and --until go with a receiver's id.");
-  const { taskId } = await api<{ taskId: string }>("POST", path`/v1/events/${id}/replay`);
+  const { taskId } = await api("POST /v1/events/:id/replay", { id });
   if (!options.wait) return started([`The replay is ${taskId}.`], { taskId });
   const task = await waitFor(async (say) => {
     say("Waiting for the projector");
@@ -71,7 +70,7 @@ const statusLine = ({ id, status }: DeliveryView): string =>
   status === "skipped" ? `${id} is skipped. ${SKIPPED}` : `${id} is ${status}, so there is nothing to replay.`;
 
 async function replayDeliveries(api: Api, options: Options, id: string): Promise<Verdict> {
-  const { last, ...count } = await api<Selection>("POST", "/v1/deliveries/replay", choiceOf(id, options));
+  const { last, ...count } = await api("POST /v1/deliveries/replay", choiceOf(id, options));
   if (!last) {
     const line = id.startsWith("dlv_") ? statusLine(await getDelivery(api, id)) : "Nothing has failed there.";
     return { outcome: "nothing_to_replay", lines: [line], details: count };
@@ -107,7 +106,9 @@ async function replayDeliveries(api: Api, options: Options, id: string): Promise
 export function addReplayCommand(program: Command): void {
   remote<Options, [string]>(
     withPeriodOptions(program.command("replay <id>"))
-      .description("try a Stripe event, a task or a delivery again, or all of a receiver's failed deliveries")
+      .description(
+        "try a Stripe event, a task or a delivery again, even a delivered one, or all of a receiver's failed deliveries",
+      )
       .option("--no-wait", "do not wait for the outcome"),
     async (api, options, id) => {
       const replay = /^(dlv|whe)_/.test(id) ? replayDeliveries : replayEvent;

@@ -38,7 +38,7 @@ const repairRoute = <Name extends Repair>(repair: Name, summary: string): Repair
       until: z.optional(time()),
     }),
   output: schemas.selection,
-  handle({ deliveryId, endpointId, ...period }, context) {
+  handle({ deliveryId, endpointId, ...period }, context): Promise<Selection> {
     if (endpointId && !deliveryId) return repairDeliveries(context, repair, endpointId, period);
     if (deliveryId && !endpointId && !Object.keys(period).length) return repairDelivery(context, repair, deliveryId);
     throw new RefusedError("invalid", "Give either deliveryId, or endpointId with an optional since and until");

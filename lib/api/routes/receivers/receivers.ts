@@ -17,6 +17,7 @@ import { type RouteOf, route } from "../../http/route.ts";
 import * as schemas from "./schemas.ts";
 
 type ById = { id: string };
+type Secret = { signingSecret: string; rotating: boolean };
 type Act = (context: Context, id: string) => Promise<Receiver>;
 type Answering<Output> = Pick<RouteOf<"GET", string, ById, Output>, "input" | "output" | "handle">;
 
@@ -30,10 +31,10 @@ const answeringReceiver = (act: Act): Answering<{ endpoint: ReceiverView }> => (
   handle: async ({ id }, context) => ({ endpoint: await viewOfReceiver(context, await act(context, id)) }),
 });
 
-const answeringSecret = (act: Act): Answering<{ signingSecret: string; rotating: boolean }> => ({
+const answeringSecret = (act: Act): Answering<Secret> => ({
   input: byId,
   output: () => z.object({ signingSecret: z.string(), rotating: z.boolean() }),
-  async handle({ id }, context) {
+  async handle({ id }, context): Promise<Secret> {
     const secrets = secretsOf(await act(context, id));
     return { signingSecret: secrets[0] as string, rotating: secrets.length > 1 };
   },
