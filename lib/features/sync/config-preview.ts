@@ -16,7 +16,10 @@ import { refresh } from "../../pipeline/projection/refresh.ts";
 import { EVIDENCE, type Pointer } from "../../pipeline/records/pointers.ts";
 import { customers, subscriptions } from "../../pipeline/records/records.ts";
 
-export type Rules = Pick<Catalogue, "revision" | "entitlements" | "products" | "defaultProduct" | "identity">;
+export type Rules = Pick<
+  Catalogue,
+  "revision" | "entitlements" | "products" | "defaultProduct" | "identity" | "access"
+>;
 
 export interface Loss {
   key: string;

@@ -88,7 +88,6 @@ export const customerRoutes = [
     summary: "Several answers about a customer at once, saving any details that come with the id",
     audit: {
       action: "customer.update",
-      onlyIfWritten: true,
       resourceId: ({ customer }) => customer.id,
       customerId: ({ customer }) => customer.id,
       metadata: ({ customer }) => ({ ...customer }),
