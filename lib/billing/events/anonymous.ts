@@ -19,19 +19,20 @@ export function anonymous<State extends { metadata: Metadata; contact?: Contact 
 /** Stripe's pages for an invoice show a name and an address to whoever has the link. */
 const NO_LINKS = { hostedInvoiceUrl: null, pdfUrl: null };
 
-export const anonymousInvoice = (identity: Identity, state: InvoiceState): InvoiceState => ({
-  ...state,
-  ...NO_LINKS,
-  contact: null,
-  ...(state.metadata && { metadata: keptMetadata(identity, state.metadata) }),
-});
+/** Whose details have to go from an object. They are two people when one paid for the other. */
+export interface Erased {
+  owner: boolean;
+  payer: boolean;
+}
+
+export function anonymousInvoice(identity: Identity, state: InvoiceState, erased: Erased): InvoiceState {
+  if (!erased.owner && !erased.payer) return state;
+  const metadata = erased.owner && state.metadata && { metadata: keptMetadata(identity, state.metadata) };
+  return { ...state, ...NO_LINKS, contact: null, ...metadata };
+}
 
 /** A payer who is erased takes only their own details out of another's sale. */
-export function anonymousSale(
-  identity: Identity,
-  state: SaleState,
-  erased: { owner: boolean; payer: boolean },
-): SaleState {
+export function anonymousSale(identity: Identity, state: SaleState, erased: Erased): SaleState {
   if (erased.owner) return anonymous(identity, state);
   return erased.payer ? { ...state, contact: null } : state;
 }

@@ -8,6 +8,8 @@ export const LANES = 8;
 
 export const laneOf = (eventId: string): number => Number(eventId.at(-1));
 
+export const laneOfCustomer = (customerId: string): number => Number.parseInt(digest(customerId, 2), 16) % LANES;
+
 /** Event ids sort by time. This is the least id at `ms`. */
 export const eventIdAt = (ms: number): string => `evt_${Math.max(0, ms).toString(36).padStart(9, "0")}`;
 
@@ -48,6 +50,6 @@ export const nextTime = (now: number, lastTimes: readonly number[]): number =>
 
 /** `origin` is unique to the change, which makes the id so. */
 export function stamp(change: Change, at: number, source: EventSource, origin: string): DomainEvent {
-  const lane = Number.parseInt(digest(customerOf(change) ?? origin, 2), 16) % LANES;
+  const lane = laneOfCustomer(customerOf(change) ?? origin);
   return { id: `${eventIdAt(at)}${digest(origin, 14)}${lane}`, ...change, createdAt: isoFromMs(at), source };
 }

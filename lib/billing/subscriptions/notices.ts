@@ -65,6 +65,11 @@ export function noteEvidence(
 
 const noticeId = (subscriptionId: string, occasion: string): string => localId("ntc", `${subscriptionId} ${occasion}`);
 
+const trialOccasion = (trialEnd: number): string => `trial ${trialEnd}`;
+
+export const trialEndingId = (subscriptionId: string, trialEnd: number): string =>
+  noticeId(subscriptionId, trialOccasion(trialEnd));
+
 /** Whether the subscription is still in arrears, and has had no later dunning notice. */
 export function dunningHolds(
   notice: Notice,
@@ -116,7 +121,7 @@ export function dueNotice(
   const isTrialEnding = status === "trialing" && trialEnd * SECOND_MS > now && log.trialEndsWarned?.includes(trialEnd);
   if (isTrialEnding && !log.trialEndsNoticed?.includes(trialEnd)) {
     const trialEndsNoticed = withTrialEnd(log.trialEndsNoticed, trialEnd);
-    return [notice("trial_ending", `trial ${trialEnd}`), { ...log, trialEndsNoticed }];
+    return [notice("trial_ending", trialOccasion(trialEnd)), { ...log, trialEndsNoticed }];
   }
   return null;
 }

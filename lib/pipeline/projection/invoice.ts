@@ -96,11 +96,12 @@ export async function deriveInvoice(commit: Commit, id: string): Promise<void> {
   const customerId = owner ?? record.snapshot?.customerId;
   if (!customerId)
     return raiseAttention(commit, invoices, id, null, { invoice_waiting: subscriptionId ?? known.payerId });
-  const isErased = await inheritErasure(commit, invoices, id, customerId);
+  const erased = {
+    owner: await inheritErasure(commit, invoices, id, customerId),
+    payer: (await commit.peek(payers, known.payerId)).erased === true,
+  };
 
-  const history = isErased
-    ? mapStates(record.history, (each) => anonymousInvoice(catalogue.identity, each))
-    : record.history;
+  const history = mapStates(record.history, (each) => anonymousInvoice(catalogue.identity, each, erased));
   const state = latest(history);
   const invoice = invoiceSnapshot(id, state, returnedOfInvoice(record), customerId);
   const isReceiptDue = earnsReceipt(state) && !record.receiptNoticed;
@@ -110,7 +111,7 @@ export async function deriveInvoice(commit: Commit, id: string): Promise<void> {
   await commit.update(invoices, id, { history, snapshot: invoice, receiptNoticed, isOvertaken: undefined });
   await raiseAttention(commit, invoices, id, customerId, { payment_failed: hasFailedPayment(state) });
   if (hasMoved) await listWithCustomer(commit, id, record, state, customerId);
-  if (hasMoved || isErased)
+  if (hasMoved || erased.owner)
     for (const paymentId of record.paymentIds) await followPaidFor(commit, paymentId, customerId);
   if (record.isOvertaken || hasChanged(record.snapshot, invoice))
     commit.emit({ type: "invoice.updated", data: { invoice } }, ref);

@@ -31,6 +31,11 @@ function namingOf({ history, checkout, assignment }: Stored): Naming {
   return { assignments: [assignment], metadata, reference: session?.clientReferenceId ?? null };
 }
 
+function refreshInvoices(commit: Commit, id: string, listedWith: string): void {
+  const parent = refOf(subscriptions.kind, id);
+  commit.spawn({ kind: "refreshList", pk: refOf(customers.kind, listedWith), prefix: LISTS.invoices, parent });
+}
+
 async function eraseDetails(commit: Commit, id: string, placement: Placement): Promise<boolean> {
   const { identity } = commit.catalogue;
   const erased = {
@@ -38,7 +43,12 @@ async function eraseDetails(commit: Commit, id: string, placement: Placement): P
     payer: await isPayerErased(commit, placement),
   };
   if (!erased.owner && !erased.payer) return false;
-  const { history, checkout } = await commit.peek(subscriptions, id);
+  const record = await commit.peek(subscriptions, id);
+  const { history, checkout } = record;
+  if (!erased.owner && !record.isPayerErased) {
+    await commit.update(subscriptions, id, { isPayerErased: true });
+    refreshInvoices(commit, id, placement.customerId);
+  }
   await commit.update(subscriptions, id, {
     history: history && erased.owner ? mapStates(history, (state) => anonymous(identity, state)) : history,
     checkout: checkout && mapStates(checkout, (state) => anonymousSale(identity, state, erased)),
@@ -98,7 +108,7 @@ async function writeHoldings(
     refreshFollowers(commit, ref, record);
   } else if (formerOwner !== snapshot.customerId) {
     await changeHoldings(commit, formerOwner, (holdings) => withSubscription(holdings, id, null));
-    commit.spawn({ kind: "refreshList", pk: refOf(customers.kind, formerOwner), prefix: LISTS.invoices, parent: ref });
+    refreshInvoices(commit, id, formerOwner);
   }
 }
 

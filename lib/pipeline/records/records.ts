@@ -3,6 +3,7 @@
 import { type HeldGrant, type HeldPurchase, type Holdings, NO_HOLDINGS } from "../../billing/access/holdings.ts";
 import type { Concern } from "../../billing/attention/concerns.ts";
 import type { PriceMemory } from "../../billing/catalogue/price-memory.ts";
+import { digest } from "../../billing/common/digest.ts";
 import type { CustomerFacts } from "../../billing/customers/customer.ts";
 import type { Assignment, FiledClaim, Owner, PayerFacts, Placement } from "../../billing/customers/ownership.ts";
 import type { LineItem, SaleState, SubscriptionState } from "../../billing/facts/facts.ts";
@@ -104,6 +105,8 @@ export interface SubscriptionRecord extends Announced, Followed, Owned, Claimant
   /** When its latest timer is due. */
   timerAt: number | null;
   scheduledChange: PendingChange | null;
+  /** Its payer is erased, and its invoices have been told. */
+  isPayerErased?: true;
   snapshot: SubscriptionSnapshot | null;
 }
 
@@ -220,6 +223,9 @@ export const sessions: Table<SessionRecord> = {
 
 export const invoices: Table<InvoiceRecord> = {
   kind: "invoice",
+  isListed: true,
+  // As in its local id, so that a search finds it by that.
+  listedAs: (id) => digest(id, 24),
   blank: { ...announced, history: null, listedAs: null, claim: null, paymentIds: [], receiptNoticed: false },
 };
 
