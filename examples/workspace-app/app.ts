@@ -27,14 +27,14 @@ export async function createApp(dependencies: Dependencies): Promise<Hono> {
   });
   await billing.register();
 
-  const receive = billing.handler({
-    // If a step throws, the hook runs again from the top, so each step can be repeated.
-    async onSubscribe({ customerId }) {
-      const workspace = await database.ensureWorkspace(customerId);
-      await database.ensureProject(workspace.id, "Getting started");
-      await sendWelcome(customerId, `welcome-${workspace.id}`);
-    },
-  });
+  // If a step throws, the hook runs again from the top, so each step can be repeated.
+  async function welcome({ customerId }: { customerId: string }): Promise<void> {
+    const workspace = await database.ensureWorkspace(customerId);
+    await database.ensureProject(workspace.id, "Getting started");
+    await sendWelcome(customerId, `welcome-${workspace.id}`);
+  }
+
+  const receive = billing.handler({ onTrialStart: welcome, onSubscribe: welcome });
 
   return new Hono()
     .all("/billing/events", (c) => receive(c.req.raw))

@@ -1,5 +1,6 @@
 export type { BillingConfig, EntitlementDefinition } from "../billing/catalogue/config.ts";
 export { type BillingConfigSource, type ConfigOf, defineBilling } from "../billing/catalogue/define.ts";
+export type * from "../billing/wire/audit.ts";
 export type * from "../billing/wire/selling.ts";
 export type { Plan as Product, Plan as GuapocadoPlan } from "../billing/wire/selling.ts";
 export type * from "../billing/wire/usage.ts";
@@ -21,7 +22,9 @@ export type {
   GuapAdapterResult,
   GuapAdapterTrueUpEvent,
 } from "./client/adapter.ts";
+export { createCustomerClient } from "./client/browser.ts";
 export { createGuapocadoClient, createReadOnlyGuapocadoClient } from "./client/client.ts";
+export { createLambdaFetch, type LambdaFetchOptions } from "./client/lambda-fetch.ts";
 export type * from "./client/types.ts";
 export {
   GuapocadoAuthError,

@@ -1,8 +1,8 @@
 import { verifyGuapocadoSignature } from "billhook/sdk";
 import { describe, expect, test } from "vitest";
 import { updateSingleton } from "../../lib/engine/singletons.ts";
-import { signatureHeader } from "../../lib/pipeline/delivery/http-transport.ts";
 import { newSigningSecret, receivers } from "../../lib/pipeline/delivery/receivers.ts";
+import { signatureHeader } from "../../lib/pipeline/delivery/signatures.ts";
 import { SECOND } from "../support/billhook.ts";
 import { setUpProcesses } from "./support.ts";
 

@@ -51,6 +51,7 @@ import type config from "../../billing.config.ts";
 const options = { apiKey: "", apiUrl: "" };
 const client = sdk.createGuapocadoClient<typeof config>(options);
 const local = sdk.createGuapLocal<typeof config>(options);
+const byMode = sdk.defineBilling((mode) => ({ entitlements: { sso: { type: "feature" } }, products: [{ key: "pro", name: mode, entitlements: {} }] }));
 const urls = { successUrl: "", cancelUrl: "" };
 declare const event: sdk.GuapDomainEventEnvelope;
 `;
@@ -58,6 +59,12 @@ declare const event: sdk.GuapDomainEventEnvelope;
 /** Each compiles as it is, and fails to with its second text in place of its first. */
 const MISTAKES = [
   ['client.has("sso")', "sso", "soo"],
+  ['sdk.createGuapocadoClient<typeof byMode>(options).has("sso")', "sso", "soo"],
+  [
+    'sdk.createGuapocadoClientWithLocal<typeof byMode>(options).checkout.create({ ...urls, productKey: "pro" })',
+    '"pro"',
+    '"pr"',
+  ],
   ['client.limit("seats")', "seats", "sso"],
   ['client.usage.consume("api-calls", 1)', "api-calls", "seats"],
   ['client.checkout.create({ ...urls, productKey: "pro" })', '"pro"', '"pr"'],

@@ -1,5 +1,5 @@
 import { createGuapLocal, createGuapocadoClient, createMemoryGuapStore, type GuapStore } from "billhook/sdk";
-import { signatureHeader } from "../../lib/pipeline/delivery/http-transport.ts";
+import { signatureHeader } from "../../lib/pipeline/delivery/signatures.ts";
 import { setUp } from "../support/billhook.ts";
 
 /** A promise that the test settles. */

@@ -34,8 +34,6 @@ export default defineBilling({
     devTunnel: true,
     // forwarding: [{ key: "app", url: "https://app.example.com/webhooks/billing", events: "*" }],
   },
-  // Once a receiver works again, it is sent what failed while it was down.
-  delivery: { autoReplay: true },
 });
 `;
 

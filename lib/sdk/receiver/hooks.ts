@@ -1,6 +1,7 @@
 // Which hooks an event calls, and with what.
 
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { BillingConfigSource } from "../../billing/catalogue/define.ts";
 import type { DomainEvent, EventData, EventType, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import type { GuapocadoClient } from "../client/types.ts";
 import { GuapocadoValidationError } from "../common/errors.ts";
@@ -18,7 +19,7 @@ type EventWith<Data> = {
   [Type in EventType]: EventData[Type] extends Data ? DomainEvent<Type> : never;
 }[EventType];
 
-export interface GuapHookContext<Data = unknown, Config extends BillingConfig = BillingConfig> {
+export interface GuapHookContext<Data = unknown, Config extends BillingConfigSource = BillingConfig> {
   event: EventWith<Data>;
   data: Data;
   customerId: CustomerIdOf<Data>;
@@ -33,7 +34,7 @@ export interface GuapCustomerUpdatedData {
   customer: Omit<EventData["customer.updated"]["customer"], "metadata"> & { metadata: unknown };
 }
 
-export interface GuapSubscribeHookContext<Config extends BillingConfig = BillingConfig>
+export interface GuapSubscribeHookContext<Config extends BillingConfigSource = BillingConfig>
   extends GuapHookContext<EventData["subscription.updated"], Config> {
   /** For an event that comes late, as it is now. `data` has it as it was. */
   subscription: SubscriptionSnapshot;
@@ -41,15 +42,16 @@ export interface GuapSubscribeHookContext<Config extends BillingConfig = Billing
   previous: SubscriptionSnapshot | null;
 }
 
-export type GuapCancelHookContext<Config extends BillingConfig = BillingConfig> = GuapSubscribeHookContext<Config>;
+export type GuapCancelHookContext<Config extends BillingConfigSource = BillingConfig> =
+  GuapSubscribeHookContext<Config>;
 
-export interface GuapPlanChangeHookContext<Config extends BillingConfig = BillingConfig>
+export interface GuapPlanChangeHookContext<Config extends BillingConfigSource = BillingConfig>
   extends GuapSubscribeHookContext<Config> {
   previous: SubscriptionSnapshot;
 }
 
-export type GuapPurchaseHookContext<Config extends BillingConfig = BillingConfig> = EventData["purchase.completed"] &
-  GuapHookContext<EventData["purchase.completed"], Config>;
+export type GuapPurchaseHookContext<Config extends BillingConfigSource = BillingConfig> =
+  EventData["purchase.completed"] & GuapHookContext<EventData["purchase.completed"], Config>;
 
 /** What it returns is awaited and ignored. */
 type Hook<Context> = (context: Context) => unknown;
@@ -71,7 +73,7 @@ const RAW_HOOKS = {
 type HookData<Type extends EventType> = Type extends "customer.updated" ? GuapCustomerUpdatedData : EventData[Type];
 
 /** They run one at a time: the event's raw hook, then the semantic ones, then `onEvent`. */
-export type GuapWebhookHooks<Config extends BillingConfig = BillingConfig> = {
+export type GuapWebhookHooks<Config extends BillingConfigSource = BillingConfig> = {
   [Type in EventType as (typeof RAW_HOOKS)[Type]]?: Hook<GuapHookContext<HookData<Type>, Config>>;
 } & {
   /** A subscription left `previous.customerId` for another customer. */
@@ -125,7 +127,7 @@ export interface Arrival {
   now: number;
 }
 
-export function hookCalls<Config extends BillingConfig>(
+export function hookCalls<Config extends BillingConfigSource>(
   hooks: GuapWebhookHooks<Config>,
   client: GuapocadoClient<Config>,
   { event, projection, now }: Arrival,

@@ -1,5 +1,7 @@
 // An app's receiver and read model.
+
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
+import type { BillingConfigSource } from "../../billing/catalogue/define.ts";
 import type { DomainEvent } from "../../billing/wire/wire.ts";
 import type { GuapAdapter } from "../client/adapter.ts";
 import { createGuapocadoClient } from "../client/client.ts";
@@ -14,7 +16,7 @@ import { checkHookNames, type GuapWebhookHooks, hookCalls } from "./hooks.ts";
 import { isEvent, project, readSnapshot, type Snapshots } from "./read-model.ts";
 import { Registration, type WebhookOptions } from "./registration.ts";
 
-export interface GuapLocalOptions<Config extends BillingConfig = BillingConfig> extends ConnectionOptions {
+export interface GuapLocalOptions<Config extends BillingConfigSource = BillingConfig> extends ConnectionOptions {
   /** Share one among all of the app's processes. The default is in memory. */
   store?: GuapStore;
   webhook?: WebhookOptions;
@@ -27,7 +29,7 @@ export interface GuapLocalOptions<Config extends BillingConfig = BillingConfig> 
   now?: () => number;
 }
 
-export interface GuapLocal<Config extends BillingConfig = BillingConfig> {
+export interface GuapLocal<Config extends BillingConfigSource = BillingConfig> {
   /** For `createGuapocadoClient`. */
   adapter: GuapAdapter;
   /** These hooks take the place of those of the same name in the options. */
@@ -43,7 +45,7 @@ export interface GuapLocal<Config extends BillingConfig = BillingConfig> {
 const logError = (error: unknown, { scope, detail }: GuapErrorContext): void =>
   console.error(`billhook/sdk: ${scope} failed${detail ? ` (${detail})` : ""}:`, error);
 
-export function createGuapLocal<Config extends BillingConfig = BillingConfig>(
+export function createGuapLocal<Config extends BillingConfigSource = BillingConfig>(
   options: GuapLocalOptions<Config>,
 ): GuapLocal<Config> {
   const { store = createMemoryGuapStore(), now = () => Date.now(), maxAgeMs = 60_000, onError = logError } = options;
@@ -111,7 +113,7 @@ export function createGuapLocal<Config extends BillingConfig = BillingConfig>(
 }
 
 /** A client that reads through its own `createGuapLocal`, with that one's methods. */
-export function createGuapocadoClientWithLocal<Config extends BillingConfig = BillingConfig>(
+export function createGuapocadoClientWithLocal<Config extends BillingConfigSource = BillingConfig>(
   options: GuapLocalOptions<Config> & { customerId?: string },
 ): GuapocadoClient<Config> & GuapLocal<Config> {
   const local = createGuapLocal(options);
