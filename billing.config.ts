@@ -22,5 +22,4 @@ export default defineBilling({
       entitlements: { "api-calls": { included: 1000 } },
     },
   ],
-  delivery: { autoReplay: true },
 });

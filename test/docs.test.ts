@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { EVENT_TYPES } from "../lib/billing/wire/wire.ts";
 import { createProgram } from "../lib/cli/program.ts";
 import packageJson from "../package.json" with { type: "json" };
 import { anchorsOf, blocksOf, commandsOf, relativeLinksOf } from "./support/markdown.ts";
@@ -70,4 +71,31 @@ test("a wrong command, flag, link or anchor is noticed", async () => {
   const text = `# A title\n\`billhook deve\` [a](gone.md) [b](#a-title) [c](#other) [d](LICENSE) [e](lib/index.ts)\n${shell}\n`;
   expect(await commandProblems(text)).toEqual([expect.stringContaining("--prot"), expect.stringContaining("deve")]);
   expect(brokenLinks("README.md", text)).toEqual(["gone.md", "#other", "lib/index.ts"]);
+});
+
+const REFERENCED = {
+  CustomerSnapshot: "Customer",
+  SubscriptionSnapshot: "Subscription",
+  SubscriptionItem: "Subscription",
+  ScheduledChange: "Subscription",
+  PurchaseSnapshot: "Purchase",
+  Grant: "Grant",
+  InvoiceSnapshot: "Invoice",
+  DisputeSnapshot: "Dispute",
+  UsageBalance: "Balance",
+  OveragePeriod: "Period",
+  Notice: "Notice",
+};
+
+test.each(Object.entries(REFERENCED))("the events page has every field of %s", (type, heading) => {
+  const source = ["wire", "usage", "selling"].map((name) => read(`lib/billing/wire/${name}.ts`)).join("");
+  const [declaration] = source.split(`export interface ${type} {`)[1].split("\n}");
+  const fields = [...declaration.matchAll(/^ {2}(\w+)\??:/gm)].map(([, name]) => name);
+  const [section] = read("docs/events.md").split(`### ${heading}\n`)[1].split("\n#");
+  expect(fields.length).toBeGreaterThan(2);
+  expect(fields.filter((name) => !section.includes(`\`${name}\``))).toEqual([]);
+});
+
+test("the events page has every type of event", () => {
+  expect(EVENT_TYPES.filter((type) => !read("docs/events.md").includes(`| \`${type}\` |`))).toEqual([]);
 });
