@@ -1,29 +1,38 @@
 // Loading a bundle and answering its first request, in a new process, with AWS played by a server that answers at once.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { startBillhook } from "billhook/testing";
 import { build } from "esbuild";
-import { KEY_HEADER } from "../../lib/api/handle.ts";
-import { WEBHOOK_PATH } from "../../lib/api/http/route.ts";
-import { SETTINGS_FILE } from "../../lib/aws/environment.ts";
-import { type Attributes, itemAttributes, keyOf } from "../../lib/aws/items.ts";
-import { pack } from "../../lib/engine/store/packing.ts";
-import type { Store } from "../../lib/engine/store/store.ts";
-import { type Handler, serve } from "../../lib/local/server.ts";
+import { KEY_HEADER, WEBHOOK_PATH } from "../../lib/api/http/route.ts";
+import { serve } from "../../lib/local/server.ts";
 import { CLEAN_ENVIRONMENT, REGION } from "../../test/cloud/harness/engines.ts";
+import type { Cloud } from "../../test/cloud/harness/index.ts";
+import { Recorder } from "../../test/cloud/harness/recorder.ts";
 import { findTools } from "../../test/cloud/harness/tools.ts";
 import { temporaryFolder, withCleanup } from "../cleanup.ts";
-import { bodiesOf, signed, WEBHOOK_SECRET, type Webhook } from "../client.ts";
+import { bodiesOf, callApi, post, SERVER_KEY, signed, type Webhook } from "../client.ts";
 import { figure, inTurns, machine, median, ratio, type Section, table } from "../figures.ts";
 import { installPeer } from "../peers/install.ts";
-import { config, LARGE_CUSTOMER, largeCustomer } from "../workload.ts";
+import { LARGE_CUSTOMER, largeCustomer } from "../workload.ts";
+import { deploy } from "./deployment.ts";
+import { replayingAws } from "./replaying.ts";
 
 const ROUNDS = 31;
 const USUAL = "The usual handler";
+
+const CHECK_PATH = "/v1/entitlements/sso/has";
+const SPEND_PATH = "/v1/usage/api-calls/consume";
+
+type Handler = "A webhook" | "A check" | "A keyed spend" | typeof USUAL;
+
+interface FirstRequest {
+  bundle: string;
+  event: object;
+  answer: RegExp;
+}
 
 interface Start {
   bootMs: number;
@@ -33,19 +42,6 @@ interface Start {
 
 const run = promisify(execFile);
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
-
-const instantAws =
-  (store: Store): Handler =>
-  async ({ headers, body }) => {
-    const { Key, SecretId }: { Key?: Attributes; SecretId?: string } = JSON.parse(Buffer.from(body).toString());
-    const [item] = await store.get(Key ? [keyOf(Key)] : []);
-    const attributes = item && itemAttributes(item, pack(item.data));
-    const output = { Item: attributes, SecretString: SecretId && WEBHOOK_SECRET };
-    const inBase64 = (_: string, value: Attributes[string] | undefined): unknown =>
-      value?.B ? { B: Buffer.from(value.B).toString("base64") } : value;
-    const type = { "content-type": headers["content-type"] as string };
-    return { status: 200, headers: type, body: JSON.stringify(output, inBase64) };
-  };
 
 async function bundleUsualHandler(outfile: string): Promise<void> {
   const contents = readFileSync(pathOf("../peers/usual-handler.mjs"), "utf8");
@@ -60,63 +56,72 @@ const gatewayEvent = (method: string, rawPath: string, rest: object): object => 
   ...rest,
 });
 
+/** Sets a customer up, and gives the first request of each handler. */
+async function firstRequests(cloud: Cloud, usualBundle: string): Promise<Record<Handler, FirstRequest>> {
+  const [unsent, ...webhooks] = signed(bodiesOf(largeCustomer(2))).reverse() as [Webhook, ...Webhook[]];
+  await post(cloud.url, webhooks.reverse(), 1);
+  await cloud.idle();
+  const spending = { customerId: LARGE_CUSTOMER, amount: 1 };
+  await callApi(cloud.url, "POST", SPEND_PATH, { ...spending, idempotencyKey: "before" });
+  const headers = { [KEY_HEADER]: SERVER_KEY };
+  const webhook = gatewayEvent("POST", WEBHOOK_PATH, { headers: unsent.headers, body: unsent.body.toString() });
+  const check = gatewayEvent("GET", CHECK_PATH, { headers, rawQueryString: `customerId=${LARGE_CUSTOMER}` });
+  const spend = gatewayEvent("POST", SPEND_PATH, {
+    headers,
+    body: JSON.stringify({ ...spending, idempotencyKey: "k" }),
+  });
+  const bundleOf = (name: string): string =>
+    join(cloud.template.assetOf(cloud.template.propertiesOf(cloud.function(name).id).Code), "index.cjs");
+  return {
+    "A webhook": { bundle: bundleOf("ingest"), event: webhook, answer: /"received":true/ },
+    "A check": { bundle: bundleOf("api"), event: check, answer: /^true$/ },
+    "A keyed spend": { bundle: bundleOf("api"), event: spend, answer: /"consumed":2\b/ },
+    [USUAL]: { bundle: usualBundle, event: webhook, answer: /"received":true/ },
+  };
+}
+
 export const coldStart: Section = () =>
   withCleanup(async (defer) => {
     const { node24 } = findTools();
     const folder = temporaryFolder(defer);
-    const billhook = await startBillhook({ config });
-    defer(() => billhook.close());
-    const events = [...largeCustomer(1)];
-    await billhook.send(events);
-    const { store, settings } = billhook.system.context;
-    writeFileSync(join(folder, SETTINGS_FILE), JSON.stringify(settings));
     await bundleUsualHandler(join(folder, "usual.cjs"));
-    const aws = await serve(instantAws(store), 0);
+    const cloud = await deploy(defer, new Recorder({ keep: true }));
+    const requests = await firstRequests(cloud, join(folder, "usual.cjs"));
+    const aws = await serve(replayingAws(cloud), 0);
     defer(aws.close);
     const env = {
       ...CLEAN_ENVIRONMENT,
+      ...cloud.template.propertiesOf(cloud.function("api").id).Environment.Variables,
       HOME: folder,
-      LAMBDA_TASK_ROOT: folder,
       AWS_ENDPOINT_URL: aws.url,
       AWS_REGION: REGION,
       AWS_ACCESS_KEY_ID: "local",
       AWS_SECRET_ACCESS_KEY: "local",
-      BILLHOOK_DEPLOYMENT: "bench",
-      BILLHOOK_TABLE: "bench",
-      BILLHOOK_STRIPE_SECRET: "bench",
+      START_CLOCK_AT: String(Date.now()),
     };
 
-    const [{ headers, body }] = signed(bodiesOf(events)) as [Webhook];
-    const webhook = gatewayEvent("POST", WEBHOOK_PATH, { headers, body: body.toString() });
-    const check = gatewayEvent("GET", "/v1/entitlements/sso/has", {
-      rawQueryString: `customerId=${LARGE_CUSTOMER}`,
-      headers: { [KEY_HEADER]: billhook.serverKey },
-    });
-    const handlers: Record<string, [bundle: string, event: object, answer: string]> = {
-      [USUAL]: [join(folder, "usual.cjs"), webhook, '{"received":true}'],
-      "billhook: a webhook": [pathOf("../../dist/lambdas/ingest/index.cjs"), webhook, '{"received":true}'],
-      "billhook: an access check": [pathOf("../../dist/lambdas/api/index.cjs"), check, "true"],
-    };
-    async function start([bundle, event, answer]: (typeof handlers)[string]): Promise<Start> {
-      const { stdout } = await run(node24, [pathOf("first-request.cjs"), bundle, JSON.stringify(event)], { env });
+    async function start({ bundle, event, answer }: FirstRequest): Promise<Start> {
+      const words = [pathOf("first-request.cjs"), bundle, JSON.stringify(event)];
+      const { stdout } = await run(node24, words, { env: { ...env, LAMBDA_TASK_ROOT: dirname(bundle) } });
       const result = JSON.parse(stdout.split("\n").at(-1) as string);
-      assert.equal(result.answer.body, answer);
+      assert.match(result.answer.body, answer);
       return result;
     }
-    const starts = await inTurns(
-      ROUNDS,
-      Object.fromEntries(Object.entries(handlers).map(([name, handler]) => [name, () => start(handler)])),
-    );
+    const measures = Object.fromEntries(Object.entries(requests).map(([name, each]) => [name, () => start(each)]));
+    // This round gives the server its answers.
+    await inTurns(1, measures);
+    const starts = await inTurns(ROUNDS, measures);
 
     const typical = (name: string, ms: (start: Start) => number): number => median(starts[name]?.map(ms) ?? []);
     const both = ({ loadMs, requestMs }: Start): number => loadMs + requestMs;
-    const rows = Object.entries(handlers).map(([name, [bundle]]) => [
+    const againstUsual = (name: string): string => ratio(typical(name, both), typical(USUAL, both));
+    const rows = Object.entries(requests).map(([name, { bundle }]) => [
       name,
       `${figure(statSync(bundle).size / 1024)} KB`,
       ...[({ loadMs }: Start) => loadMs, ({ requestMs }: Start) => requestMs, both].map(
         (ms) => `${figure(typical(name, ms))} ms`,
       ),
-      ratio(typical(name, both), typical(USUAL, both)),
+      againstUsual(name),
     ]);
     const bootMs = figure(typical(USUAL, (each) => each.bootMs));
     return [

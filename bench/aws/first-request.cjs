@@ -1,5 +1,9 @@
 // Loads a bundle and hands it one request, as Lambda does on a cold start. The last line that it prints is the result.
 const [bundle = "", event = ""] = process.argv.slice(2);
+// Every start sees the same time, and so makes the same calls.
+const { now } = Date;
+const clockBehindMs = now() - Number(process.env.START_CLOCK_AT);
+Date.now = () => now() - clockBehindMs;
 const startedAt = performance.now();
 const { handler } = require(bundle);
 const loadedAt = performance.now();
