@@ -1,20 +1,13 @@
-import { handleApi } from "../lib/api/handle.ts";
-import { createContext, withStripe } from "../lib/aws/context.ts";
-import {
-  type DirectEvent,
-  type GatewayEvent,
-  type GatewayResult,
-  requestOf,
-  resultOf,
-} from "../lib/aws/gateway-events.ts";
-import { reporting } from "../lib/aws/runtime.ts";
+import { handleCheckOrSpend, isCheckOrSpend } from "../lib/api/checks-and-spends.ts";
+import { apiContext, apiHandler } from "../lib/aws/api-handler.ts";
+import { type ApiEvent, type GatewayResult, requestOf } from "../lib/aws/gateway-events.ts";
 
-const refuse = (): Promise<never> => Promise.reject(new Error("The API has no queue: it writes tasks to the table"));
+const checkOrSpend = apiHandler((request) => handleCheckOrSpend(apiContext, request));
 
-const context = withStripe(createContext(() => ({ send: refuse, schedule: refuse, wake: refuse })));
-
-export const handler = reporting(
-  "api",
-  async (event: GatewayEvent | DirectEvent): Promise<GatewayResult> =>
-    resultOf(await handleApi(context, requestOf(event))),
-);
+export async function handler(event: ApiEvent): Promise<GatewayResult> {
+  const request = requestOf(event);
+  if (isCheckOrSpend(request)) return checkOrSpend(request);
+  // A bundle of its own, beside this one.
+  const { anyRoute } = await import("../lib/aws/any-route.ts");
+  return anyRoute(request);
+}

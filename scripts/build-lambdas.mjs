@@ -55,40 +55,49 @@ const noSharedConfig = replace(
 
 const forLambda = [credentialsFromEnvironment, noSharedConfig];
 
-/** Clients that few requests need, and what is used of each. As a file of its own, one is not parsed until then. */
+/**
+ * What few requests need, by the name that it is imported under. As a file of its own, it is not parsed until then.
+ * It shares no module with its importer, not even an error's class.
+ * @type {Record<string, string>}
+ */
 const LATE = {
   stripe: 'module.exports = require("stripe");',
   "@aws-sdk/client-secrets-manager":
     'export { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";',
+  "../lib/aws/any-route.ts": 'export * from "./lib/aws/any-route.ts";',
 };
 
 /** @type {(name: string) => string} */
-const fileOf = (name) => `./${basename(name)}.cjs`;
+const fileOf = (name) => `./${basename(name, ".ts")}.cjs`;
 
-/** @type {import("esbuild").Plugin} */
-const lateBeside = {
+/** @type {(own?: string) => import("esbuild").Plugin} */
+const lateBeside = (own) => ({
   name: "late-beside",
   setup(bundler) {
     const filter = new RegExp(`^(${Object.keys(LATE).join("|")})$`);
-    bundler.onResolve({ filter }, ({ path }) => ({ path: fileOf(path), external: true }));
+    bundler.onResolve({ filter }, ({ path }) => (path === own ? null : { path: fileOf(path), external: true }));
   },
-};
+});
+
+/**
+ * Builds one file, and gives the names of the late ones that it needs.
+ * @type {(options: import("esbuild").BuildOptions, plugin: import("esbuild").Plugin) => Promise<string[]>}
+ */
+async function buildFile(options, plugin) {
+  const { metafile } = await build({ ...common, ...options, plugins: [...forLambda, plugin], metafile: true });
+  const imports = Object.values(metafile.outputs).flatMap((output) => output.imports);
+  return Object.keys(LATE).filter((late) => imports.some(({ path }) => path === fileOf(late)));
+}
 
 /** @type {(file: string) => Promise<void>} */
 async function buildLambda(file) {
   const name = basename(file, ".ts");
-  const { metafile } = await build({
-    ...common,
-    entryPoints: [`lambdas/${file}`],
-    outfile: `dist/lambdas/${name}/index.cjs`,
-    plugins: [...forLambda, name === "ingest" ? stripeWebhooksOnly : lateBeside],
-    metafile: true,
-  });
-  const imports = Object.values(metafile.outputs).flatMap((output) => output.imports);
-  for (const [late, contents] of Object.entries(LATE)) {
-    if (!imports.some(({ path }) => path === fileOf(late))) continue;
+  const entry = { entryPoints: [`lambdas/${file}`], outfile: `dist/lambdas/${name}/index.cjs` };
+  const needed = new Set(await buildFile(entry, name === "ingest" ? stripeWebhooksOnly : lateBeside()));
+  for (const late of needed) {
+    const stdin = { contents: LATE[late] ?? "", resolveDir: "." };
     const outfile = `dist/lambdas/${name}/${fileOf(late)}`;
-    await build({ ...common, stdin: { contents, resolveDir: "." }, outfile, plugins: forLambda });
+    for (const further of await buildFile({ stdin, outfile }, lateBeside(late))) needed.add(further);
   }
 }
 

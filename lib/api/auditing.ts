@@ -8,21 +8,13 @@ import { retrying } from "../engine/retrying.ts";
 import { readRecord } from "../engine/store/tables.ts";
 import { auditedStore } from "../features/audit/audited-store.ts";
 import { auditWrites, newAuditId } from "../features/audit/entries.ts";
-import type { Caller } from "../features/keys/callers.ts";
 import { prepareDeployment } from "../pipeline/deployment/deployment.ts";
 import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { customers } from "../pipeline/records/records.ts";
-import type { AuditRule, Route } from "./http/route.ts";
+import type { AuditRule, Route, RouteCall } from "./http/route.ts";
 
 type Rule = AuditRule<unknown, unknown>;
 type Subject = Pick<AuditLog, "resourceId" | "customerId" | "metadata">;
-
-export interface AuditedCall {
-  route: Route;
-  input: unknown;
-  caller: Caller;
-  requestId: string;
-}
 
 const MAX_METADATA_BYTES = 16 * 1024;
 
@@ -40,7 +32,7 @@ function subjectReader({ store }: PipelineContext, rule: Rule, input: unknown): 
 
   async function mayKeepText(customerId: string | null): Promise<boolean> {
     // Until its customer is known, no erasure would find the entry.
-    if (customerId === null) return !rule.customerId;
+    if (customerId === null) return !rule.customerId && fields.customerId !== null;
     if (!erased.has(customerId)) erased.set(customerId, (await readRecord(store, customers, customerId)).erased);
     return !erased.get(customerId);
   }
@@ -54,7 +46,7 @@ function subjectReader({ store }: PipelineContext, rule: Rule, input: unknown): 
   };
 }
 
-function headOf({ clock, settings }: PipelineContext, rule: Rule, call: AuditedCall): Omit<AuditLog, keyof Subject> {
+function headOf({ clock, settings }: PipelineContext, rule: Rule, call: RouteCall): Omit<AuditLog, keyof Subject> {
   const { caller, requestId } = call;
   if (caller.kind !== "server" && caller.kind !== "support") throw new Error(`A ${caller.kind} key may change nothing`);
   const now = clock.now();
@@ -73,7 +65,7 @@ function headOf({ clock, settings }: PipelineContext, rule: Rule, call: AuditedC
   };
 }
 
-export async function runAudited(context: PipelineContext, call: AuditedCall): Promise<unknown> {
+export async function runAudited(context: PipelineContext, call: RouteCall): Promise<unknown> {
   const { route, input, caller, requestId } = call;
   const rule = route.audit || defaultRule(route);
   const head = headOf(context, rule, call);

@@ -6,15 +6,17 @@ export type GatewayEvent = APIGatewayProxyEventV2;
 export type GatewayResult = APIGatewayProxyStructuredResultV2;
 
 /** What the SDK's `createLambdaFetch` sends. The answer is the same as for the gateway. */
-export interface DirectEvent {
+interface DirectEvent {
   requestContext?: undefined;
   billhookRequest: Omit<ApiRequest, "body"> & { body: string };
 }
 
+export type ApiEvent = GatewayEvent | DirectEvent;
+
 export const bodyOf = ({ body = "", isBase64Encoded }: GatewayEvent): Buffer =>
   Buffer.from(body, isBase64Encoded ? "base64" : "utf8");
 
-export function requestOf(event: GatewayEvent | DirectEvent): ApiRequest {
+export function requestOf(event: ApiEvent): ApiRequest {
   if (!event.requestContext) {
     const { billhookRequest } = event;
     if (!billhookRequest) throw new Error("The event is neither from API Gateway nor from createLambdaFetch");

@@ -79,6 +79,16 @@ export interface Route extends RouteOf<HttpMethod, string, unknown, unknown, unk
   untyped?: never;
 }
 
+/** A request that has been let in, with its input validated. */
+export interface RouteCall {
+  route: Route;
+  input: unknown;
+  caller: Caller;
+  requestId: string;
+}
+
+export const isAudited = ({ method, audit }: Route): boolean => method !== "GET" && audit !== false;
+
 export const route = <Method extends HttpMethod, const Path extends string, Input, Output, Sent>(
   definition: RouteOf<Method, Path, Input, Output, Sent>,
 ): RouteOf<Method, Path, Input, Output, Sent> => definition;
