@@ -67,10 +67,16 @@ export class Callers {
     Promise.all(this.#receiverIds().map((endpointId) => this.post("/v1/deliveries/replay", { endpointId })));
 
   async replayOneDelivery() {
-    const { deliveries } = await this.#cloud.observe("/v1/deliveries?status=failed");
+    const { deliveries } = await this.#cloud.observe(
+      `/v1/deliveries?status=${this.#world.dice.pick(["failed", "failed", "delivered"])}`,
+    );
     if (deliveries.length)
       await this.post("/v1/deliveries/replay", { deliveryId: this.#world.dice.pick(deliveries).id });
   }
+
+  sendCustomerState = (id: string) => this.post(`/v1/customers/${id}/send-state`, {});
+
+  sendState = () => this.post(`/v1/webhook-endpoints/${this.#world.dice.pick(this.#receiverIds())}/send-state`, {});
 
   async pauseReceiver(ms: number) {
     const id = this.#world.dice.pick(this.#receiverIds());

@@ -3,7 +3,7 @@ import Stripe from "stripe";
 import { MINUTE_MS } from "../../lib/billing/common/time.ts";
 import { parseConfig } from "../../lib/billing/config/parse.ts";
 import type { Settings } from "../../lib/engine/ports.ts";
-import { config } from "../support/config.ts";
+import { config } from "./catalogue.ts";
 import type { History } from "./history.ts";
 import type { Endpoint } from "./receivers.ts";
 import type { Dice } from "./world/dice.ts";

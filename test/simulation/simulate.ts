@@ -6,6 +6,7 @@ import { awsTransports } from "./aws-transports.ts";
 import { Callers } from "./callers.ts";
 import { History, USERS } from "./history.ts";
 import * as guarantees from "./oracle/guarantees.ts";
+import * as money from "./oracle/money.ts";
 import { Truth } from "./oracle/truth.ts";
 import { stateOf } from "./oracle/views.ts";
 import { Witness } from "./oracle/witness.ts";
@@ -78,10 +79,9 @@ class Run {
 
   #planTraffic() {
     const callers = this.#callers;
-    const { stripe, links } = this.#history;
+    const { stripe, apiCalls } = this.#history;
     for (const event of scrambled(stripe.events, this.#dice.random)) this.#sometime(() => callers.sendEvent(event));
-    for (const [stripeCustomerId, id] of links)
-      this.#sometime(() => callers.post("/v1/customers", { id, stripeCustomerId }));
+    for (const [path, body] of apiCalls) this.#sometime(() => callers.post(path, body));
     for (const endpoint of this.#endpoints.filter(({ isDeclared }) => !isDeclared)) {
       this.#sometime(async () => {
         await callers.post("/v1/webhook-endpoints/register", { url: endpoint.address, events: endpoint.events });
@@ -116,6 +116,8 @@ class Run {
     const { events } = this.#history.stripe;
     dice.times(0, 2, () => this.#sometime(() => callers.replayEvent(dice.pick(events).id), 2 * this.#spanMs));
     if (dice.chance(0.3)) this.#sometime(() => callers.replayOneDelivery(), 30 * MINUTE_MS);
+    if (dice.chance(0.2)) this.#sometime(() => callers.sendCustomerState(dice.pick(USERS)));
+    if (dice.chance(0.1)) this.#sometime(callers.sendState);
     // These two leave to the sweeper what a crash or a stale index keeps from them.
     if (this.#isSwept && dice.chance(0.3)) this.#sometime(callers.replayDeliveries, 30 * MINUTE_MS);
     if (this.#isSwept && dice.chance(0.2)) this.#sometime(() => callers.pauseReceiver(dice.pick([1, 20 * MINUTE_MS])));
@@ -130,16 +132,11 @@ class Run {
 
   /** With every receiver up again, what failed gets through: by itself under `autoReplay`, or else when replayed. */
   async #catchUp() {
-    const { witness, world } = this;
+    const { witness } = this;
     for (const endpoint of this.#endpoints) endpoint.downUntil = 0;
-    if (this.#autoReplay && !world.faults.injected["stale index"]) {
-      this.#callers.post("/v1/customers", { id: "user_newcomer" });
-      const failed = await this.#comeToRest();
-      const passedOver = failed.filter((one) => one.address === this.#endpoints[0].address && !one.autoReplayed);
-      witness.expect("autoReplay", "failures passed over", passedOver.length, 0);
-    }
-    this.#callers.replayDeliveries();
-    witness.expect(guarantees.REACHES, "failures after a replay", (await this.#comeToRest()).length, 0);
+    if (this.#autoReplay) this.cloud.sweepFor(120 * MINUTE_MS, 30 * MINUTE_MS);
+    else this.#callers.replayDeliveries();
+    witness.expect(guarantees.REACHES, "failures in the end", (await this.#comeToRest()).length, 0);
   }
 
   async play() {
@@ -157,10 +154,10 @@ class Run {
     const customerIds = [...truth.customerIds, SPENDTHRIFT];
     const state = await stateOf(this.cloud, customerIds);
     guarantees.checkLedger(witness, truth);
-    guarantees.checkOneTimeEvents(witness, truth);
+    money.checkOneTimeEvents(witness, truth);
     guarantees.checkUsage(witness, state, this.#callers.spent);
-    guarantees.checkState(witness, truth, state, await referenceState(this.#history, customerIds, witness.violate));
-    guarantees.checkAppCopy(witness, truth, state, this.#endpoints[0]);
+    money.checkState(witness, truth, state, await referenceState(this.#history, customerIds, witness.violate));
+    money.checkAppCopy(witness, truth, state, this.#endpoints[0]);
   }
 }
 

@@ -20,7 +20,7 @@ test("the guarantees hold on 200 seeds, which between them meet every fault, eve
     for (const { type, data } of events) met.add(type).add(data.notice?.kind);
     for (const { pk, data } of items) {
       if (pk === "setting#receivers") for (const { kind } of data) met.add(kind);
-      else if (pk.startsWith("delivery#")) met.add(data.status).add(data.autoReplayed && "autoReplayed");
+      else if (pk.startsWith("delivery#")) met.add(data.status).add(data.healUntil && "healed");
       else met.add(data.task?.kind);
     }
   }
@@ -30,8 +30,9 @@ test("the guarantees hold on 200 seeds, which between them meet every fault, eve
       (of) => `${of}.updated`,
     ),
     ...["purchase.completed", "dunning", "cancellation", "receipt"],
-    ...["http", "function", "bus", "mail", "delivered", "skipped", "autoReplayed"],
+    ...["http", "function", "bus", "mail", "delivered", "skipped", "healed"],
     ...["refreshList", "applyCatalogue", "fetchLineItems", "replay", "replayDeliveries", "resumeDeliveries"],
+    ...["healDeliveries", "sendState", "sendCustomerState"],
   ];
   expect(expected.filter((one) => !met.has(one))).toEqual([]);
 });

@@ -7,6 +7,7 @@ import type { Api } from "../common/api-client.ts";
 import { confirm, note, show, table } from "../common/output.ts";
 import { defaultCommand, remote, when } from "./common.ts";
 import { deliveryLines, firstAttempt } from "./deliveries.ts";
+import { addSendState } from "./send-state.ts";
 
 export const getReceiver = async (api: Api, id: string): Promise<ReceiverView> =>
   (await api("GET /v1/webhook-endpoints/:id", { id })).endpoint;
@@ -111,6 +112,7 @@ export function addReceiverCommands(program: Command): void {
     },
   );
 
+  addSendState(receivers);
   addLifecycle(receivers);
   addSecrets(receivers);
 }

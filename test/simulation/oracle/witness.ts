@@ -1,6 +1,7 @@
 // Watches a run: every commit, and every attempt as its receiver sees it. It checks what must hold at all times.
 import { isDeepStrictEqual } from "node:util";
 import type { DomainEvent } from "../../../lib/billing/wire/wire.ts";
+import type { Emitted } from "../../../lib/engine/ledger.ts";
 import type { Attempt } from "../../../lib/engine/ports.ts";
 import type { Item } from "../../../lib/engine/store/store.ts";
 import { type Delivery, deliveryKey } from "../../../lib/pipeline/delivery/deliveries.ts";
@@ -27,6 +28,8 @@ export class Witness {
   readonly events: DomainEvent[] = [];
   /** For each event id, when the projection that committed it began. */
   readonly begunAt = new Map<string, number>();
+  /** For an event that is for one receiver only, the id of that receiver. */
+  readonly audiences = new Map<string, string | undefined>();
   /** For each address and event id, the invocations that made an attempt. */
   readonly attempts = new Map<string, Invocation[]>();
   /** For each address and event id, that it was taken. */
@@ -48,10 +51,11 @@ export class Witness {
     if (item.pk.startsWith("delivery#")) this.#onDelivery(item.data as Delivery, before?.data as Delivery);
     if (item.sk !== "outcome") return;
     if (before) this.expect("an outcome's events never change", item.pk, item.data.emitted, before.data.emitted);
-    else for (const { event } of item.data.emitted) this.#onEvent(event, item.data.at);
+    else for (const emitted of item.data.emitted) this.#onEvent(emitted, item.data.at);
   };
 
-  #onEvent(event: DomainEvent, begunAt: number) {
+  #onEvent({ event, receiverId }: Emitted, begunAt: number) {
+    this.audiences.set(event.id, receiverId);
     this.begunAt.set(event.id, begunAt);
     this.events.push(event);
     const time = Date.parse(event.createdAt);
@@ -99,7 +103,7 @@ export class Witness {
     const [kind, snapshot] = [event.type.split(".")[0], snapshotOf(event)];
     const isSuperseded =
       snapshot && this.events.slice(place + 1).some((later) => snapshotOf(later)?.id === snapshot.id);
-    if (isSuperseded) return;
+    if (isSuperseded || snapshot?.mergedInto) return;
     if (kind === "customer") {
       const { customer } = await accountOf(this.cloud, snapshot.id);
       this.expect("the API shows it first", event.id, customer, {
@@ -108,7 +112,9 @@ export class Witness {
       });
     } else if (LISTS[kind]) {
       const shown = (await listOf(this.cloud, LISTS[kind], snapshot.customerId)).find(({ id }) => id === snapshot.id);
-      this.expect("the API shows it first", event.id, shown, snapshot);
+      // A read shows a suspension on time even if its timer, and so its event, is late.
+      const timeless = { suspended: null };
+      this.expect("the API shows it first", event.id, { ...shown, ...timeless }, { ...snapshot, ...timeless });
     }
   }
 

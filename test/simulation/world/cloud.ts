@@ -14,7 +14,7 @@ import { project, projectIds } from "../../../lib/pipeline/projector/project.ts"
 import { SWEEP_INTERVAL_MS, sweep } from "../../../lib/pipeline/sweeper/sweep.ts";
 import { stripeSignature } from "../../../lib/testing/stripe-account.ts";
 import { MemoryStore } from "./memory-store.ts";
-import { Messaging } from "./messaging.ts";
+import { FAR_MS, Messaging } from "./messaging.ts";
 import { storeThrough, Worker, type World } from "./worker.ts";
 
 const SERVER_KEY = "sk_guap_test_simulation";
@@ -84,9 +84,29 @@ export class Cloud {
     this.store.updateIndex = (update) =>
       faults.strikes("stale index") ? loop.after(dice.between(1, LONGEST_INDEX_LAG_MS), update) : update();
     this.store.onChange = (item, before) => {
-      if (!before && item.sk === FEED_SORT_KEY) this.#messaging.publish(item.data as Entry);
+      if (!before && item.sk === FEED_SORT_KEY) this.#onEntry(item.data as Entry);
       options.onChange?.(item, before);
     };
+  }
+
+  #onEntry(entry: Entry) {
+    const { loop } = this.#world;
+    this.#messaging.publish(entry);
+    // The real sweeper never stops, so it is there when a timer that was lost falls due.
+    const wait = entry.receivedAt - loop.now;
+    if (wait > 0) loop.after(wait, () => this.#keepSweeping(), wait > FAR_MS);
+  }
+
+  /** Drops every idle instance, so that each function's next invocation is a cold start. */
+  recycle() {
+    for (const { warm } of this.#functions.values()) warm.length = 0;
+  }
+
+  /** Sweeps for this long even if nothing else happens. */
+  sweepFor(ms: number, everyMs: number) {
+    for (let at = everyMs; at <= ms; at += everyMs) {
+      this.#world.loop.after(at, () => this.#isSweeping || this.invoke("sweeper", this.#parts.sweep));
+    }
   }
 
   /** Functions are replaced one by one, and what is running finishes with the old settings. */
@@ -148,7 +168,7 @@ export class Cloud {
   /** Sweeps stop a while after all else has, so that a run can end. Many are skipped, which also saves time. */
   async #keepSweeping() {
     const { loop, dice, faults } = this.#world;
-    this.#lastActive = loop.now;
+    this.#lastActive = Math.max(this.#lastActive, loop.now);
     if (this.#isSweeping) return;
     this.#isSweeping = true;
     const sweepOnce = () => this.invoke("sweeper", this.#parts.sweep);

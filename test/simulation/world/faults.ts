@@ -22,6 +22,7 @@ export const FAULTS = [
   "reordered message",
   "reordered schedule",
   "reordered wake",
+  "early schedule",
   "two workers",
   ...LOSSES,
 ] as const;

@@ -9,6 +9,11 @@ const SECOND = 1000;
 /** Longer than a function can run. */
 const VISIBILITY_MS = 90 * SECOND;
 
+/** The most by which SQS delays a message. A later wake goes through the scheduler. */
+const LONGEST_DELAY_MS = 900 * SECOND;
+/** A timer that is further off than this fires only if a run goes on for that long anyway. */
+export const FAR_MS = 12 * 3600 * SECOND;
+
 export interface Consumers {
   project(entries: Entry[]): Invocation;
   projectIds(ids: string[]): Invocation;
@@ -34,8 +39,16 @@ export class Messaging {
     const { loop, dice, faults } = this.#world;
     const later = () => ms + dice.between(1, dice.pick([50, 5 * SECOND, 400 * SECOND]));
     if (faults.strikes(`lost ${cargo}`)) return;
-    if (faults.strikes(`repeated ${cargo}`)) loop.after(later(), arrive);
-    loop.after(faults.strikes(`reordered ${cargo}`) ? later() : ms, arrive);
+    const isFar = cargo === "wake" && ms > FAR_MS;
+    if (faults.strikes(`repeated ${cargo}`)) loop.after(later(), arrive, isFar);
+    loop.after(faults.strikes(`reordered ${cargo}`) ? later() : ms, arrive, isFar);
+  }
+
+  /** How long the scheduler takes, which is precise to a minute. */
+  #bySchedule(at: number) {
+    const { loop, dice, faults } = this.#world;
+    const off = dice.between(0, 59 * SECOND);
+    return at - loop.now + (faults.strikes("early schedule") ? -off : off);
   }
 
   publish(entry: Entry) {
@@ -102,11 +115,12 @@ export class Messaging {
       }
       if (isPartial) throw new UnavailableError("Part of the batch was refused");
     };
-    // The scheduler is precise to a minute.
     const schedule = (message: DeliveryMessage) =>
-      this.#carry("schedule", message.dueAt - loop.now + dice.between(0, 59 * SECOND), () => this.#enqueue(message));
+      this.#carry("schedule", this.#bySchedule(message.dueAt), () => this.#enqueue(message));
     const wake = (entryId: string, at: number) => {
-      this.#carry("wake", at - loop.now + dice.between(0, SECOND), () => this.#wake(entryId));
+      const wait = at - loop.now;
+      const ms = wait > LONGEST_DELAY_MS ? this.#bySchedule(at) : wait + dice.between(0, SECOND);
+      this.#carry("wake", ms, () => this.#wake(entryId));
     };
     return {
       send: (messages) => worker.call("send", () => send(messages), { changes: true }),

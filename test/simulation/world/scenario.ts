@@ -63,9 +63,15 @@ export class Simulation implements World {
     this.loop.after(this.dice.between(0, withinMs), work);
   }
 
-  /** Lets time pass until nothing is left to do. */
+  /** Lets time pass until nothing is left to do but timers that are over 12 hours away. */
   async comeToRest(withinMs = DAY_MS): Promise<void> {
     if (!(await this.loop.run(withinMs))) this.violate("it comes to rest", `not within ${withinMs} ms`);
+  }
+
+  /** Goes this far ahead, firing the timers on the way, and then comes to rest. */
+  async passTime(ms: number): Promise<void> {
+    this.loop.after(ms, () => {});
+    await this.comeToRest(ms + DAY_MS);
   }
 
   /** Time stands still outside `comeToRest`, so a call to the deployment can be awaited only through this. */

@@ -8,10 +8,9 @@ export const registerRoute = route({
   method: "POST",
   path: "/v1/webhook-endpoints/register",
   summary: "Register a receiver. The same URL, or the same registrationKey on the same host, gives the same one",
-  // An app registers at every start, and its URL may hold a token.
+  // The rest of the URL may hold a token.
   audit: {
     action: "receiver.register",
-    onlyIfWritten: true,
     resourceId: (_, output) => output?.id,
     metadata: ({ url, events }) => ({ host: URL.canParse(url) ? new URL(url).host : null, events }),
   },
