@@ -1,7 +1,5 @@
-// When a notice that comes late would tell a customer something that is no longer so.
-import { localId } from "../common/digest.ts";
 import { SECOND_MS } from "../common/time.ts";
-import { dunningHolds, type NoticeLog } from "../subscriptions/notices.ts";
+import { dunningHolds, type NoticeLog, trialEndingId } from "../subscriptions/notices.ts";
 import type { Notice, NoticeKind, SubscriptionSnapshot } from "../wire/wire.ts";
 
 export interface NoticedSubscription {
@@ -15,7 +13,7 @@ type Holds = (notice: Notice, subscription: SubscriptionSnapshot, log: NoticeLog
 function trialEndingHolds(notice: Notice, { id, stripeStatus, trialEnd }: SubscriptionSnapshot, now: number): boolean {
   if (stripeStatus !== "trialing" || !trialEnd) return false;
   const endsAt = Date.parse(trialEnd);
-  return endsAt > now && notice.id === localId("ntc", `${id} trial ${endsAt / SECOND_MS}`);
+  return endsAt > now && notice.id === trialEndingId(id, endsAt / SECOND_MS);
 }
 
 /** Null for a kind that tells of the past, and so always holds. */

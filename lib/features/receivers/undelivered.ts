@@ -1,7 +1,7 @@
 // A customer's events that a receiver has not taken. No list is kept for each customer, since that would cost a write
 // for every failure. A customer's events share a lane, so the keys of the receivers' lists rule out most of the others.
 import { compareText } from "../../billing/common/collections.ts";
-import { laneOf, stamp } from "../../billing/events/stamping.ts";
+import { laneOf, laneOfCustomer } from "../../billing/events/stamping.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { getAll } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
@@ -12,11 +12,6 @@ import type { Undelivered } from "./views.ts";
 
 const KEYS_SEARCHED = 4000;
 const MOST_SHOWN = 100;
-
-function laneOfCustomer(customerId: string): number {
-  const change = { type: "entitlements.updated", data: { customerId, reason: "access.changed" } } as const;
-  return laneOf(stamp(change, 0, { provider: "guapocado" }, "").id);
-}
 
 async function searchList(
   store: ReadStore,

@@ -1,6 +1,7 @@
 // The clock steps back just after a receiver has registered, and events then meet every fault.
 import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
 import { StripeAccount } from "../../../lib/testing/stripe-account.ts";
+import { accountOf } from "../oracle/views.ts";
 import { recordingApp } from "../recording-app.ts";
 import { CATALOGUE, START, settingsFor } from "../setup.ts";
 import { scenario } from "../world/scenario.ts";
@@ -28,7 +29,7 @@ export const run = scenario(async (simulation) => {
   await simulation.comeToRest();
 
   for (const id of lateIds) {
-    const { customer } = await cloud.observe(`/v1/customers/${id}`);
+    const { customer } = await accountOf(cloud, id);
     simulation.expect(`${id} was applied`, customer.stripeCustomerId !== null, true);
     simulation.expect(
       `${id} was delivered`,

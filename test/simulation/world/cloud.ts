@@ -2,6 +2,7 @@
 import { features } from "../../../lib/api/features.ts";
 import { handleApi, KEY_HEADER } from "../../../lib/api/handle.ts";
 import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
+import { parseConfig } from "../../../lib/billing/config/parse.ts";
 import type { Entry } from "../../../lib/engine/ledger.ts";
 import type { DeliveryContext, Secrets, Settings } from "../../../lib/engine/ports.ts";
 import { isTransient } from "../../../lib/engine/retrying.ts";
@@ -52,6 +53,16 @@ export interface CloudOptions {
   violate(rule: string, detail: string): void;
 }
 
+const newSecrets = (stripeApiKey?: string): Secrets =>
+  fixedSecrets({ webhookSecrets: [WEBHOOK_SECRET], serverKey: SERVER_KEY, stripeApiKey });
+
+/** A context with no faults, in which calls take no time. */
+function observerOf(settings: Settings, store: Store, secrets: Secrets, now: () => number): FullContext {
+  const clock = { now, sleep: async () => {} };
+  const idle = { report: () => {}, features: async () => features, stripe: async () => null };
+  return { settings, store, secrets, clock, ...idle } as FullContext;
+}
+
 export class Cloud {
   readonly store = new MemoryStore();
   /** Invocations that have not ended. */
@@ -72,8 +83,7 @@ export class Cloud {
     const { loop, dice, faults } = world;
     this.#world = world;
     this.#options = options;
-    const { stripeApiKey } = options;
-    this.#secrets = fixedSecrets({ webhookSecrets: [WEBHOOK_SECRET], serverKey: SERVER_KEY, stripeApiKey });
+    this.#secrets = newSecrets(options.stripeApiKey);
     this.#parts = { project, sweep, store: (store) => store, ...options.parts };
     for (const name of FUNCTIONS) this.#replace(name, options.settings);
     this.#messaging = new Messaging(world, {
@@ -117,16 +127,7 @@ export class Cloud {
 
   #replace(name: FunctionName, settings: Settings) {
     this.#functions.set(name, { settings, warm: [] });
-    const clock = { now: () => this.#world.loop.now, sleep: async () => {} };
-    this.#observer = {
-      settings,
-      store: this.store,
-      secrets: this.#secrets,
-      clock,
-      report: () => {},
-      features: async () => features,
-      stripe: async () => null,
-    } as FullContext;
+    this.#observer = observerOf(settings, this.store, this.#secrets, () => this.#world.loop.now);
     if (this.#workers) this.#keepSweeping();
   }
 
@@ -222,3 +223,13 @@ async function askApi(context: FullContext, method: string, target: string, body
   });
   return { status: response.status, body: response.body ? JSON.parse(response.body) : undefined };
 }
+
+const blankSettings = { mode: "test", catalogue: parseConfig({ entitlements: {}, products: [] }), destinations: [] };
+
+// The API loads some modules at its first change. That takes real time, for which the virtual loop would not wait.
+await askApi(
+  observerOf(blankSettings, new MemoryStore(), newSecrets(), () => 0),
+  "POST",
+  "/v1/customers",
+  { id: "first" },
+);
