@@ -37,7 +37,7 @@ async function disputesOf(commit: Commit, paymentIds: readonly string[]): Promis
 }
 
 const READERS: Record<SentList, Reader> = {
-  async subscriptions(commit, id) {
+  async subscriptions(commit, id): Promise<Snapshot[]> {
     const { snapshot, suspensions } = await commit.peek(subscriptions, id);
     if (!snapshot) return [];
     const subscription = subscriptionView({ snapshot, suspensions }, commit.now);
@@ -45,7 +45,7 @@ const READERS: Record<SentList, Reader> = {
     const data = { subscription, previous: subscription };
     return [{ change: { type: "subscription.updated", data }, subject: refOf(subscriptions.kind, id) }];
   },
-  async purchases(commit, id) {
+  async purchases(commit, id): Promise<Snapshot[]> {
     const { snapshot } = await commit.peek(sessions, id);
     if (!snapshot) return [];
     const change: Change = { type: "purchase.updated", data: { purchase: purchaseView({ snapshot }) } };
@@ -54,7 +54,7 @@ const READERS: Record<SentList, Reader> = {
     const disputes = await disputesOf(commit, paymentId ? [paymentId] : []);
     return [{ change, subject: refOf(sessions.kind, id) }, ...disputes];
   },
-  async invoices(commit, id) {
+  async invoices(commit, id): Promise<Snapshot[]> {
     const { snapshot, paymentIds } = await commit.peek(invoices, id);
     if (!snapshot) return [];
     const change: Change = { type: "invoice.updated", data: { invoice: invoiceView({ snapshot }) } };
