@@ -2,10 +2,12 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { PACKAGE_ROOT } from "../package-root.ts";
 import { addAttentionCommands } from "./commands/attention.ts";
+import { addAuditCommand } from "./commands/audit.ts";
 import { remote } from "./commands/common.ts";
 import { addCustomerCommands } from "./commands/customer.ts";
 import { addDeliveryCommands } from "./commands/deliveries.ts";
 import { addEventCommands } from "./commands/events.ts";
+import { addExportCommand } from "./commands/export.ts";
 import { addKeyCommands } from "./commands/keys.ts";
 import { addReceiverCommands } from "./commands/receivers.ts";
 import { addReplayCommand } from "./commands/replay.ts";
@@ -58,6 +60,8 @@ export function createProgram(): Command {
   addReplayCommand(program);
   addReceiverCommands(program);
   addKeyCommands(program);
+  addAuditCommand(program);
+  addExportCommand(program);
   return program;
 }
 

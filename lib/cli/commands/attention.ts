@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { groupBy } from "../../billing/common/collections.ts";
-import type { AttentionView } from "../../features/operations/views.ts";
+import type { AttentionItemView, AttentionView } from "../../features/operations/views.ts";
 import { aligned, show } from "../common/output.ts";
 import { defaultCommand, indented, remote, when } from "./common.ts";
 
@@ -23,13 +23,12 @@ export function addAttentionCommands(program: Command): void {
     defaultCommand(attention, "list")
       .description("list what needs a person, each with its remedy (the default)")
       .option("--limit <number>", "how many of each kind, up to 100 (default: 25)"),
-    async (api, options) =>
-      show(options, await api<AttentionView>("GET", "/v1/attention", { limit: options.limit }), attentionLines),
+    async (api, options) => show(options, await api("GET /v1/attention", { limit: options.limit }), attentionLines),
   );
 
-  remote<object, [string, string]>(
+  remote<object, [AttentionItemView["kind"], string]>(
     attention.command("dismiss <kind> <id>").description("take an item off the list until it changes"),
     async (api, options, kind, subjectId) =>
-      show(options, await api("POST", "/v1/attention/dismiss", { kind, subjectId }), () => ["Dismissed."]),
+      show(options, await api("POST /v1/attention/dismiss", { kind, subjectId }), () => ["Dismissed."]),
   );
 }

@@ -22,6 +22,15 @@ const PAGE = 100;
 const MAX_SHORT_PAGES = 10;
 const UNIT_MS = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: DAY_MS };
 
+/** An unset shell variable gives one, and in a path it would name another route. */
+function refuseEmptyWords(command: Command): void {
+  const words: unknown[] = command.processedArgs;
+  const empty = command.registeredArguments.find((_, n) =>
+    [words[n]].flat().some((word) => ["", ".", ".."].includes(word as string)),
+  );
+  if (empty) throw new Error(`The ${empty.name()} is empty, or is only dots.`);
+}
+
 /** Makes `command` one that talks to a deployment. `run` gets the options, and then the arguments. */
 export function remote<Options, Words extends unknown[] = []>(
   command: Command,
@@ -29,6 +38,7 @@ export function remote<Options, Words extends unknown[] = []>(
 ): void {
   withConnectionOptions(command).action(async () => {
     const options = command.opts<Options & ConnectionOptions & object>();
+    refuseEmptyWords(command);
     await run((await connect(options)).api, options, ...(command.processedArgs as Words));
   });
 }
@@ -68,24 +78,34 @@ export const withPeriodOptions = (command: Command): Command =>
     .option("--since <time>", "only events from then on: an age such as 12h, or a UTC time", parseTime)
     .option("--until <time>", "only events up to then", parseTime);
 
-/** Follows a list's pages up to the limit. */
-export async function list<Name extends string, Row>(
-  api: Api,
-  [route, name]: [route: string, name: Name],
-  filter: object,
+/** Follows a list's pages up to the limit. `name` is the field that has the rows. */
+export async function followPages<
+  Name extends string,
+  Page extends Record<Name, unknown[]> & { nextCursor?: string | null },
+>(
+  name: Name,
+  read: (paging: { limit: number; cursor: string | undefined }) => Promise<Page>,
   { limit, cursor }: ListOptions,
-): Promise<Listed<Name, Row>> {
-  const rows: Row[] = [];
+): Promise<Listed<Name, Page[Name][number]>> {
+  const rows: Page[Name][number][] = [];
   let next: string | null | undefined = cursor;
   for (let shortPages = 0; next !== null && rows.length < limit && shortPages < MAX_SHORT_PAGES; ) {
     const asked = Math.min(PAGE, limit - rows.length);
-    const page: Listed<Name, Row> = await api("GET", route, { ...filter, limit: asked, cursor: next });
+    const page: Page = await read({ limit: asked, cursor: next });
     rows.push(...page[name]);
     if (page[name].length < asked) shortPages++;
-    next = page.nextCursor;
+    next = page.nextCursor ?? null;
   }
-  return { [name]: rows, nextCursor: next } as Listed<Name, Row>;
+  return { [name]: rows, nextCursor: next } as Listed<Name, Page[Name][number]>;
 }
+
+export const list = <Name extends string, Row>(
+  api: Api,
+  [route, name]: [route: string, name: Name],
+  filter: object,
+  options: ListOptions,
+): Promise<Listed<Name, Row>> =>
+  followPages(name, (paging) => api<Listed<Name, Row>>("GET", route, { ...filter, ...paging }), options);
 
 export const moreLine = ({ nextCursor }: { nextCursor: string | null }): string[] =>
   nextCursor ? ["", `The list goes on: add --cursor ${nextCursor}`] : [];
@@ -94,3 +114,6 @@ export const moreLine = ({ nextCursor }: { nextCursor: string | null }): string[
 export const when = (iso: string | null): string | null => iso && `${iso.slice(0, 19)}Z`;
 
 export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
+
+export const section = (title: string, lines: readonly string[]): string[] =>
+  lines.length ? ["", title, ...indented(lines)] : [];

@@ -1,137 +1,115 @@
-import type { Command } from "commander";
-import { moneyText } from "../../billing/common/money.ts";
-import { MINUTE_MS } from "../../billing/common/time.ts";
-import type { CustomerReport, ErasureView, EventTrail, EventView } from "../../features/operations/views.ts";
-import { numberText, sourceText, valueText } from "../../features/operations/wording.ts";
+import { type Command, Option } from "commander";
+import { matchText, ownershipText } from "../../features/operations/wording.ts";
+import { type ListedCustomer, type Match, STANDINGS, type Standing } from "../../features/search/views.ts";
 import type { Api } from "../common/api-client.ts";
-import { aligned, type Cell, confirm, show } from "../common/output.ts";
-import { waitFor } from "../common/waiting.ts";
-import { defaultCommand, indented, type ListOptions, list, moreLine, remote, when, withListOptions } from "./common.ts";
+import { note, show, table } from "../common/output.ts";
+import { defaultCommand, followPages, type ListOptions, moreLine, remote, section, withListOptions } from "./common.ts";
+import { reportLines } from "./customer-lines.ts";
+import { type EraseOptions, eraseCustomers } from "./erase.ts";
 import { trailLines } from "./events.ts";
 
-const section = (title: string, lines: string[]): string[] => (lines.length ? ["", title, ...indented(lines)] : []);
+type Options = ListOptions & { json?: boolean };
 
-function identityLines({ customer, known, erased }: CustomerReport): string[] {
-  const { id, name, email, stripeCustomerId, stripeCustomerDeleted } = customer;
-  const stripe = stripeCustomerId && `Stripe ${stripeCustomerId}${stripeCustomerDeleted ? " (deleted)" : ""}`;
-  const unknown =
-    "Neither Stripe nor the app has named this customer. If they paid, look them up by their Stripe id, which shows who owns the payment.";
-  return [[id, name, email, stripe, erased && "(erased)"].filter(Boolean).join("  "), ...(known ? [] : [unknown])];
-}
+const CHOICES_SHOWN = 10;
 
-function holdingLines({ subscriptions, purchases, invoices, truncated }: CustomerReport): string[] {
-  const listed = (name: string, rows: Cell[][]): string[] =>
-    section(truncated.includes(name.toLowerCase()) ? `${name} (the latest)` : name, aligned(rows));
-  return [
-    ...listed(
-      "Subscriptions",
-      subscriptions.map(({ stripeSubscriptionId, planKey, stripeStatus, cancelsAt, currentPeriodEnd }) => [
-        stripeSubscriptionId,
-        planKey,
-        stripeStatus,
-        cancelsAt ? `cancels ${when(cancelsAt)}` : currentPeriodEnd && `period ends ${when(currentPeriodEnd)}`,
-      ]),
-    ),
-    ...listed(
-      "Purchases",
-      purchases.map(({ stripeCheckoutSessionId, productKey, status, amount, currency }) => [
-        stripeCheckoutSessionId ?? "",
-        productKey,
-        status,
-        moneyText(amount, currency),
-      ]),
-    ),
-    ...listed(
-      "Invoices",
-      invoices.map((each) => [each.stripeInvoiceId, each.status, moneyText(each.amountDue, each.currency)]),
-    ),
-  ];
-}
+const COMMAND_OF_MATCH: Partial<Record<Match["kind"], string>> = {
+  event: "events",
+  delivery: "deliveries",
+  receiver: "deliveries --receiver",
+};
 
-function reportLines(report: CustomerReport): string[] {
-  const concerns = report.concerns.flatMap(({ kind, subjectId, detail, remedy }) => [
-    [kind, subjectId, detail].filter(Boolean).join("  "),
-    `  → ${remedy}`,
-  ]);
-  const entitlements = report.entitlements.map((each) => [
-    each.key,
-    valueText(each),
-    each.sources.map(sourceText).join("; ") || "nothing grants it",
-  ]);
-  return [
-    ...identityLines(report),
-    ...section("Needs attention", concerns),
-    ...section("Entitlements", aligned(entitlements)),
-    ...holdingLines(report),
-  ];
-}
-
-const getReport = (api: Api, customerId: string): Promise<CustomerReport> =>
-  api("GET", "/v1/customers/report", { customerId });
-
-async function failedErasures(api: Api): Promise<EventView[]> {
-  const { events } = await list<"events", EventView>(
-    api,
-    ["/v1/events", "events"],
-    { status: "failed" },
-    { limit: 100 },
+const customerTable = (customers: ListedCustomer[]): string[] =>
+  table(
+    customers,
+    {
+      id: ({ id }) => id,
+      name: ({ name }) => name,
+      email: ({ email }) => email,
+      plan: ({ planKey }) => planKey,
+      status: ({ status }) => status,
+    },
+    "No customers.",
   );
-  return events.filter(({ type }) => type === "task.erase");
+
+function matchLine(match: Match): string {
+  const command = COMMAND_OF_MATCH[match.kind];
+  return `${matchText(match)}${command ? ` See "billhook ${command} ${match.id}".` : ""}`;
 }
 
-async function erase(api: Api, customerId: string): Promise<ErasureView> {
-  // A failed task does not say whose it is, so any erasure that fails from now on ends the wait.
-  const earlier = new Set((await failedErasures(api)).map(({ id }) => id));
-  await api("POST", "/v1/customers/erasure", { customerId });
-  return waitFor(async (say) => {
-    const progress = await api<ErasureView>("GET", "/v1/customers/erasure", { customerId });
-    if (progress.finished) return progress;
-    const failed = (await failedErasures(api)).find(({ id }) => !earlier.has(id));
-    if (failed) {
-      const remedy = `Fix the cause, run "billhook replay ${failed.id}", and then this command again.`;
-      throw new Error(
-        `${customerId} is not fully erased, and an erasure's task has failed: ${failed.error}\n${remedy}`,
-      );
-    }
-    say(`Erasing: ${numberText(progress.entriesChecked)} ledger entries checked`);
-    return undefined;
-  }, 240 * MINUTE_MS);
+/** The one customer whom the text leads to. */
+async function findCustomer(api: Api, text: string): Promise<string> {
+  const { match } = await api("GET /v1/search", { id: text });
+  if (match && match.customerId === null) throw new Error(matchLine(match));
+  if (match && match.kind !== "customer") note(matchLine(match));
+  if (match?.customerId) return match.customerId;
+  const { customers } = await api("GET /v1/customers", { q: text, limit: CHOICES_SHOWN });
+  const [first, second] = customers;
+  if (!first) throw new Error(`Nothing matches ${text}: no customer's id, email or name, and no other id.`);
+  if (second) throw new Error([`Several customers match ${text}. Give an id:`, ...customerTable(customers)].join("\n"));
+  return first.id;
+}
+
+async function showCustomer(api: Api, options: Options, text: string): Promise<void> {
+  const customerId = await findCustomer(api, text);
+  const [report, page] = await Promise.all([
+    api("GET /v1/customers/report", { customerId }),
+    followPages("events", (paging) => api("GET /v1/customers/timeline", { customerId, ...paging }), options),
+  ]);
+  show(options, { ...report, timeline: page.events, nextCursor: page.nextCursor }, () => [
+    ...reportLines(report),
+    ...section("Timeline, newest first", page.events.flatMap(trailLines)),
+    ...moreLine(page),
+  ]);
+}
+
+async function listCustomers(
+  api: Api,
+  options: Options & { plan?: string; status?: Standing },
+  q: string | undefined,
+): Promise<void> {
+  const filter = { q, plan: options.plan, status: options.status };
+  const page = await followPages("customers", (paging) => api("GET /v1/customers", { ...filter, ...paging }), options);
+  const match = q === undefined ? null : (await api("GET /v1/search", { id: q })).match;
+  const found = match && match.kind !== "customer" ? [matchLine(match), ""] : [];
+  show(options, { ...page, match }, () => [...found, ...customerTable(page.customers), ...moreLine(page)]);
 }
 
 export function addCustomerCommands(program: Command): void {
+  remote(
+    withListOptions(program.command("customers [search]"))
+      .description("list customers, or search by email, the start of a name, or any id")
+      .option("--plan <key>", "only those on this plan")
+      .addOption(new Option("--status <status>", "only these").choices(STANDINGS)),
+    listCustomers,
+  );
+
   const customer = program
     .command("customer")
-    .description("show why a customer has the access they have, or erase one");
+    .description("show why a customer has the access they have, assign them a payment, or erase them");
 
-  remote<ListOptions, [string]>(
-    withListOptions(defaultCommand(customer, "show <id>"), 10).description(
-      "show a customer's state, access and timeline, by the app's id or a Stripe id (the default)",
+  remote(
+    withListOptions(defaultCommand(customer, "show <search>"), 10).description(
+      "show a customer's state, access and timeline, by email, name or any id (the default)",
     ),
-    async (api, options, id) => {
-      const report = await getReport(api, id);
-      const filter = { customerId: report.customer.id };
-      const page = await list<"events", EventTrail>(api, ["/v1/customers/timeline", "events"], filter, options);
-      show(options, { ...report, timeline: page.events, nextCursor: page.nextCursor }, () => [
-        ...reportLines(report),
-        ...section("Timeline, newest first", page.events.flatMap(trailLines)),
-        ...moreLine(page),
-      ]);
+    showCustomer,
+  );
+
+  remote<object, [string, string]>(
+    customer
+      .command("assign <id> <stripeId>")
+      .description("say that a Stripe customer, subscription or payment is theirs"),
+    async (api, options, customerId, stripeId) => {
+      const ownership = await api("POST /v1/ownership", { stripeId, customerId });
+      show(options, ownership, () => [ownershipText(ownership)]);
     },
   );
 
-  remote<{ yes?: boolean }, [string]>(
+  remote<EraseOptions, [string[]]>(
     customer
-      .command("erase <id>")
-      .description("remove a customer's personal data for good, keeping ids, amounts and access")
-      .option("--yes", "do not ask"),
-    async (api, options, customerId) => {
-      const { id, name, email } = (await getReport(api, customerId)).customer;
-      if (id !== customerId)
-        throw new Error(`${customerId} belongs to the customer ${id}. To erase them, give that id.`);
-      const who = [id, name, email].filter(Boolean).join(", ");
-      await confirm(options, `Erase the personal data of ${who}? This cannot be undone.`);
-      const erasure = await erase(api, customerId);
-      show(options, erasure, () => [`${id} is erased. Stripe, your receivers and backups keep their own copies.`]);
-    },
+      .command("erase <id...>")
+      .description("remove customers' personal data for good, keeping ids, amounts and access")
+      .option("--yes", "do not ask")
+      .option("--no-wait", "return once it has begun"),
+    eraseCustomers,
   );
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { EVENT_STATUSES, type EventTrail, type EventView } from "../../features/operations/views.ts";
+import { EVENT_STATUSES, type EventDetail, type EventTrail, type EventView } from "../../features/operations/views.ts";
 import { show, table } from "../common/output.ts";
-import { indented, type ListOptions, list, moreLine, path, remote, when, withListOptions } from "./common.ts";
+import { followPages, indented, type ListOptions, moreLine, remote, section, when, withListOptions } from "./common.ts";
 import { deliveryLines } from "./deliveries.ts";
 
 /** An entry, under it each domain event, and under that each delivery and its attempts. */
@@ -12,6 +12,13 @@ export function trailLines({ receivedAt, type, id, status, error, domainEvents }
   ]);
   return [`${when(receivedAt)}  ${type}  ${id}  ${status}`, ...indented([...(error ? [error] : []), ...caused])];
 }
+
+export const eventLines = (event: EventDetail, { payload }: { payload?: boolean } = {}): string[] => [
+  ...trailLines(event),
+  ...section("Customer", event.customerIds),
+  ...section("Follow-ups", event.followUps.flatMap(trailLines)),
+  ...section("What Stripe sent", payload && event.payload ? JSON.stringify(event.payload, null, 2).split("\n") : []),
+];
 
 const eventTable = (events: EventView[]): string[] =>
   table(
@@ -29,16 +36,21 @@ const eventTable = (events: EventView[]): string[] =>
   );
 
 export function addEventCommands(program: Command): void {
-  remote<ListOptions & { status?: string }, [string | undefined]>(
+  remote<ListOptions & { status?: EventView["status"]; payload?: boolean }, [string | undefined]>(
     withListOptions(program.command("events [id]"))
       .description("list Stripe's events, or follow one to its deliveries")
+      .option("--payload", "with an id: also print what Stripe sent")
       .addOption(new Option("--status <status>", "only these").choices(EVENT_STATUSES)),
     async (api, options, id) => {
       if (id !== undefined) {
-        const found = await api<{ event: EventTrail }>("GET", path`/v1/events/${id}`);
-        return show(options, found, ({ event }) => trailLines(event));
+        const found = await api("GET /v1/events/:id", { id });
+        return show(options, found, ({ event }) => eventLines(event, options));
       }
-      const page = await list<"events", EventView>(api, ["/v1/events", "events"], { status: options.status }, options);
+      const page = await followPages(
+        "events",
+        (paging) => api("GET /v1/events", { status: options.status, ...paging }),
+        options,
+      );
       show(options, page, ({ events }) => [...eventTable(events), ...moreLine(page)]);
     },
   );

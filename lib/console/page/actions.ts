@@ -1,6 +1,6 @@
 // The buttons that change something.
 
-import type { ConcernView } from "../../features/operations/views.ts";
+import type { CustomerAttentionItem } from "../../features/operations/views.ts";
 import { deliveriesText } from "../../features/operations/wording.ts";
 import { takesTestEvent } from "../../features/receivers/test-event.ts";
 import type { ReceiverView, Selection } from "../../features/receivers/views.ts";
@@ -20,12 +20,12 @@ export const replayDeliveries = (label: string, choice: { deliveryId: string } |
     true,
   );
 
-const DISMISSALS: Partial<Record<ConcernView["kind"], string>> = {
+const DISMISSALS: Partial<Record<CustomerAttentionItem["kind"], string>> = {
   failed_event: "It will stand as ignored",
   notice_without_address: "Once its attempts are used up, this gives the mail up",
 };
 
-export const dismiss = ({ kind, subjectId }: ConcernView): HTMLElement =>
+export const dismiss = ({ kind, subjectId }: CustomerAttentionItem): HTMLElement =>
   button("Dismiss", async () => {
     const effect = DISMISSALS[kind] ?? "It stays away until it changes";
     if (!confirm(`Dismiss ${subjectId}? ${effect}.`)) return undefined;

@@ -1,18 +1,17 @@
 // Items that need a person, with those of one kind together.
 import { groupBy } from "../../billing/common/collections.ts";
-import type { AttentionKind } from "../../features/operations/attention.ts";
-import type { AttentionView, ConcernView } from "../../features/operations/views.ts";
+import type { CustomerAttentionItem } from "../../features/operations/views.ts";
 import { deliveriesText } from "../../features/operations/wording.ts";
 import type { ReceiverView } from "../../features/receivers/views.ts";
 import { dismiss, receiverAction, replayDeliveries, replayEvent, testButton } from "./actions.ts";
 import { type Child, h, withAttributes } from "./dom.ts";
 import { code, customerLink, disclosure, eventLink, link, muted, relativeTime } from "./parts.ts";
 
-type Item = ConcernView & Partial<AttentionView["items"][number]>;
+type Item = CustomerAttentionItem;
 
 const SHOWN = 3;
 
-const TITLES: Partial<Record<AttentionKind, string>> = {
+const TITLES: Partial<Record<Item["kind"], string>> = {
   failing_receiver: "A receiver is failing",
   failed_event: "An event could not be applied",
   unknown_price: "A price is not in the catalogue",

@@ -110,5 +110,6 @@ export async function scrubEmitted({ store, catalogue }: Commit, emitted: Emitte
 /** A receiver's answer may quote what it was sent. */
 export function scrubDelivery(item: Item<Delivery>, emitted: Emitted): Put[] {
   const attempts = item.data.attempts.map((attempt) => ({ ...attempt, response: null }));
-  return rewritten(item, { ...item.data, attempts, ...(item.data.emitted && { emitted }) });
+  const { recipient: _, ...delivery } = item.data;
+  return rewritten(item, { ...delivery, attempts, ...(delivery.emitted && { emitted }) });
 }

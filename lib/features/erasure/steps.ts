@@ -1,12 +1,15 @@
 // An erasure goes through what is listed under its customer, a page at a time, and then joins the pass over the ledger.
+
 import { stripeCustomerOf } from "../../billing/customers/customer.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { type Ref, refOf } from "../../engine/store/keys.ts";
 import { itemPage } from "../../engine/store/reading.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
+import { NEXT_PASS_MS } from "../../pipeline/projection/erasure.ts";
 import { refresh } from "../../pipeline/projection/refresh.ts";
 import type { Pointer } from "../../pipeline/records/pointers.ts";
 import { customers, payers } from "../../pipeline/records/records.ts";
+import { eraseAuditEntries } from "../audit/erase.ts";
 import { joinPass } from "./pass.ts";
 
 const RECORDS_PER_STEP = 6;
@@ -29,16 +32,20 @@ const eraseRecords: Step = async (commit, customerId, after) => {
 };
 
 /** In this order. */
-const STEPS = { records: eraseRecords } satisfies Record<string, Step>;
+const STEPS = { records: eraseRecords, audit: eraseAuditEntries } satisfies Record<string, Step>;
 
 export type StepName = keyof typeof STEPS;
 
-export async function erase(commit: Commit, { customerId, step, after, isRepeat }: TaskOf<"erase">): Promise<void> {
+export async function erase(commit: Commit, task: TaskOf<"erase">): Promise<void> {
+  const { customerId, step, after, isRepeat } = task;
   if (step === "ledger" || step === "deliveries") return joinPass(commit, isRepeat ? null : customerId);
   const next = await STEPS[step](commit, customerId, after);
-  if (next !== undefined) return commit.spawn({ kind: "erase", customerId, step, after: next });
+  if (next !== undefined) return commit.spawn({ ...task, after: next });
+  if (isRepeat) return;
   const names = Object.keys(STEPS) as StepName[];
   const following = names[names.indexOf(step) + 1];
-  if (following) commit.spawn({ kind: "erase", customerId, step: following });
-  else joinPass(commit, customerId);
+  if (following) return commit.spawn({ kind: "erase", customerId, step: following });
+  joinPass(commit, customerId);
+  // A call that is in flight may yet add its entry to the audit log.
+  commit.spawn({ kind: "erase", customerId, step: "audit", isRepeat: true }, commit.now + NEXT_PASS_MS);
 }

@@ -1,28 +1,24 @@
 // Everything that needs a person, gathered from the few places that list it.
+
 import { type ConcernKind, REMEDIES } from "../../billing/attention/concerns.ts";
+import { isoFromMs } from "../../billing/common/time.ts";
 import { type Outcome, outcomeList } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
-import { readSingleton } from "../../engine/singletons.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import { shardsOf } from "../../engine/store/keys.ts";
 import { getOne, indexedItemPage, itemPage } from "../../engine/store/reading.ts";
-import { type AttemptRecord, type Delivery, failedList, openList } from "../../pipeline/delivery/deliveries.ts";
-import { type Health, healthOf } from "../../pipeline/delivery/health.ts";
-import { filterOf, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
-import { lackedAddress } from "../../pipeline/delivery/unaddressed.ts";
 import { concernKey, concernList, type OpenConcern } from "../../pipeline/records/pointers.ts";
+import { RECEIVER_ATTENTION_KINDS, type ReceiverAttention, receiverAttention } from "../receivers/attention.ts";
 import { repairDelivery } from "../receivers/repairs.ts";
-import { takesTestEvent } from "../receivers/test-event.ts";
+import { ownerOfEntry, readEntry } from "./entries.ts";
 import { dismissEvent } from "./events.ts";
+import type { AttentionItemView } from "./views.ts";
 
-export type AttentionKind = ConcernKind | "failed_event" | "failing_receiver";
+export type AttentionKind = ConcernKind | "failed_event" | ReceiverAttention["kind"];
 
 const CONCERN_KINDS = Object.keys(REMEDIES) as ConcernKind[];
 
-/** Mail that lacked an address is listed as that. Past this many, the receiver is listed too, in case one is not. */
-const UNADDRESSED_PASSED_OVER = 20;
-
-export const ATTENTION_KINDS: AttentionKind[] = ["failing_receiver", "failed_event", ...CONCERN_KINDS];
+export const ATTENTION_KINDS: AttentionKind[] = [...RECEIVER_ATTENTION_KINDS, "failed_event", ...CONCERN_KINDS];
 
 export interface AttentionItem extends Omit<OpenConcern, "kind"> {
   kind: AttentionKind;
@@ -46,74 +42,58 @@ async function concerns({ store }: Context, kind: ConcernKind, limit: number): P
   return found(kind, items, next);
 }
 
-export async function listFailedEvents({ store }: Context, limit: number): Promise<Attention> {
+async function failedEvents(context: Context, limit: number): Promise<Attention> {
   const request = { pks: shardsOf(outcomeList("failed")), descending: true, limit };
-  const { rows, next } = await indexedItemPage<Outcome>(store, request);
-  const items = rows.map(({ data: { entryId, error, at } }): AttentionItem => {
+  const { rows, next } = await indexedItemPage<Outcome>(context.store, request);
+  const items = rows.map(async ({ data: { entryId, error, at } }): Promise<AttentionItem> => {
     const remedy = `Fix the cause, then run "billhook replay ${entryId}".`;
-    return { kind: "failed_event", subjectId: entryId, customerId: null, detail: error, since: at, remedy };
+    const customerId = await ownerOfEntry(context, await readEntry(context.store, entryId));
+    return { kind: "failed_event", subjectId: entryId, customerId, detail: error, since: at, remedy };
   });
-  return found("failed_event", items, next);
+  return found("failed_event", await Promise.all(items), next);
 }
 
-async function oldestFailure({ store }: Context, { id, kind }: Receiver): Promise<AttemptRecord | undefined> {
-  const limit = kind === "mail" ? UNADDRESSED_PASSED_OVER : 1;
-  const { rows, next } = await indexedItemPage<Delivery>(store, { pks: [failedList(id)], limit });
-  const failures = rows.map(({ data }) => data.attempts.at(-1));
-  return failures.find((attempt) => !lackedAddress(attempt)) ?? (next === undefined ? undefined : failures[0]);
-}
+const joined = (parts: Attention[]): Attention => ({
+  items: parts.flatMap(({ items }) => items),
+  truncated: parts.flatMap(({ truncated }) => truncated),
+});
 
-async function failingReceiver(context: Context, receiver: Receiver): Promise<AttentionItem[]> {
-  const { store } = context;
-  const { id } = receiver;
-  const [health, failure] = await Promise.all([
-    getOne<Health>(store, healthOf(id).key),
-    oldestFailure(context, receiver),
-  ]);
-  const since = health?.data.failingSince ?? failure?.at;
-  if (since === undefined) return [];
-  const detail = health?.data.lastError ?? failure?.error ?? null;
-  const item = (remedy: string): AttentionItem[] => [
-    { kind: "failing_receiver", subjectId: id, customerId: null, detail, since, remedy },
-  ];
-  if (failure) return item(`Once the receiver works again, run "billhook replay ${id}".`);
-  const retried = "Its deliveries are still being retried. Fix the receiver";
-  if (takesTestEvent(receiver.kind, filterOf(receiver)))
-    return item(`${retried}, and check it with "billhook receivers test ${id}".`);
-  // No test can show that this one is well again, so it is listed only while a delivery waits.
-  return (await store.queryIndex({ pk: openList(id), limit: 1 })).length ? item(`${retried}.`) : [];
-}
-
-async function failingReceivers(context: Context): Promise<Attention> {
-  const live = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "removed");
-  const items = await Promise.all(live.map((receiver) => failingReceiver(context, receiver)));
-  return { items: items.flat(), truncated: [] };
+/** The kinds whose items can be a customer's. */
+export async function listOwnedAttention(context: Context, limit: number): Promise<Attention> {
+  const raised = CONCERN_KINDS.map((kind) => concerns(context, kind, limit));
+  return joined(await Promise.all([failedEvents(context, limit), ...raised]));
 }
 
 /** Up to `limit` items of each kind. */
 export async function listAttention(context: Context, limit: number): Promise<Attention> {
-  const parts = await Promise.all([
-    failingReceivers(context),
-    listFailedEvents(context, limit),
-    ...CONCERN_KINDS.map((kind) => concerns(context, kind, limit)),
-  ]);
-  return { items: parts.flatMap(({ items }) => items), truncated: parts.flatMap(({ truncated }) => truncated) };
+  const [items, owned] = await Promise.all([receiverAttention(context), listOwnedAttention(context, limit)]);
+  return joined([{ items, truncated: [] }, owned]);
 }
 
-/** A concern stays away until it changes. A failed event is given up, and stands as ignored, and so is a failed mail. */
-export async function dismiss(context: Context, kind: AttentionKind, subjectId: string): Promise<void> {
+export const viewOfItem = (item: AttentionItem): AttentionItemView => ({ ...item, since: isoFromMs(item.since) });
+
+/**
+ * An item stays away until it changes. A failed event is given up, and stands as ignored, and so is a failed mail.
+ * It gives the customer whose item it was.
+ */
+export async function dismiss(context: Context, kind: AttentionKind, subjectId: string): Promise<string | null> {
+  const { store } = context;
   if (kind === "failing_receiver") {
     const remedy = "Replay or discard its failed deliveries, send it a test event, or remove it";
     throw new RefusedError("invalid", `A receiver is listed for as long as it fails. ${remedy}`);
   }
-  if (kind === "failed_event") {
-    if (await dismissEvent(context, subjectId)) return;
-  } else {
-    const key = concernKey(kind, subjectId);
-    if (await getOne(context.store, key)) {
-      if (kind === "notice_without_address") await repairDelivery(context, "discard", subjectId);
-      return context.store.write([{ op: "delete", key }]);
-    }
+  if (kind === "paused_receiver") {
+    throw new RefusedError("invalid", "A receiver is listed for as long as it is paused. Resume it, or remove it");
   }
-  throw new RefusedError("not_found", "There is no such item. It may have resolved itself");
+  const missing = new RefusedError("not_found", "There is no such item. It may have resolved itself");
+  if (kind === "failed_event") {
+    if (!(await dismissEvent(context, subjectId))) throw missing;
+    return ownerOfEntry(context, await readEntry(store, subjectId));
+  }
+  const key = concernKey(kind, subjectId);
+  const item = await getOne<OpenConcern>(store, key);
+  if (!item) throw missing;
+  if (kind === "notice_without_address") await repairDelivery(context, "discard", subjectId);
+  await store.write([{ op: "delete", key }]);
+  return item.data.customerId;
 }

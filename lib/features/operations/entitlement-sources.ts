@@ -8,6 +8,7 @@ import { own, sum } from "../../billing/common/collections.ts";
 import { balanceOf } from "../../billing/usage/meter.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
 import type { SessionRecord } from "../../pipeline/records/records.ts";
+import type { Listed } from "../customers/lists.ts";
 import { type Account, meterOf } from "../usage/meters.ts";
 import type { EntitlementSource, EntitlementView } from "./views.ts";
 
@@ -27,13 +28,18 @@ function fromPlans(catalogue: Catalogue, holdings: Holdings, key: string, now: n
 }
 
 /** Only the latest purchases are read. Whatever else the customer's total holds comes from earlier ones. */
-function fromPurchases(holdings: Holdings, latest: SessionRecord[], key: string, type: Type): EntitlementSource[] {
+function fromPurchases(
+  holdings: Holdings,
+  latest: Listed<SessionRecord>[],
+  key: string,
+  type: Type,
+): EntitlementSource[] {
   const amountIn = (grants: readonly Grant[]): number =>
     grants.find(({ entitlementKey, grantType }) => entitlementKey === key && grantType === GRANT_OF_TYPE[type])
       ?.amount ?? 0;
-  const listed = latest.map(({ held, snapshot }) => ({
-    productKey: snapshot?.productKey ?? null,
-    stripeId: snapshot?.stripeCheckoutSessionId ?? null,
+  const listed = latest.map(({ held, snapshot, stripeId }) => ({
+    productKey: snapshot.productKey,
+    stripeId,
     amount: amountIn(held),
   }));
   const earlier = amountIn(holdings.grants) - sum(listed.map(({ amount }) => amount));
@@ -56,7 +62,7 @@ function fromMoves({ spentElsewhere }: Holdings, key: string): EntitlementSource
 export function explainEntitlements(
   catalogue: Catalogue,
   account: Account,
-  latest: SessionRecord[],
+  latest: Listed<SessionRecord>[],
 ): EntitlementView[] {
   const { holdings } = account.customer;
   return Object.entries(catalogue.entitlements).map(([key, { type }]) => {

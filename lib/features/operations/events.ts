@@ -1,4 +1,5 @@
 // What became of each ledger entry, and how a failed one is resolved.
+
 import { compareText } from "../../billing/common/collections.ts";
 import { isoFromMs } from "../../billing/common/time.ts";
 import {
@@ -22,6 +23,7 @@ import { shardsOf } from "../../engine/store/keys.ts";
 import { getAll, getOne, indexPage, type Page } from "../../engine/store/reading.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { sweepCursors } from "../../pipeline/sweeper/cursors.ts";
+import { ownerOfEntry, readEntry } from "./entries.ts";
 import type { EventView } from "./views.ts";
 
 export function viewOfOutcome(outcome: Outcome): EventView {
@@ -66,6 +68,13 @@ export async function readEvent(store: Store, id: string): Promise<EventView> {
   throw new RefusedError("not_found", "There is no such event. It has not arrived, or it is over 90 days old");
 }
 
+/** An outcome names only the customers that it changed. */
+export async function withOwner<View extends EventView>(context: Context, view: View): Promise<View> {
+  if (view.customerIds.length) return view;
+  const owner = await ownerOfEntry(context, await readEntry(context.store, view.id));
+  return owner === null ? view : { ...view, customerIds: [owner] };
+}
+
 /** The place in the log before which everything is projected. */
 async function finishedUpTo(store: Store): Promise<string | undefined> {
   const reached = await readSingleton(store, sweepCursors);
@@ -76,10 +85,11 @@ async function finishedUpTo(store: Store): Promise<string | undefined> {
 
 /** Newest first. The failed ones include billhook's own tasks. */
 export async function listEvents(
-  store: Store,
+  context: Context,
   status: EventView["status"] | undefined,
   paging: Paging,
 ): Promise<Page<EventView>> {
+  const { store } = context;
   const pks = shardsOf(status === "failed" || status === "ignored" ? outcomeList(status) : EVENT_LOG);
   const from = status === "received" ? await finishedUpTo(store) : undefined;
 
@@ -94,7 +104,8 @@ export async function listEvents(
     return { rows: placed, next };
   }
 
-  return search(read, (event) => !status || event.status === status, paging);
+  const { rows, next } = await search(read, (event) => !status || event.status === status, paging);
+  return { rows: await Promise.all(rows.map((event) => withOwner(context, event))), next };
 }
 
 /** Gives the id of the task that does it, whose own outcome says how it went. */

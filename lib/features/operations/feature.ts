@@ -2,7 +2,6 @@ import { isAlarming } from "../../billing/attention/concerns.ts";
 import type { Context } from "../../engine/ports.ts";
 import type { Feature } from "../../pipeline/projector/features.ts";
 import { GRACE_MS } from "../../pipeline/sweeper/sweep.ts";
-import { search } from "../search/feature.ts";
 import { listAttention } from "./attention.ts";
 
 /** Whatever has just appeared may yet resolve itself. */
@@ -13,4 +12,4 @@ async function reportAttention(context: Context): Promise<void> {
   context.report({ what: "attention", alarming: alarming.length });
 }
 
-export const operations: Feature<"indexPayment"> = { ...search, sweeps: [reportAttention] };
+export const operations: Feature = { tasks: {}, sweeps: [reportAttention] };

@@ -7,8 +7,8 @@ import { getAll, getOne, type Page } from "../../engine/store/reading.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { readRecord } from "../../engine/store/tables.ts";
 import { type Delivery, deliveryKey } from "../../pipeline/delivery/deliveries.ts";
-import { newDelivery } from "../../pipeline/delivery/dispatch.ts";
-import { isOwed, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
+import { isOwedEvent, newDelivery } from "../../pipeline/delivery/dispatch.ts";
+import { type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
 import { customers } from "../../pipeline/records/records.ts";
 import { viewOfDelivery } from "../receivers/deliveries.ts";
 import { readEvent, viewOfOutcome } from "./events.ts";
@@ -25,7 +25,7 @@ async function trailOf(store: Store, all: Receiver[], outcome: Outcome, shown: E
     const deliveries = candidates.flatMap(
       (receiver, at) =>
         records[n * candidates.length + at]?.data ??
-        (isOwed(receiver, type, outcome.at) ? newDelivery(receiver.id, outcome, emitted) : []),
+        (isOwedEvent(receiver, emitted, outcome.at) ? newDelivery(receiver.id, outcome, emitted) : []),
     );
     return {
       id,
@@ -46,18 +46,21 @@ export async function readTrail(store: Store, entryId: string): Promise<EventTra
   return trailOf(store, await readSingleton(store, receivers), outcome, outcome.emitted);
 }
 
+/** Format 1 put usage on the timeline too. A page passes over this many such entries, and may then be short. */
+const MAX_PASSED_OVER = 200;
+
 /** Newest first, as far back as the ledger is kept. The cursor is the entry to go on with. */
 export async function readTimeline(store: Store, customerId: string, paging: Paging): Promise<Page<EventTrail>> {
+  const isShown = ({ event }: Emitted): boolean => customerOf(event) === customerId && event.type !== "usage.updated";
   const outcomes: Outcome[] = [];
   let next = paging.after ?? (await readRecord(store, customers, customerId)).lastEntryId;
-  while (next !== null && outcomes.length < paging.limit) {
+  for (let read = 0; next !== null && outcomes.length < paging.limit && read < paging.limit + MAX_PASSED_OVER; read++) {
     const outcome: Outcome | undefined = (await getOne<Outcome>(store, outcomeKey(next)))?.data;
     const link = outcome?.previous.find(([id]) => id === customerId);
-    if (outcome && link) outcomes.push(outcome);
+    if (link && outcome?.emitted.some(isShown)) outcomes.push(outcome);
     next = link?.[1] ?? null;
   }
   const all = await readSingleton(store, receivers);
-  const isTheirs = ({ event }: Emitted): boolean => customerOf(event) === customerId;
-  const trails = outcomes.map((outcome) => trailOf(store, all, outcome, outcome.emitted.filter(isTheirs)));
+  const trails = outcomes.map((outcome) => trailOf(store, all, outcome, outcome.emitted.filter(isShown)));
   return { rows: await Promise.all(trails), next: next ?? undefined };
 }

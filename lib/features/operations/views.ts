@@ -44,17 +44,48 @@ export interface EventTrail extends EventView {
   domainEvents: DomainEventView[];
 }
 
-export interface ConcernView {
+export interface EventDetail extends EventTrail {
+  /** The event as Stripe sent it, less the personal data of an erased customer. Null for a task. */
+  payload: unknown;
+  /** The tasks that it left for later, and theirs, in order. */
+  followUps: EventTrail[];
+}
+
+export interface AttentionItemView {
   kind: AttentionKind;
   subjectId: string;
+  customerId: string | null;
   detail: string | null;
+  since: string;
   remedy: string;
 }
 
 export interface AttentionView {
-  items: (ConcernView & { customerId: string | null; since: string })[];
+  items: AttentionItemView[];
   /** The kinds that have more items than were listed. */
   truncated: AttentionKind[];
+}
+
+/** The attention list has a receiver once, and a customer's report has each of their deliveries that it has not taken. */
+export interface CustomerAttentionItem extends Omit<AttentionItemView, "kind"> {
+  kind: AttentionKind | "undelivered";
+}
+
+/** Money that went back. `purchaseId` and `invoiceId` are billhook's ids of what it concerns. */
+export interface RefundView {
+  /** Null for the part of a charge's refunded total that no known refund explains. */
+  stripeRefundId: string | null;
+  purchaseId: string | null;
+  invoiceId: string | null;
+  amount: number;
+  currency: string;
+  failed: boolean;
+  createdAt: string;
+}
+
+export interface DisputeView extends wire.DisputeSnapshot {
+  /** When Stripe last told of it. */
+  updatedAt: string;
 }
 
 export interface EntitlementSource {
@@ -82,10 +113,14 @@ export interface CustomerReport {
   known: boolean;
   erased: boolean;
   entitlements: EntitlementView[];
-  concerns: ConcernView[];
+  /** What needs attention. */
+  concerns: CustomerAttentionItem[];
   subscriptions: wire.SubscriptionSnapshot[];
   purchases: wire.PurchaseSnapshot[];
   invoices: wire.InvoiceSnapshot[];
+  /** Those of the purchases and invoices that are listed. */
+  refunds: RefundView[];
+  disputes: DisputeView[];
   /** The lists that go on past what is shown. */
   truncated: string[];
 }

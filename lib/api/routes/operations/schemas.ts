@@ -20,33 +20,62 @@ const eventFields = (): Shape<views.EventView> => ({
 
 export const event = (): Schema<views.EventView> => z.object(eventFields());
 
-export const trail = (): Schema<views.EventTrail> =>
-  z.object({
-    ...eventFields(),
-    domainEvents: z.array(
-      z.object({
-        id: z.string(),
-        type: z.enum(EVENT_TYPES),
-        createdAt: z.string(),
-        stripeEventId: textOrNull(),
-        summary: z.string(),
-        data: z.unknown(),
-        deliveries: z.array(delivery()),
-      }),
-    ),
-  });
+const trailFields = (): Shape<views.EventTrail> => ({
+  ...eventFields(),
+  domainEvents: z.array(
+    z.object({
+      id: z.string(),
+      type: z.enum(EVENT_TYPES),
+      createdAt: z.string(),
+      stripeEventId: textOrNull(),
+      summary: z.string(),
+      data: z.unknown(),
+      deliveries: z.array(delivery()),
+    }),
+  ),
+});
 
-const concernFields = (): Shape<views.ConcernView> => ({
+export const trail = (): Schema<views.EventTrail> => z.object(trailFields());
+
+export const eventDetail = (): Schema<views.EventDetail> =>
+  z.object({ ...trailFields(), payload: z.unknown(), followUps: z.array(trail()) });
+
+const attentionFields = (): Shape<views.AttentionItemView> => ({
   kind: z.enum(ATTENTION_KINDS),
   subjectId: z.string(),
+  customerId: textOrNull(),
   detail: textOrNull(),
+  since: z.string(),
   remedy: z.string(),
 });
 
 export const attention = (): Schema<views.AttentionView> =>
+  z.object({ items: z.array(z.object(attentionFields())), truncated: z.array(z.enum(ATTENTION_KINDS)) });
+
+const refund = (): Schema<views.RefundView> =>
   z.object({
-    items: z.array(z.object({ ...concernFields(), customerId: textOrNull(), since: z.string() })),
-    truncated: z.array(z.enum(ATTENTION_KINDS)),
+    stripeRefundId: textOrNull(),
+    purchaseId: textOrNull(),
+    invoiceId: textOrNull(),
+    amount: z.number(),
+    currency: z.string(),
+    failed: z.boolean(),
+    createdAt: z.string(),
+  });
+
+const dispute = (): Schema<views.DisputeView> =>
+  z.object({
+    id: z.string(),
+    customerId: textOrNull(),
+    purchaseId: textOrNull(),
+    invoiceId: textOrNull(),
+    stripeDisputeId: z.string(),
+    status: z.string(),
+    reason: textOrNull(),
+    amount: z.nullable(z.number()),
+    currency: textOrNull(),
+    evidenceDueBy: textOrNull(),
+    updatedAt: z.string(),
   });
 
 const entitlement = (): Schema<views.EntitlementView> =>
@@ -71,10 +100,12 @@ export const customerReport = (): Schema<views.CustomerReport> =>
     known: z.boolean(),
     erased: z.boolean(),
     entitlements: z.array(entitlement()),
-    concerns: z.array(z.object(concernFields())),
+    concerns: z.array(z.object({ ...attentionFields(), kind: z.enum([...ATTENTION_KINDS, "undelivered"]) })),
     subscriptions: z.array(outputs.subscription()),
     purchases: z.array(outputs.purchase()),
     invoices: z.array(outputs.invoice()),
+    refunds: z.array(refund()),
+    disputes: z.array(dispute()),
     truncated: z.array(z.string()),
   });
 
