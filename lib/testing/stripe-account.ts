@@ -59,6 +59,8 @@ function previousAttributes(before: Fields, after: Fields): Fields {
 export class StripeAccount {
   /** In their true order. */
   readonly events: StripeEvent[] = [];
+  /** Every event, whether or not it has been taken. */
+  readonly history: StripeEvent[] = [];
   /** Every object as it is now, by id. */
   readonly objects = new Map<string, StripeObject>();
   readonly legacy: boolean;
@@ -103,6 +105,7 @@ export class StripeAccount {
       type,
     });
     this.events.push(event);
+    this.history.push(event);
     return event;
   }
 

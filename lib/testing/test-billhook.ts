@@ -5,8 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { KEY_HEADER } from "../api/handle.ts";
 import type { ApiResponse } from "../api/http/route.ts";
-import { WEBHOOK_PATH } from "../api/http/route.ts";
-import type { BillingConfig } from "../billing/catalogue/config.ts";
+import { type BillingConfigSource, configFor } from "../billing/catalogue/define.ts";
 import { SECOND_MS } from "../billing/common/time.ts";
 import { parseConfig } from "../billing/config/parse.ts";
 import type { Mail } from "../billing/mail/compose.ts";
@@ -18,18 +17,30 @@ import { fixedSecrets } from "../local/dev-secrets.ts";
 import { type Server, serve } from "../local/server.ts";
 import { type System, type SystemOptions, startSystem } from "../local/system.ts";
 import { registerReceiver } from "../pipeline/delivery/receivers.ts";
-import { StripeAccount, type StripeEvent, stripeSignature } from "./stripe-account.ts";
+import { addCataloguePrices } from "./catalogue-prices.ts";
+import { StripeAccount, type StripeEvent } from "./stripe-account.ts";
+import { RESTRICTED_KEY, type StandInOptions, StripeStandIn } from "./stripe-stand-in.ts";
 import { type App, type AppEnvironment, answerWith, TestApp } from "./test-app.ts";
 import { TestTransport } from "./test-transport.ts";
 import { VirtualClock } from "./virtual-clock.ts";
+import { takeWebhookEvents, webhookRequest } from "./webhooks.ts";
+
+export interface StripeApiOptions extends StandInOptions {
+  /** With false, Stripe's events wait until `send` is called. */
+  webhooks?: boolean;
+  /** Starts with no products or prices. By default the account has those of the config. */
+  empty?: boolean;
+}
 
 export interface TestOptions extends Pick<SystemOptions, "transports" | "stripeApiUrl"> {
-  config: BillingConfig;
+  config: BillingConfigSource;
   /** The code of the config's function destinations, by key. */
   handlers?: Handlers;
   /** The clock at the start, in epoch milliseconds. The default is the present. */
   now?: number;
-  /** Set it only together with `stripeApiUrl`. */
+  /** Connects billhook to a stand-in for Stripe's API, which keeps the virtual clock's time and sends it events. */
+  stripeApi?: boolean | StripeApiOptions;
+  /** Set it only together with `stripeApi` or `stripeApiUrl`. */
   stripeApiKey?: string;
 }
 
@@ -77,6 +88,8 @@ export class TestBillhook {
   readonly #servers: Server[] = [];
   readonly #transport: TestTransport;
   #options: TestOptions;
+  #stripeApi: StripeStandIn | undefined;
+  #hasWebhooks = false;
 
   private constructor(options: TestOptions) {
     this.#options = options;
@@ -86,21 +99,41 @@ export class TestBillhook {
   }
 
   static async start(options: TestOptions): Promise<TestBillhook> {
-    if (options.stripeApiKey && !options.stripeApiUrl)
+    if (options.stripeApiKey && !options.stripeApiUrl && !options.stripeApi)
       throw new Error("A stripeApiKey needs a stripeApiUrl, so that no test calls Stripe");
     const billhook = new TestBillhook(options);
-    await billhook.#boot().catch((error) => {
+    try {
+      if (options.stripeApi) await billhook.#startStripeApi(options.stripeApi === true ? {} : options.stripeApi);
+      await billhook.#boot();
+    } catch (error) {
+      await billhook.#stripeApi?.close();
       rmSync(billhook.#directory, { recursive: true, force: true });
       throw error;
-    });
+    }
     billhook.url = await billhook.#serve((request) => billhook.system.handle(request));
     return billhook;
   }
 
+  async #startStripeApi({ webhooks = true, empty, ...options }: StripeApiOptions): Promise<void> {
+    const catalogue = parseConfig(configFor(this.#options.config, "test"));
+    const now = (): number => Math.max(this.clock.now(), this.stripe.now * SECOND_MS);
+    this.#stripeApi = await new StripeStandIn(this.stripe, now, options).start();
+    if (!empty) addCataloguePrices(this.#stripeApi, catalogue);
+    this.#stripeApi.afterPage = () => this.settle();
+    this.#hasWebhooks = webhooks;
+    this.#options = { stripeApiKey: RESTRICTED_KEY, ...this.#options, stripeApiUrl: this.#stripeApi.url };
+  }
+
+  /** The stand-in for Stripe's API. Its objects and events are those of `stripe`. */
+  get stripeApi(): StripeStandIn {
+    if (!this.#stripeApi) throw new Error("There is no stand-in for Stripe's API: start with `stripeApi: true`");
+    return this.#stripeApi;
+  }
+
   async #boot(): Promise<void> {
-    const { config, stripeApiKey, handlers = {}, ...rest } = this.#options;
+    const { config, stripeApi: _, stripeApiKey, handlers = {}, ...rest } = this.#options;
     const { serverKey, clientKey, webhookSecret } = this;
-    const catalogue = parseConfig(config);
+    const catalogue = parseConfig(configFor(config, "test"));
     const local = localTransports(catalogue, {
       handlers,
       onUnhandled: (destination, event) => this.published.push({ destination, event }),
@@ -126,14 +159,20 @@ export class TestBillhook {
   }
 
   /** Resolves once all is projected and delivered, but for what waits for the clock. */
-  settle(): Promise<void> {
-    return this.system.idle();
+  async settle(): Promise<void> {
+    this.#stripeApi?.tick();
+    do {
+      const events = this.#hasWebhooks ? takeWebhookEvents(this.stripe) : [];
+      for (const event of events) await this.#deliver([event]);
+      await this.system.idle();
+    } while (this.#hasWebhooks && this.stripe.events.length);
   }
 
   /** Moves the clock, making the retries and sweeps that fall due on the way. Stripe's clock keeps up. */
   async advance(ms: number): Promise<void> {
     await this.clock.advance(ms, () => this.settle());
     this.stripe.now = Math.max(this.stripe.now, Math.floor(this.clock.now() / SECOND_MS));
+    if (this.#stripeApi) await this.settle();
   }
 
   /** Moves the clock in one step, and then does what is overdue. Over days it is far quicker than `advance`. */
@@ -152,24 +191,22 @@ export class TestBillhook {
 
   /** Posts one webhook as Stripe does, and does not wait for its effects. */
   post(event: object): Promise<ApiResponse> {
-    const body = Buffer.from(JSON.stringify(event, null, 2));
-    const signature = stripeSignature(body, this.webhookSecret, Math.floor(this.clock.now() / SECOND_MS));
-    return this.system.handle({
-      method: "POST",
-      path: WEBHOOK_PATH,
-      query: "",
-      headers: { "stripe-signature": signature },
-      body,
-    });
+    return this.system.handle(webhookRequest(event, this.webhookSecret, this.clock.now()));
   }
 
   /** Posts events, by default the new ones of `stripe`, and waits for their effects. */
   async send(events: readonly StripeEvent[] = this.stripe.take(), { atOnce = false } = {}): Promise<void> {
     for (const group of atOnce ? [events] : events.map((event) => [event])) {
-      const refused = (await Promise.all(group.map((event) => this.post(event)))).find(({ status }) => status !== 200);
-      if (refused) throw new Error(`billhook answered ${refused.status}: ${refused.body}`);
-      await this.settle();
+      await this.#deliver(group);
     }
+    await this.settle();
+  }
+
+  async #deliver(events: readonly StripeEvent[]): Promise<void> {
+    const answers = await Promise.all(events.map((event) => this.post(event)));
+    const refused = answers.find(({ status }) => status !== 200);
+    if (refused) throw new Error(`billhook answered ${refused.status}: ${refused.body}`);
+    await this.system.idle();
   }
 
   /** Calls the API, by default with the server key. */
@@ -181,7 +218,9 @@ export class TestBillhook {
   ): Promise<{ status: number; body: Body }> {
     const request = { method, headers: { [KEY_HEADER]: key }, body: body === undefined ? null : JSON.stringify(body) };
     const response = await fetch(this.url + path, request);
-    return { status: response.status, body: (await response.json()) as Body };
+    const answer = { status: response.status, body: (await response.json()) as Body };
+    if (this.#hasWebhooks && this.stripe.events.length) await this.settle();
+    return answer;
   }
 
   /** Starts and registers an app that records what it is sent. */
@@ -218,6 +257,7 @@ export class TestBillhook {
     await this.system.close();
     await this.#transport.close();
     await Promise.all(this.#servers.map((server) => server.close()));
+    await this.#stripeApi?.close();
     rmSync(this.#directory, { recursive: true, force: true });
   }
 }

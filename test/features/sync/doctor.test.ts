@@ -65,7 +65,7 @@ describe("doctor", () => {
       billhook.send([{ ...s.emit("customer.created", s.customer()), livemode: true }]),
     "failed: API key": ({ stripe }) => stripe.keys.delete(RESTRICTED_KEY),
     "warning: API key": [
-      ({ stripe }) => stripe.keys.set(RESTRICTED_KEY, ["Disputes"]),
+      ({ stripe }) => stripe.keys.set(RESTRICTED_KEY, ["Payment Disputes"]),
       ({ billhook }) => billhook.api("POST", "/v1/stripe/connection", { apiKey: null }),
     ],
     "warning: catch-up": ({ s, pass }) => s.customer({}, "customer.created") && pass(2 * MINUTE),

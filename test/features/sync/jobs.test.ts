@@ -129,7 +129,7 @@ describe("a job", () => {
   it.each([
     [
       "lacks a permission",
-      (keys) => keys.set(RESTRICTED_KEY, ["Disputes"]),
+      (keys) => keys.set(RESTRICTED_KEY, ["Payment Disputes"]),
       "(rak_dispute_read). In its Dashboard, allow",
     ],
     ["has been revoked", (keys) => keys.delete(RESTRICTED_KEY), "does not accept the stored API key"],

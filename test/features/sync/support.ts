@@ -34,7 +34,7 @@ export async function setUpStripe({ legacy = false, seed = 1, ...options } = {})
   const now = Math.floor(Date.now() / SECOND) * SECOND;
   const s = new StripeAccount({ now: now / SECOND, legacy, random: seeded(seed) });
   let lead = 0;
-  const stripe = await new StripeStandIn(s, () => billhook.clock.now() + lead).start();
+  const stripe = await new StripeStandIn(s, () => billhook.clock.now() + lead, { requestsPerSecond: 25 }).start();
   const given = { config, now, stripeApiUrl: stripe.url, stripeApiKey: RESTRICTED_KEY, ...options };
   const billhook = await startBillhook(given);
   onTestFinished(async () => {
