@@ -1,6 +1,6 @@
-// The queue port: a FIFO queue for deliveries, EventBridge Scheduler for their retries, and a standard queue for wakes.
+// The queue port: a FIFO queue for deliveries, a standard queue for wakes, and EventBridge Scheduler for what is later.
 import { randomUUID } from "node:crypto";
-import { CreateScheduleCommand, type SchedulerClient } from "@aws-sdk/client-scheduler";
+import { CreateScheduleCommand, type SchedulerClient, type Target } from "@aws-sdk/client-scheduler";
 import {
   SendMessageBatchCommand,
   type SendMessageBatchRequestEntry,
@@ -9,7 +9,7 @@ import {
 } from "@aws-sdk/client-sqs";
 import { chunks } from "../billing/common/collections.ts";
 import { digest } from "../billing/common/digest.ts";
-import { isoFromMs, SECOND_MS } from "../billing/common/time.ts";
+import { isoFromMs, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
 import { concurrently } from "../engine/concurrently.ts";
 import type { Clock, DeliveryMessage, Queue } from "../engine/ports.ts";
 import { FORMAT_VERSION } from "../engine/store/format.ts";
@@ -20,7 +20,9 @@ const BATCHES_AT_ONCE = 8;
 const MAX_DELAY_SECONDS = 900;
 /** AWS does not say what becomes of a schedule for a time that has passed, so none is set sooner than this. */
 const LEAD_MS = 10 * SECOND_MS;
-/** By the end of this the sweeper has taken the delivery over. */
+/** No schedule fires this much too early. */
+const MAX_EARLINESS_MS = 15 * MINUTE_MS;
+/** By the end of this the sweeper has taken over. */
 const FIRING_RETRIES = { MaximumEventAgeInSeconds: 900, MaximumRetryAttempts: 20 };
 
 export interface WakeMessage {
@@ -36,6 +38,7 @@ export interface SqsQueueOptions {
   deliveryQueueUrl: string;
   deliveryQueueArn: string;
   wakeQueueUrl: string;
+  wakeQueueArn: string;
   deadLetterQueueArn: string;
   scheduleGroup: string;
   schedulerRoleArn: string;
@@ -75,22 +78,20 @@ export class SqsQueue implements Queue {
     );
   }
 
-  async schedule(message: DeliveryMessage): Promise<void> {
+  /** The same input for the same time makes one schedule, however often it is asked for. */
+  async #createSchedule(time: number, target: Omit<Target, "RoleArn">): Promise<void> {
     const { scheduler, clock, timeScale, ...resources } = this.#options;
-    const at = Math.ceil(Math.max(message.dueAt, clock.now() + LEAD_MS / timeScale) / SECOND_MS) * SECOND_MS;
-    const Input = JSON.stringify(message);
+    const at = Math.ceil(Math.max(time, clock.now() + LEAD_MS / timeScale) / SECOND_MS) * SECOND_MS;
     const command = new CreateScheduleCommand({
-      Name: digest(`${at} ${Input}`, 40),
+      Name: digest(`${at} ${target.Input}`, 40),
       GroupName: resources.scheduleGroup,
       ScheduleExpression: `at(${isoFromMs(at).slice(0, 19)})`,
       ScheduleExpressionTimezone: "UTC",
       FlexibleTimeWindow: { Mode: "OFF" },
       ActionAfterCompletion: "DELETE",
       Target: {
-        Arn: resources.deliveryQueueArn,
+        ...target,
         RoleArn: resources.schedulerRoleArn,
-        Input,
-        SqsParameters: { MessageGroupId: groupOf(message) },
         DeadLetterConfig: { Arn: resources.deadLetterQueueArn },
         RetryPolicy: FIRING_RETRIES,
       },
@@ -105,13 +106,24 @@ export class SqsQueue implements Queue {
     });
   }
 
-  async wake(entryId: string, at: number): Promise<void> {
-    const { sqs, clock, wakeQueueUrl } = this.#options;
-    const command = new SendMessageCommand({
-      QueueUrl: wakeQueueUrl,
-      MessageBody: JSON.stringify({ format: FORMAT_VERSION, entryId } satisfies WakeMessage),
-      DelaySeconds: Math.min(MAX_DELAY_SECONDS, Math.max(0, Math.ceil((at - clock.now()) / SECOND_MS))),
+  schedule(message: DeliveryMessage): Promise<void> {
+    const { clock, deliveryQueueArn } = this.#options;
+    // It may follow a schedule that fired early. With that one's name the scheduler would refuse it as existing, and
+    // with that one's body the queue would drop it as a duplicate.
+    const mayFollowEarlyFiring = message.dueAt - clock.now() < MAX_EARLINESS_MS;
+    return this.#createSchedule(message.dueAt, {
+      Arn: deliveryQueueArn,
+      Input: JSON.stringify(mayFollowEarlyFiring ? { ...message, nonce: randomUUID() } : message),
+      SqsParameters: { MessageGroupId: groupOf(message) },
     });
+  }
+
+  async wake(entryId: string, at: number): Promise<void> {
+    const { sqs, clock, wakeQueueUrl, wakeQueueArn } = this.#options;
+    const MessageBody = JSON.stringify({ format: FORMAT_VERSION, entryId } satisfies WakeMessage);
+    const DelaySeconds = Math.max(0, Math.ceil((at - clock.now()) / SECOND_MS));
+    if (DelaySeconds > MAX_DELAY_SECONDS) return this.#createSchedule(at, { Arn: wakeQueueArn, Input: MessageBody });
+    const command = new SendMessageCommand({ QueueUrl: wakeQueueUrl, MessageBody, DelaySeconds });
     await call(clock, { name: "SQS SendMessage", repeatable: true, send: () => sqs.send(command) });
   }
 }

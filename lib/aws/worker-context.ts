@@ -18,6 +18,7 @@ export const workerContext: Context = createContext(
       deliveryQueueUrl: variable("BILLHOOK_DELIVERY_QUEUE_URL"),
       deliveryQueueArn: variable("BILLHOOK_DELIVERY_QUEUE_ARN"),
       wakeQueueUrl: variable("BILLHOOK_WAKE_QUEUE_URL"),
+      wakeQueueArn: variable("BILLHOOK_WAKE_QUEUE_ARN"),
       deadLetterQueueArn: variable("BILLHOOK_DEAD_LETTER_QUEUE_ARN"),
       scheduleGroup: variable("BILLHOOK_SCHEDULE_GROUP"),
       schedulerRoleArn: variable("BILLHOOK_SCHEDULER_ROLE_ARN"),

@@ -71,7 +71,7 @@ export interface Outcome {
   emitted: Emitted[];
   /** For each customer that it told of, the entry before this one on their timeline. */
   previous: [customerId: string, entryId: string | null][];
-  /** For a task, the tasks that it left to be done at once. Whoever waits for it to end waits for these too. */
+  /** The tasks that it left to be done at once. */
   followUps?: string[];
 }
 
@@ -94,6 +94,9 @@ const partKey = (id: string, bodyDigest: string, n: number): Key => ({
 });
 
 export const typeOfEntry = (entry: Entry): string => (isTask(entry) ? `task.${entry.task.kind}` : entry.type);
+
+export const causeOf = (entry: Entry): Cause =>
+  isTask(entry) ? entry.cause : { source: { provider: "stripe", eventId: entry.id } };
 
 const placeIn = (list: string, id: string, receivedAt: number): Key => ({
   pk: shardOf(list, id),

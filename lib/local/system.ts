@@ -6,12 +6,15 @@ import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
 import { WEBHOOK_PATH } from "../api/http/route.ts";
 import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
+import { errorReport } from "../engine/error-report.ts";
 import type { DeliveryContext, Report, Secrets } from "../engine/ports.ts";
+import { UnavailableError } from "../engine/store/errors.ts";
 import { stripePort } from "../engine/stripe-client.ts";
 import { enrolInitialKeys } from "../features/keys/api-keys.ts";
 import { createHttpTransport } from "../pipeline/delivery/http-transport.ts";
 import { ingest } from "../pipeline/ingest/ingest.ts";
 import type { PipelineContext } from "../pipeline/projector/features.ts";
+import { currentCursors } from "../pipeline/sweeper/cursors.ts";
 import { recover, SWEEP_INTERVAL_MS, sweep } from "../pipeline/sweeper/sweep.ts";
 import { destinationsOf } from "./destinations.ts";
 import { EmbeddedStore } from "./embedded-store.ts";
@@ -84,12 +87,18 @@ export async function startSystem(options: SystemOptions): Promise<System> {
   return {
     context,
     async handle(request): Promise<ApiResponse> {
-      const response = await answer(context, request);
-      if (request.method === "GET") return response;
-      return store.durable().then(
-        () => response,
-        (error) => json(503, { error: error.message }),
-      );
+      if (request.method === "GET") return handleApi(context, request);
+      try {
+        // A laptop's clock can go back, and be put right again before any sweep has noticed.
+        await currentCursors(context);
+        const response = await answer(context, request);
+        await store.durable();
+        return response;
+      } catch (error) {
+        if (error instanceof UnavailableError) return json(503, { error: error.message });
+        report(errorReport("a request", error));
+        throw error;
+      }
     },
     idle: () => workers.idle().then(() => store.durable()),
     async close(): Promise<void> {

@@ -63,13 +63,17 @@ export class Workers implements Queue {
     if (!this.#isStopped) this.#context().report(errorReport(during, error));
   }
 
+  async #retry(entryIds: string[]): Promise<void> {
+    for (const id of entryIds) await this.wake(id, this.#timers.now() + RETRY_MS);
+  }
+
   async #drainFeed(): Promise<void> {
     try {
       while (this.#feed.length) {
         await this.#store.underWay();
         if (this.#isStopped) return;
         const unfinished = await project(this.#context(), this.#feed.splice(0, ENTRIES_PER_BATCH));
-        for (const id of unfinished) await this.wake(id, this.#timers.now() + RETRY_MS);
+        await this.#retry(unfinished);
       }
     } finally {
       this.#isProjecting = false;
@@ -109,9 +113,9 @@ export class Workers implements Queue {
   }
 
   async wake(entryId: string, at: number): Promise<void> {
-    this.runAt(at, "projection", async () => {
-      for (const id of await projectIds(this.#context(), [entryId])) await this.wake(id, this.#timers.now() + RETRY_MS);
-    });
+    const work = async (): Promise<void> => this.#retry(await projectIds(this.#context(), [entryId]));
+    if (at <= this.#timers.now()) this.run("projection", work);
+    else this.runAt(at, "projection", work);
   }
 
   /** Resolves once all that is left waits for a timer. */

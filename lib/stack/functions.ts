@@ -72,7 +72,7 @@ export class BundledFunction extends Construct {
       // This drops Lambda's own lines for each invocation, which would be most of the log's bill.
       loggingFormat: LoggingFormat.JSON,
       systemLogLevelV2: SystemLogLevel.WARN,
-      // A task that is hours away is woken every 15 minutes, which Lambda would take for a loop after 16 times.
+      // A wake that format 1 left in flight has been round every 15 minutes, which Lambda would take for a loop.
       ...(name === "projector" && { recursiveLoop: RecursiveLoop.ALLOW }),
     });
     acknowledge(this.function, "L1", "The bundles are built for Node 24 and tested on it.");

@@ -56,12 +56,13 @@ export class Queues extends Construct {
     this.#schedulerRole = new Role(this, "SchedulerRole", {
       assumedBy: new ServicePrincipal("scheduler.amazonaws.com", { conditions: { StringEquals: source } }),
     });
-    grantSend(this.#schedulerRole, this.deliveries, this.deadLetters);
+    grantSend(this.#schedulerRole, this.deliveries, this.wakes, this.deadLetters);
 
     this.variables = {
       BILLHOOK_DELIVERY_QUEUE_URL: this.deliveries.queueUrl,
       BILLHOOK_DELIVERY_QUEUE_ARN: this.deliveries.queueArn,
       BILLHOOK_WAKE_QUEUE_URL: this.wakes.queueUrl,
+      BILLHOOK_WAKE_QUEUE_ARN: this.wakes.queueArn,
       BILLHOOK_DEAD_LETTER_QUEUE_ARN: this.deadLetters.queueArn,
       BILLHOOK_SCHEDULE_GROUP: this.#group.ref,
       BILLHOOK_SCHEDULER_ROLE_ARN: this.#schedulerRole.roleArn,
@@ -78,7 +79,11 @@ export class Queues extends Construct {
       arnFormat: ArnFormat.SLASH_RESOURCE_NAME,
     });
     Grant.addToPrincipal({ grantee: role, actions: ["scheduler:CreateSchedule"], resourceArns: [schedules] });
-    acknowledge(role, "IAM5", "Each retry is a schedule with a name of its own, within this deployment's group.");
+    acknowledge(
+      role,
+      "IAM5",
+      "Each retry or timer is a schedule with a name of its own, within this deployment's group.",
+    );
     Grant.addToPrincipal({
       grantee: role,
       actions: ["iam:PassRole"],
@@ -87,7 +92,7 @@ export class Queues extends Construct {
     });
   }
 
-  /** Allows `Queue.wake`. */
+  /** Allows `Queue.wake`, together with `grantEnqueue`. */
   grantWake(grantee: IGrantable): void {
     grantSend(grantee, this.wakes);
   }

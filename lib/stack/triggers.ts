@@ -66,11 +66,24 @@ export function feedDelivery({ delivery }: Functions, queues: Queues, { delivery
   delivery.addEventSource(new SqsEventSource(queues.deliveries, { batchSize: 1, maxConcurrency: deliveryConcurrency }));
 }
 
-export function scheduleSweeper(scope: Construct, { sweeper, projector }: Functions): void {
+/**
+ * A new release reads all that the last one wrote, but not the other way round. So those that must answer at once are
+ * replaced before the projector, whose work can wait. The sweeper is last, since it starts rebuilds and applies a new
+ * catalogue.
+ */
+function replaceInOrder({ delivery, api, projector, sweeper }: Functions): void {
+  const replaceAfter = (later: LambdaFunction, earlier: LambdaFunction): void =>
+    later.node.defaultChild?.node.addDependency(earlier.node.defaultChild as Construct);
+  replaceAfter(projector, delivery);
+  replaceAfter(projector, api);
+  replaceAfter(sweeper, projector);
+}
+
+export function scheduleSweeper(scope: Construct, functions: Functions): void {
+  const { sweeper } = functions;
   const interval = Duration.millis(SWEEP_INTERVAL_MS);
   new Rule(scope, "Sweeps", { schedule: Schedule.rate(interval), targets: [new LambdaTarget(sweeper)] });
   // The next sweep is the retry.
   sweeper.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: interval });
-  // The sweeper starts applying a new catalogue, so the projector has to have that catalogue first.
-  sweeper.node.defaultChild?.node.addDependency(projector.node.defaultChild as Construct);
+  replaceInOrder(functions);
 }

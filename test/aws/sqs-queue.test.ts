@@ -15,6 +15,7 @@ async function setUp(...answers) {
     deliveryQueueUrl: "deliveries",
     deliveryQueueArn: "arn:deliveries",
     wakeQueueUrl: "wakes",
+    wakeQueueArn: "arn:wakes",
     deadLetterQueueArn: "arn:dead",
     scheduleGroup: "group",
     schedulerRoleArn: "arn:role",
@@ -65,7 +66,7 @@ test.each([
 
 test("a schedule that already exists is a success, and only the same message has its name", async () => {
   const { queue, requests } = await setUp(LOST, refusal("ConflictException"));
-  for (const lane of [1, 1, 2]) await queue.schedule(message({ dueAt: NOW + 60_000, lane }));
+  for (const lane of [1, 1, 2]) await queue.schedule(message({ dueAt: NOW + 3_600_000, lane }));
   expect(requests.map(({ operation }) => operation === requests[0].operation)).toEqual([true, true, true, false]);
 });
 
@@ -74,8 +75,21 @@ test("a schedule that is refused is an outage", async () => {
   await expect(queue.schedule(message())).rejects.toThrow(UnavailableError);
 });
 
-test("a wake's delay is rounded up, within what SQS takes", async () => {
+test("a message that came early is scheduled again under another name, with another body", async () => {
   const { queue, requests } = await setUp(ok());
-  for (const delay of [-3000, 1, 900_001]) await queue.wake("task_1", NOW + delay);
-  expect(requests.map(({ DelaySeconds }) => DelaySeconds)).toEqual([0, 1, 900]);
+  for (const _ of [1, 2]) await queue.schedule(message({ dueAt: NOW + 40_000 }));
+  const [first, second] = requests;
+  expect(second.operation).not.toBe(first.operation);
+  expect(second.Target.Input).not.toBe(first.Target.Input);
+});
+
+test("a wake is one call: a delayed message for as long as SQS allows, and a schedule beyond", async () => {
+  const { queue, requests } = await setUp(ok());
+  for (const delay of [-3000, 1, 900_000, 365 * 86_400_000]) await queue.wake("task_1", NOW + delay);
+  expect(requests).toMatchObject([
+    { DelaySeconds: 0 },
+    { DelaySeconds: 1 },
+    { DelaySeconds: 900 },
+    { ScheduleExpression: "at(2031-01-01T00:00:00)", Target: { Arn: "arn:wakes", Input: requests[0].MessageBody } },
+  ]);
 });

@@ -1,5 +1,7 @@
 // What must hold once today's code has taken over the recorded store, wherever that store is.
 import { expect, test } from "vitest";
+import { features } from "../../lib/api/features.ts";
+import { readRebuilds } from "../../lib/pipeline/deployment/rebuild-progress.ts";
 import { readJsonFixture } from "./fixture.ts";
 import { ask, IN_PROGRESS, questionsAbout, UNDISTURBED, UNLINKED } from "./recording/questions.ts";
 
@@ -19,7 +21,7 @@ function recordedAnswers(customerId: string) {
 const customerOf = ({ data }) =>
   data.customerId ?? data.customer?.id ?? Object.values(data).find((snapshot) => snapshot?.customerId)?.customerId;
 
-/** `upgraded` has the client of `surroundings.ts`, what the receivers `accepted`, and the `errors` that were logged. */
+/** `upgraded` has the `store`, the client of `surroundings.ts`, what the receivers `accepted`, and the `errors` that were logged. */
 export function expectUpgraded(upgraded) {
   const { ok, call, accepted, errors } = upgraded;
   const newEventsOf = (customerId: string) =>
@@ -37,6 +39,30 @@ export function expectUpgraded(upgraded) {
 
   test.each(UNDISTURBED)("no event is sent about %s", (customerId) => {
     expect(newEventsOf(customerId)).toEqual([]);
+  });
+
+  test("the rebuilds have finished", async () => {
+    const rebuilds = await readRebuilds(upgraded.store);
+    expect(rebuilds.map(({ name }) => name)).toEqual(features.rebuilds.map(({ name }) => name));
+    for (const rebuild of rebuilds) expect(rebuild).toMatchObject({ status: "finished", failed: 0 });
+  });
+
+  test.each([
+    ["chargeback", "chargeback"],
+    ["overdue", "overdue"],
+    ["ended", "ended"],
+  ])("%s loses the access that format 1 gave, and the app is told once", async (customerId, suspended) => {
+    const has = `/v1/entitlements/sso/has?customerId=${customerId}`;
+    expect([recording.answers[has], await ok("GET", has)]).toEqual([true, false]);
+    const told = (type: string) => newEventsOf(customerId).filter((event) => event.type === type);
+    expect(told("subscription.updated")).toMatchObject([{ data: { subscription: { suspended } } }]);
+    expect(told("entitlements.updated")).toHaveLength(1);
+  });
+
+  test("a free customer with an add-on gets the free allowance back, and the app is told", async () => {
+    const balance = "/v1/usage/api-calls/balance?customerId=add_on";
+    expect([recording.answers[balance].balance, (await ok("GET", balance)).balance]).toEqual([0, 100]);
+    expect(newEventsOf("add_on")).toMatchObject([{ type: "entitlements.updated" }]);
   });
 
   test("each delivery that was open, in flight or replayed arrives, under the secrets that its receiver had", () => {

@@ -26,7 +26,7 @@ afterAll(async () => {
 });
 
 describe("a format 1 data directory", () => {
-  expectUpgraded({ ...local, accepted });
+  expectUpgraded({ ...local, accepted, store: local.system.context.store });
 
   test("reads payments from the moment of the upgrade", async () => {
     expect(await paymentsReadableSince(local.system.context.store)).toBe(recording.recordedAt);

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { inspect } from "node:util";
 import { createJiti } from "jiti";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
-import type { EventHandler } from "../../billing/catalogue/destinations.ts";
+import type { DestinationKind, EventHandler } from "../../billing/catalogue/destinations.ts";
 import { ConfigError } from "../../billing/config/parse.ts";
 import type { Outbox } from "../../console/outbox.ts";
 import type { DeliveryContext } from "../../engine/ports.ts";
@@ -51,13 +51,15 @@ export async function devTransports(
   });
 }
 
+const ROWS: Record<DestinationKind, (key: string, handler: string | undefined) => string[]> = {
+  bus: (key) => ["Bus", `${key} is only logged: nothing reaches EventBridge or its rules`],
+  function: (key, handler) => [
+    "Function",
+    handler ? `${key} runs ${handler} in this process` : `${key} is only logged: it names no handler`,
+  ],
+};
+
 export function destinationRows({ destinations, notices }: Catalogue): string[][] {
-  const rows = Object.entries(destinations).map(([key, { kind, handler }]) => {
-    if (kind === "bus") return ["Bus", `${key} is only logged: nothing reaches EventBridge or its rules`];
-    return [
-      "Function",
-      handler ? `${key} runs ${handler} in this process` : `${key} is only logged: it names no handler`,
-    ];
-  });
+  const rows = Object.entries(destinations).map(([key, { kind, handler }]) => ROWS[kind](key, handler));
   return notices?.email ? [...rows, ["Mail", "is shown in the console, and none is sent"]] : rows;
 }

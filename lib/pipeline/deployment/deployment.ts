@@ -5,7 +5,7 @@ import type { Context } from "../../engine/ports.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
 import { FORMAT_VERSION } from "../../engine/store/format.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
-import { declareReceivers } from "../delivery/receivers.ts";
+import { declareReceivers } from "../delivery/declarations.ts";
 
 export interface Deployment {
   /** The catalogue that was last applied to the stored state. */
@@ -47,11 +47,19 @@ export async function prepareDeployment(context: Context): Promise<void> {
   prepared.add(context);
 }
 
-/** Applies a changed catalogue to what is stored, and withdraws receivers that the config no longer declares. */
-export async function applyDeployment(context: Context, withdrawBefore: number): Promise<void> {
+/** Whether an earlier release began this table, and may still project on it. */
+export async function isOfEarlierFormat(store: ReadStore): Promise<boolean> {
+  return (await readSingleton(store, deployment))?.format !== FORMAT_VERSION;
+}
+
+export async function raiseFormat(context: Context): Promise<void> {
+  await updateSingleton(context, deployment, (known) => ({ ...adopted(context, known), format: FORMAT_VERSION }));
+}
+
+/** Applies the catalogue to what is stored, if it has changed. */
+export async function applyRevision(context: Context): Promise<void> {
   const { revision } = context.settings.catalogue;
   const now = context.clock.now();
-  await declareReceivers(context, { withdrawBefore });
   await updateSingleton(context, deployment, (known, also) => {
     if (known && known.revision !== revision) {
       also.push(putTask({ kind: "applyCatalogue" }, now), putTask({ kind: "applyCatalogue" }, now + SECOND_PASS_MS));
@@ -59,3 +67,5 @@ export async function applyDeployment(context: Context, withdrawBefore: number):
     return { ...adopted(context, known), revision };
   });
 }
+
+export { applyRevision as applyDeployment };

@@ -2,6 +2,7 @@
 
 import Stripe from "stripe";
 import { nestsWithin } from "../../billing/common/collections.ts";
+import { DAY_MS, SECOND_MS } from "../../billing/common/time.ts";
 import { concurrently } from "../../engine/concurrently.ts";
 import { errorReport } from "../../engine/error-report.ts";
 import { entryKey, entryOfEvent, putEntry, type StripeEvent } from "../../engine/ledger.ts";
@@ -64,6 +65,15 @@ async function verify({ secrets, clock }: IngestContext, text: string, header: s
   if (problem) throw new Rejection(problem);
 }
 
+/**
+ * When Stripe sent the event, in epoch milliseconds. Dated by a clock that is behind, an entry would land where the
+ * sweeper has already been.
+ */
+function signedAt(header: string | undefined, now: number): number {
+  const seconds = Number(/(?:^|,)t=(\d+)/.exec(header ?? "")?.[1] ?? 0);
+  return Math.min(seconds * SECOND_MS, now + DAY_MS);
+}
+
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
 const isName = (value: unknown): value is string => typeof value === "string" && /^[!-~]{1,255}$/.test(value);
@@ -95,9 +105,10 @@ export async function recordEvent(
   { store, clock, report }: Omit<IngestContext, "secrets">,
   event: StripeEvent,
   text: string,
+  notBefore = 0,
 ): Promise<boolean> {
   const isNew = await retrying(clock, async () => {
-    const [entry, parts] = entryOfEvent(event, text, clock.now());
+    const [entry, parts] = entryOfEvent(event, text, Math.max(clock.now(), notBefore));
     // Writing a repeat's parts would undo an erasure, and let those of a failed event expire.
     if (parts.length && (await getOne(store, entryKey(event.id)))) return false;
     await concurrently(parts, 8, (item) => store.write([{ op: "put", item }]));
@@ -120,7 +131,7 @@ export async function ingest(context: IngestContext, body: Uint8Array, signature
     const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(body);
     await verify(context, text, signature);
     const json = parseJson(text);
-    if (!isPing(json)) await recordEvent(context, asEvent(json), text);
+    if (!isPing(json)) await recordEvent(context, asEvent(json), text, signedAt(signature, context.clock.now()));
     return { status: 200, body: { received: true } };
   } catch (error) {
     if (error instanceof Rejection) return refuse(context, error.status, error.message);

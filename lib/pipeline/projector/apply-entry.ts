@@ -14,9 +14,10 @@ import {
 } from "../../engine/ledger.ts";
 import { expiryFrom } from "../../engine/store/keys.ts";
 import { getOne } from "../../engine/store/reading.ts";
-import type { Task, TaskKind } from "../../engine/tasks.ts";
+import type { Task, TaskKind, TaskOf } from "../../engine/tasks.ts";
 import { applyEvent } from "./apply-event.ts";
-import type { PipelineContext } from "./features.ts";
+import type { PipelineContext, ProjectorTaskKind } from "./features.ts";
+import { rebuildRecord, takeRebuildStep } from "./rebuild.ts";
 
 declare module "../../engine/tasks.ts" {
   interface Tasks {
@@ -26,6 +27,12 @@ declare module "../../engine/tasks.ts" {
     release: { entryId: string };
   }
 }
+
+type Run<Kind extends TaskKind> = (
+  commit: Commit,
+  task: TaskOf<Kind>,
+  context: PipelineContext,
+) => Promise<void> | void;
 
 /** Facts merge idempotently, so a completed event can be applied again. A completed task has nothing left to do. */
 async function replay(commit: Commit, entryId: string, context: PipelineContext): Promise<void> {
@@ -41,21 +48,33 @@ async function replay(commit: Commit, entryId: string, context: PipelineContext)
   }
 }
 
-async function runTask(commit: Commit, task: Task, context: PipelineContext): Promise<void> {
-  switch (task.kind) {
-    case "request":
-      return;
-    case "replay":
-      return replay(commit, task.entryId, context);
-    case "release":
-      return setEntryExpiry(context.store, task.entryId, expiryFrom(commit.now));
-  }
-  const { tasks } = await context.features();
-  return (tasks[task.kind] as TaskHandler<TaskKind>).run(commit, task, context);
+const projectorTasks: { [Kind in ProjectorTaskKind]: Run<Kind> } = {
+  request: () => {},
+  replay: (commit, { entryId }, context) => replay(commit, entryId, context),
+  release: (commit, { entryId }, { store }) => setEntryExpiry(store, entryId, expiryFrom(commit.now)),
+  rebuildStep: (commit, _, context) => takeRebuildStep(commit, context),
+  rebuildRecord,
+};
+
+const isProjectors = (kind: TaskKind): kind is ProjectorTaskKind => Object.hasOwn(projectorTasks, kind);
+
+async function handlerOf(
+  context: PipelineContext,
+  kind: TaskKind,
+): Promise<{ run: Run<TaskKind>; callsStripe?: true }> {
+  if (isProjectors(kind)) return { run: projectorTasks[kind] as Run<TaskKind> };
+  const handler = (await context.features()).tasks[kind] as TaskHandler<TaskKind> | undefined;
+  return handler ?? { run: () => Promise.reject(new Error(`No task is called ${kind}`)) };
+}
+
+export async function callsStripe(context: PipelineContext, task: Task): Promise<boolean> {
+  // The entry that is replayed may be a task that does.
+  return task.kind === "replay" || (await handlerOf(context, task.kind)).callsStripe === true;
 }
 
 export async function applyEntry(commit: Commit, entry: Entry, context: PipelineContext): Promise<Verdict> {
   if (!isTask(entry)) return applyEvent(commit, context.settings.mode, entry);
-  await runTask(commit, entry.task, context);
+  const { run } = await handlerOf(context, entry.task.kind);
+  await run(commit, entry.task, context);
   return COMPLETED;
 }

@@ -1,5 +1,6 @@
 // Closes a commit: facts, state, follow-up tasks and domain events go to the store in one transaction.
 import { Commit } from "../../engine/commit.ts";
+import { followUpsIn } from "../../engine/follow-ups.ts";
 import {
   COMPLETED,
   type Entry,
@@ -12,6 +13,7 @@ import {
   type Verdict,
 } from "../../engine/ledger.ts";
 import { retrying } from "../../engine/retrying.ts";
+import type { Write } from "../../engine/store/store.ts";
 import { prepareDeployment } from "../deployment/deployment.ts";
 import { stampAnnouncements } from "../projection/announcements.ts";
 import { settleCustomers } from "../projection/customer.ts";
@@ -33,8 +35,15 @@ export async function commitEntry(
   entry: Entry,
   verdict: Verdict,
 ): Promise<Outcome> {
-  const outcome = await conclude(context, commit, entry, verdict);
-  await context.store.write([putOutcome(outcome), ...commit.writes()]);
+  const concluded = await conclude(context, commit, entry, verdict);
+  const writes = commit.writes();
+  const followUps = followUpsIn(writes, commit.now);
+  return storeOutcome(context, followUps.length ? { ...concluded, followUps } : concluded, writes);
+}
+
+/** Writes an entry's one outcome, together with all that the entry changed. */
+export async function storeOutcome(context: PipelineContext, outcome: Outcome, writes: Write[]): Promise<Outcome> {
+  await context.store.write([putOutcome(outcome), ...writes]);
   const { entryId, type, status, error, emitted, at, receivedAt } = outcome;
   const types = emitted.map(({ event }) => event.type);
   context.report({ what: "projected", entryId, type, status, error, emitted: types, lagMs: at - receivedAt });

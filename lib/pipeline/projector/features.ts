@@ -20,7 +20,10 @@ export interface Feature<Kinds extends TaskKind = never> {
   rebuilds?: readonly Rebuild[];
 }
 
-export type Features = Required<Feature<Exclude<TaskKind, "request" | "replay" | "release">>>;
+/** The tasks that the projector carries out itself. */
+export type ProjectorTaskKind = "request" | "replay" | "release" | "rebuildStep" | "rebuildRecord";
+
+export type Features = Required<Feature<Exclude<TaskKind, ProjectorTaskKind>>>;
 
 export interface PipelineContext extends StripeContext {
   /** Loaded at the first commit, so that a check or a spend does without. */

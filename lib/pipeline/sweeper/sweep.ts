@@ -6,21 +6,25 @@ import { concurrently } from "../../engine/concurrently.ts";
 import { errorReport } from "../../engine/error-report.ts";
 import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "../../engine/ledger.ts";
 import { tryWrite } from "../../engine/retrying.ts";
-import { readSingleton, updateSingleton } from "../../engine/singletons.ts";
+import { readSingleton } from "../../engine/singletons.ts";
 import { shardsOf, sortable } from "../../engine/store/keys.ts";
 import { getAll, indexedItemPage, indexPage, pages } from "../../engine/store/reading.ts";
+import { DECLARATION_HOLD_MS, declareReceivers } from "../delivery/declarations.ts";
 import { type Delivery, deliveryKey, openList, putDelivery } from "../delivery/deliveries.ts";
 import { deliveriesOwed, enqueue } from "../delivery/dispatch.ts";
 import { type Receiver, receivers } from "../delivery/receivers.ts";
 import { scheduleDeliveries } from "../delivery/schedule.ts";
-import { applyDeployment } from "../deployment/deployment.ts";
+import { applyRevision, prepareDeployment } from "../deployment/deployment.ts";
 import type { PipelineContext } from "../projector/features.ts";
 import { projectIds } from "../projector/project.ts";
-import { sweepCursors } from "./cursors.ts";
+import { planRebuilds } from "../projector/rebuild.ts";
+import { type Cursors, currentCursors, GRACE_MS, moveCursors } from "./cursors.ts";
 
 export const SWEEP_INTERVAL_MS = MINUTE_MS;
-/** Longer than any function can run, plus the index's lag: no entry older than this is still to appear. */
-export const GRACE_MS = 5 * MINUTE_MS;
+export { GRACE_MS };
+
+/** The sweeper is the last function that a deploy replaces. This much later, none of the old release is running. */
+const REBUILD_DELAY_MS = 3 * MINUTE_MS;
 const BUDGET_MS = 40 * SECOND_MS;
 const PAGE = 200;
 /** What is overdue is enqueued again at every sweep, so a receiver's backlog goes in by this much at a time. */
@@ -67,12 +71,13 @@ async function finishEntries(context: PipelineContext, ids: string[], tally: Tal
 /** Works through the logs up to `until`, and gives the place reached in each shard. */
 async function sweepLogs(
   context: PipelineContext,
+  from: Cursors,
   until: number | null,
   deadline: number,
   tally: Tally,
-): Promise<Record<string, string>> {
+): Promise<Cursors> {
   const { store, clock } = context;
-  const reached = { ...(await readSingleton(store, sweepCursors)) };
+  const reached = { ...from };
   await concurrently([EVENT_LOG, TASK_LOG].flatMap(shardsOf), 16, (pk) =>
     despiteErrors(context, async () => {
       const range = { pks: [pk], ...(until !== null && { to: sortable(until) }), limit: PAGE };
@@ -124,22 +129,34 @@ async function despiteErrors({ report }: PipelineContext, part: () => Promise<vo
   }
 }
 
+/** Brings the table into line with the release and the config that were deployed. */
+async function applyDeployment(context: PipelineContext, withdrawBefore: number, rebuildAt: number): Promise<void> {
+  await prepareDeployment(context);
+  await declareReceivers(context, { withdrawBefore });
+  // Applying a catalogue derives every record again, which is for the rebuilds to do first, in their order.
+  const isRebuilding = await planRebuilds(context, rebuildAt);
+  if (!isRebuilding) await applyRevision(context);
+}
+
 export async function sweep(context: PipelineContext): Promise<void> {
   const now = context.clock.now();
   const until = now - GRACE_MS;
   const tally = { entries: 0, deliveries: 0 };
-  await despiteErrors(context, () => applyDeployment(context, until));
+  const rebuildAt = now + REBUILD_DELAY_MS / context.settings.timeScale;
+  await despiteErrors(context, () => applyDeployment(context, now - DECLARATION_HOLD_MS, rebuildAt));
   await sweepReceivers(context, until, tally);
-  const reached = await sweepLogs(context, until, now + BUDGET_MS, tally);
-  await updateSingleton(context, sweepCursors, () => reached);
+  const from = await currentCursors(context);
+  const reached = await sweepLogs(context, from, until, now + BUDGET_MS, tally);
+  await moveCursors(context, from, reached);
   for (const part of (await context.features()).sweeps) await despiteErrors(context, () => part(context));
   context.report({ what: "swept", ...tally });
 }
 
-/** For a host whose feed, queue and timers died with it: takes up everything unfinished, however recent. */
+/** For a host whose feed, queue and timers died with it: takes up everything unfinished, however recent or far off. */
 export async function recover(context: PipelineContext): Promise<void> {
+  const now = context.clock.now();
   const tally = { entries: 0, deliveries: 0 };
-  await applyDeployment(context, context.clock.now());
+  await applyDeployment(context, Number.POSITIVE_INFINITY, now);
   await sweepReceivers(context, null, tally);
-  await sweepLogs(context, null, Number.POSITIVE_INFINITY, tally);
+  await sweepLogs(context, await currentCursors(context), null, Number.POSITIVE_INFINITY, tally);
 }

@@ -37,7 +37,8 @@ export class Background {
   }
 
   runAfter(ms: number, work: () => Promise<unknown>): void {
-    if (this.#isStopped) return;
+    // No run lasts that long, and Node would fire it at once.
+    if (this.#isStopped || ms > 2 ** 31 - 10) return;
     // A timer can fire a millisecond before the wall clock says that it is due.
     const timer = setTimeout(() => this.#timers.delete(timer) && this.run(work), Math.max(0, ms) + 2);
     this.#timers.add(timer);

@@ -1,7 +1,10 @@
-import { expect, test, vi } from "vitest";
+import { stripeSignature } from "billhook/testing";
+import { describe, expect, test, vi } from "vitest";
 import { EVENT_LOG } from "../../../lib/engine/ledger.ts";
 import { UnavailableError } from "../../../lib/engine/store/errors.ts";
 import { shardOf } from "../../../lib/engine/store/keys.ts";
+import { ingest, recordEvent } from "../../../lib/pipeline/ingest/ingest.ts";
+import { sweep } from "../../../lib/pipeline/sweeper/sweep.ts";
 import { MINUTE, read } from "../../support/billhook.ts";
 import { setUpDelivery } from "../../support/delivery.ts";
 
@@ -100,7 +103,7 @@ test.each([new UnavailableError("throttled"), new TypeError("a fault of our own"
     );
     await billhook.advance(7 * MINUTE);
     expect(attempts).toHaveLength(209);
-    expect(billhook.reports).toContainEqual({ what: "error", during: "projection", error: String(error) });
+    expect(billhook.reports).toContainEqual(expect.objectContaining({ during: "projection", error: String(error) }));
 
     writes.mockRestore();
     await billhook.advance(MINUTE);
@@ -119,6 +122,49 @@ test("a restart takes up what is unfinished at once", async () => {
   expect(times()).toEqual([]);
   await billhook.restart();
   expect(times()).toEqual([0, 0]);
+});
+
+describe("an event that is acknowledged under a clock that went back, and whose stream record is lost", () => {
+  /** Every shard's cursor is recent, and the clock is then 15 minutes behind. */
+  async function stepBack() {
+    const made = await start();
+    const { billhook, newCustomer, loseStream } = made;
+    for (let n = 0; n < 100; n++) newCustomer(`earlier_${n}`);
+    await billhook.send();
+    await billhook.advance(7 * MINUTE);
+    billhook.clock.jump(-15 * MINUTE);
+    loseStream();
+    newCustomer("late");
+    const [event] = billhook.stripe.take();
+    return { ...made, event, statusOf: async () => (await read(billhook, `/v1/events/${event.id}`)).event.status };
+  }
+
+  test.each([0, 15])("is applied after a crash, with the clock put forward by %d minutes", async (minutes) => {
+    const { billhook, event, statusOf } = await stepBack();
+    await billhook.send([event]);
+    billhook.clock.jump(minutes * MINUTE);
+    await billhook.restart();
+    expect(await statusOf()).toBe("completed");
+  });
+
+  test("is applied by a sweeper that shares that clock", async () => {
+    const { billhook, context, event, statusOf } = await stepBack();
+    await recordEvent(context, event, JSON.stringify(event));
+    await sweep(context);
+    await billhook.advance(30 * MINUTE);
+    expect(await statusOf()).toBe("completed");
+  });
+
+  test("is applied when only ingest had that clock", async () => {
+    const { billhook, context, event, statusOf } = await stepBack();
+    const slowClock = { ...billhook.clock, now: () => billhook.clock.now() - 15 * MINUTE };
+    billhook.clock.jump(15 * MINUTE);
+    const body = JSON.stringify(event);
+    const signature = stripeSignature(body, billhook.webhookSecret, Math.floor(billhook.clock.now() / 1000));
+    await ingest({ ...context, clock: slowClock }, Buffer.from(body), signature);
+    await billhook.advance(7 * MINUTE);
+    expect(await statusOf()).toBe("completed");
+  });
 });
 
 test("it counts what needs a person once that has lasted five minutes, but never a declined card", async () => {
