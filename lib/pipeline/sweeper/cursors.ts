@@ -23,9 +23,10 @@ export async function currentCursors(context: Pick<Context, "store" | "clock">):
   const furthestPossible = sortable(now - GRACE_MS + SKEW_MS);
   if (Object.values(cursors).every((place) => place < furthestPossible)) return cursors;
   const earlier = sortable(now - REWIND_MS);
-  return updateSingleton(context, sweepCursors, (stored) =>
-    Object.fromEntries(Object.entries(stored).map(([shard, place]) => [shard, place < earlier ? place : earlier])),
-  );
+  return updateSingleton(context, sweepCursors, (stored) => {
+    const rewound = Object.entries(stored).filter(([, place]) => place > earlier);
+    return { ...stored, ...Object.fromEntries(rewound.map(([shard]) => [shard, earlier])) };
+  });
 }
 
 /** A cursor that someone else has moved since `from` was read stays where they put it. */
