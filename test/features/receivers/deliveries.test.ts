@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { undeliveredOf } from "../../../lib/features/receivers/undelivered.ts";
 import { DAY, MINUTE, read } from "../../support/billhook.ts";
 import { ALL_RETRIES, all, names, setUpOutage } from "../operations/support.ts";
 
@@ -51,16 +52,64 @@ test("a replay takes only the period asked for, with both ends", async () => {
   expect(failed.map(({ customerId }) => customerId)).toEqual(["org_3", "org_0"]);
 });
 
-test("one delivery can be replayed, and a delivered one is not sent again", async () => {
+test("one delivery can be replayed, and then be sent again with the same bytes", async () => {
   const { billhook, cli, flaky, outage, signUp, statuses } = await setUpOutage();
   await signUp(...names(2));
   await billhook.advance(ALL_RETRIES);
-  const [{ id }] = await all(billhook, "deliveries", "status=failed");
+  const [{ id, eventId }] = await all(billhook, "deliveries", "status=failed");
   outage.status = 200;
-  expect(await cli("replay", id)).toMatchObject({ code: 0, stdout: "Replayed 1 delivery, and none failed.\n" });
-  expect((await cli("replay", id, "--json")).json().outcome).toBe("nothing_to_replay");
+  for (const _ of ["failed", "delivered"]) {
+    expect(await cli("replay", id)).toMatchObject({ code: 0, stdout: "Replayed 1 delivery, and none failed.\n" });
+  }
   await billhook.advance(ALL_RETRIES);
-  expect([await statuses(), flaky.deliveries.length]).toEqual([["delivered", "failed"], 11]);
+  expect(await statuses()).toEqual(["delivered", "failed"]);
+
+  const { body, delivery } = await read(billhook, `/v1/deliveries/${id}`);
+  const sent = flaky.deliveries.filter(({ event }) => event.id === eventId);
+  expect(sent.map((one) => one.body)).toEqual(Array(7).fill(body));
+  const { event } = await read(billhook, `/v1/events/${delivery.entryId}`);
+  expect(event.domainEvents.map((one) => one.id)).toContain(eventId);
+});
+
+test("a receiver can be sent again what it took in a period, and no other receiver is", async () => {
+  const { billhook, app, cli, flaky, outage, signUp } = await setUpOutage();
+  outage.status = 200;
+  await signUp("org_before");
+  await billhook.advance(MINUTE);
+  const since = iso(billhook.clock.now());
+  await signUp(...names(120));
+  const [first, others] = [flaky.deliveries.splice(0).slice(1), app.deliveries.length];
+  expect((await cli("deliveries", "resend", flaky.id)).stderr).toContain("Give --since");
+  expect((await cli("deliveries", "resend", flaky.id, "--since", since)).code).toBe(0);
+  await billhook.advance(ALL_RETRIES);
+  const bodies = (deliveries) => deliveries.map(({ body }) => body).sort();
+  expect([bodies(flaky.deliveries), app.deliveries.length]).toEqual([bodies(first), others]);
+});
+
+test("a delivered event that is no longer kept is refused, with what to do instead", async () => {
+  const { billhook, cli, flaky, outage } = await setUpOutage();
+  outage.status = 200;
+  const { delivery } = (await cli("receivers", "test", flaky.id, "--json")).json();
+  expect(await read(billhook, `/v1/deliveries/${delivery.id}`)).toMatchObject({
+    body: null,
+    delivery: { entryId: null },
+  });
+  expect(await cli("replay", delivery.id)).toMatchObject({ code: 1, stderr: expect.stringMatching(/present state/) });
+});
+
+test("a customer's undelivered events are theirs that failed, are retried or wait for a pause", async () => {
+  const { billhook, flaky, signUp } = await setUpOutage();
+  const statusesOf = async (id: string) =>
+    (await undeliveredOf(billhook.system.context.store, id)).deliveries.map((one) => `${one.customerId} ${one.status}`);
+  await signUp(...names(20));
+  await billhook.advance(ALL_RETRIES);
+  await billhook.api("POST", "/v1/customers", { id: "org_3", name: "Retried" });
+  await billhook.advance(1000);
+  await billhook.api("POST", `/v1/webhook-endpoints/${flaky.id}/pause`);
+  await billhook.api("POST", "/v1/customers", { id: "org_3", name: "Waiting" });
+  await billhook.settle();
+  expect(await statusesOf("org_3")).toEqual(["org_3 pending", "org_3 retrying", "org_3 failed"]);
+  expect(await statusesOf("nobody")).toEqual([]);
 });
 
 test("a replay into a receiver that is still down exits with 1, and loses nothing", async () => {

@@ -2,10 +2,11 @@ import { expect, test } from "vitest";
 import { verifyGuapocadoSignature } from "../../../lib/sdk/receiver/verify.ts";
 import { credits, MINUTE, owned, read, setUp } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
+import { config } from "../../support/config.ts";
 import { names } from "../operations/support.ts";
 
-test("a receiver is down for a day, then one command catches it up", async () => {
-  const { billhook, app: healthy, s } = await setUp();
+test("with healing off, a receiver is down for a day, then one command catches it up", async () => {
+  const { billhook, app: healthy, s } = await setUp({ config: { ...config, delivery: { autoReplay: false } } });
   const cli = cliFor(billhook);
   let down = true;
   const accepted = [];

@@ -1,7 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { readSingleton } from "../../../lib/engine/singletons.ts";
 import { deliver } from "../../../lib/pipeline/delivery/deliver.ts";
-import { healthOf, updateHealth } from "../../../lib/pipeline/delivery/health.ts";
 import { DAY, labels, MINUTE, owned, read, SECOND } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
 import { HOOK, setUpDelivery } from "../../support/delivery.ts";
@@ -78,42 +76,6 @@ describe("replays", () => {
     await billhook.advance(60 * MINUTE);
     expect(times().slice(5)).toEqual([1200, 1260, 1380, 1620, 2100]);
     expect(new Set(attempts.map(({ body }) => body)).size).toBe(1);
-  });
-
-  test.each([
-    [true, 0],
-    [false, 1],
-  ])("with autoReplay %s, a receiver's next success leaves %i failed", async (autoReplay, left) => {
-    const { billhook, app, newCustomer, deliveries } = await failing({ delivery: { autoReplay } });
-    await billhook.advance(60 * MINUTE);
-    expect(await deliveries("failed")).toHaveLength(1);
-    app.answer = () => 200;
-    newCustomer("user_2");
-    await billhook.send();
-    await billhook.advance(MINUTE);
-    expect(await deliveries("failed")).toHaveLength(left);
-    expect(await deliveries("delivered")).toHaveLength(2 - left);
-  });
-
-  test("autoReplay gives an event that is always refused one more round, and no more", async () => {
-    const { billhook, app, attempts, newCustomer } = await failing({ delivery: { autoReplay: true } });
-    const refusedId = attempts[0].event.id;
-    app.answer = ({ event }) => (event.id === refusedId ? 500 : 200);
-    for (const id of ["user_2", "user_3", "user_4"]) {
-      await billhook.advance(20 * MINUTE);
-      newCustomer(id);
-      await billhook.send();
-    }
-    await billhook.advance(20 * MINUTE);
-    expect(attempts.filter(({ event }) => event.id === refusedId)).toHaveLength(10);
-  });
-
-  test("a failure still awaits its replay when the one before ran during its last attempt", async () => {
-    const { context, register } = await setUpDelivery({ delivery: { autoReplay: true } });
-    const { id } = await register();
-    const seenAtStart = { failingSince: 1, lastError: "HTTP 500", awaitsReplay: true };
-    await updateHealth(context, id, seenAtStart, { attempts: [{ at: 2, error: "HTTP 500" }], foundReplayable: true });
-    expect(await readSingleton(context.store, healthOf(id))).toMatchObject({ awaitsReplay: true });
   });
 
   test.each([

@@ -13,7 +13,7 @@ function transport(options = {}) {
   const { send, close } = createHttpTransport({ allowLoopback: true, clock: { now: () => NOW }, ...options });
   onTestFinished(close);
   return (address: string, signingSecrets = ["whsec_1"]) =>
-    send({ receiver: { id: "whe_1", address, signingSecrets }, body: BODY });
+    send({ receiver: { id: "whe_1", address, signingSecrets }, event: { id: "evt_1" }, body: BODY });
 }
 
 /** A receiver on loopback. */
@@ -37,7 +37,7 @@ async function listen(answer) {
 const signature = (secret: string, t = NOW / 1000) => createHmac("sha256", secret).update(`${t}.${BODY}`).digest("hex");
 
 describe("an attempt", () => {
-  test("posts the exact bytes with three headers, signed afresh", async () => {
+  test("posts the exact bytes with its headers, signed afresh", async () => {
     const { url, requests } = await listen((response) => response.writeHead(204).end());
     let now = NOW;
     const send = transport({ clock: { now: () => now } });

@@ -1,7 +1,7 @@
 import { StripeAccount, scrambled, seeded } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { eraseCustomer } from "../../../lib/features/erasure/erase.ts";
-import { MINUTE, owned } from "../../support/billhook.ts";
+import { DAY, MINUTE, owned, read } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
 import { ALL_RETRIES, FROM, fallBehind, paidInvoice, setUpReacting, withMail } from "../../support/reacting.ts";
 
@@ -45,6 +45,42 @@ it("no order or repeat of that history doubles a mail", async () => {
     const kinds = billhook.mail.flatMap(({ kind, to }) => (to === `${seed}@example.com` ? kind : []));
     expect(kinds.sort().join(), `seed ${seed}`).toMatch(/^cancellation,(dunning,)?receipt$/);
   }
+});
+
+it.each([
+  ["is still ahead", DAY, {}, ["trial_ending zoe@example.com"]],
+  ["has passed", 4 * DAY, {}, []],
+  ["has been moved", DAY, { trial_end: 4_000_000_000 }, []],
+  ["was cut short", DAY, { status: "active" }, []],
+])("a late reminder is sent only if it holds: the trial's end %s", async (_, lateMs, change, expected) => {
+  const { billhook, s, cus } = await setUp();
+  const [{ id }] = (await read(billhook, "/v1/webhook-endpoints")).endpoints.filter(({ kind }) => kind === "mail");
+  await billhook.api("POST", `/v1/webhook-endpoints/${id}/pause`);
+  const sub = s.subscribe(cus, "price_pro", { ...owned("org"), status: "trialing", trial_end: s.now + 3 * 86_400 });
+  s.emit("customer.subscription.trial_will_end", sub);
+  await billhook.send();
+  await billhook.skip(lateMs);
+  s.update(sub, change);
+  await billhook.send();
+  await billhook.api("POST", `/v1/webhook-endpoints/${id}/resume`);
+  await billhook.settle();
+  expect(sent(billhook)).toEqual(expected);
+  const { deliveries } = await read(billhook, `/v1/deliveries?endpointId=${id}`);
+  expect(deliveries).toMatchObject([{ status: expected.length ? "delivered" : "skipped" }]);
+});
+
+it("a mail's delivery names its recipient, and is not sent twice", async () => {
+  const { billhook, s, cus } = await setUp();
+  paidInvoice(s, cus, s.subscribe(cus, "price_pro", owned("org")));
+  await billhook.send();
+  const { deliveries } = await read(billhook, "/v1/deliveries");
+  const [{ id, endpointId }, ...others] = deliveries.filter(({ recipient }) => recipient === "zoe@example.com");
+  expect(others).toEqual([]);
+  expect((await billhook.api("POST", "/v1/deliveries/replay", { deliveryId: id })).status).toBe(409);
+  const period = { endpointId, since: "2020-01-01T00:00:00Z" };
+  expect((await billhook.api("POST", "/v1/deliveries/resend", period)).status).toBe(409);
+  await billhook.settle();
+  expect(billhook.mail).toHaveLength(1);
 });
 
 it("a dunning mail that is held up until the customer has paid is not sent", async () => {
