@@ -1,6 +1,7 @@
 // One run: a random history meets a deployment full of faults. Then the faults stop, and the guarantees must hold.
 import { DAY_MS, MINUTE_MS } from "../../lib/billing/common/time.ts";
-import { applyDeployment } from "../../lib/pipeline/deployment/deployment.ts";
+import { DECLARATION_HOLD_MS, declareReceivers } from "../../lib/pipeline/delivery/declarations.ts";
+import { applyRevision } from "../../lib/pipeline/deployment/deployment.ts";
 import { scrambled } from "../../lib/testing/random.ts";
 import { awsTransports } from "./aws-transports.ts";
 import { Callers } from "./callers.ts";
@@ -32,7 +33,10 @@ const SPENDTHRIFT = "user_spendthrift";
 export const hasSweeper = (seed: number) => seed % 4 !== 0;
 
 /** What is left of the sweeper: it applies a changed config. */
-export const withoutSweeping = (context) => applyDeployment(context, 0);
+export async function withoutSweeping(context) {
+  await declareReceivers(context, { withdrawBefore: context.clock.now() - DECLARATION_HOLD_MS });
+  await applyRevision(context);
+}
 
 class Run {
   readonly witness = new Witness();

@@ -24,10 +24,11 @@ const covers = (filter: EventFilter, other: EventFilter): boolean =>
   filter === "*" || (other !== "*" && other.every((type) => filter.includes(type)));
 
 /** The declaration, changed so that it takes back neither a move nor a type that is still held. */
-function keepingWhatIsHeld(held: Receiver[], declaration: Enrolment): Enrolment {
+function keepingWhatIsHeld(held: Receiver[], declaration: Enrolment, now: number): Enrolment {
   const { kind, key } = declaration;
-  const moved = held.find((each) => each.declared?.key === key && each.formerAddress === declaration.address);
-  const address = moved?.address ?? declaration.address;
+  const hasJustLeft = ({ declared, moved }: Receiver): boolean =>
+    declared?.key === key && moved?.from === declaration.address && moved.at > now - DECLARATION_HOLD_MS;
+  const address = held.find(hasJustLeft)?.address ?? declaration.address;
   const ofKind = held.filter((each) => each.kind === kind);
   const known = ofKind.find((each) => each.address === address) ?? ofKind.find((each) => each.declared?.key === key);
   return { ...declaration, address, events: unionOfFilters(known?.declared?.events ?? [], declaration.events) };
@@ -35,17 +36,18 @@ function keepingWhatIsHeld(held: Receiver[], declaration: Enrolment): Enrolment 
 
 function declare(all: Receiver[], declaration: Enrolment, isHeld: IsHeld, now: number): [Receiver[], Receiver] {
   const declared = all.filter((each) => each.declared !== null);
-  const kept = keepingWhatIsHeld(declared.filter(isHeld), declaration);
+  const kept = keepingWhatIsHeld(declared.filter(isHeld), declaration, now);
   const [next, enrolled] = enrol(all, "declared", kept, now);
   const before = declared.find(({ id }) => id === enrolled.id);
   const withKey = before ?? declared.find((each) => each.declared?.key === kept.key && hostOf(each) === hostOf(kept));
   const hasMoved = withKey !== undefined && withKey.address !== enrolled.address;
   const hasGained = !before?.declared || !covers(before.declared.events, kept.events);
 
-  const { formerAddress: _, ...settled } = enrolled;
-  let noted: Receiver = isHeld(enrolled) ? enrolled : settled;
-  if (hasMoved) noted = { ...noted, declaredAt: now, formerAddress: withKey.address };
-  else if (hasGained) noted = { ...noted, declaredAt: now };
+  const noted: Receiver = {
+    ...enrolled,
+    ...((hasGained || hasMoved) && { declaredAt: now }),
+    ...(hasMoved && { moved: { from: withKey.address, at: now } }),
+  };
   return [next.map((each) => (each === enrolled ? noted : each)), noted];
 }
 

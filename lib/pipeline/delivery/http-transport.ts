@@ -13,6 +13,12 @@ import { addressProblem, isAllowedAddress } from "./address-guard.ts";
 import { MAX_RESPONSE_BYTES, startOf, TOO_SLOW, unanswered } from "./results.ts";
 import { signatureHeaders } from "./signatures.ts";
 
+/**
+ * How long each of a host's addresses but the last gets to connect. With Node's 250 ms, a distant receiver's IPv4
+ * address is abandoned for its IPv6 one, to which a Lambda has no route. This leaves time to try a second address.
+ */
+const HANDSHAKE_MS = 4 * SECOND_MS;
+
 export interface HttpTransportOptions {
   allowLoopback: boolean;
   clock: Pick<Clock, "now">;
@@ -97,7 +103,8 @@ function post(agent: Agent, request: Dispatcher.DispatchOptions, timeoutMs: numb
 
 export function createHttpTransport(options: HttpTransportOptions): HttpTransport {
   const { allowLoopback, clock, timeoutMs = ATTEMPT_TIMEOUT_MS } = options;
-  const { connector = (lookup) => buildConnector({ lookup, timeout: timeoutMs }) } = options;
+  const timeouts = { timeout: timeoutMs, autoSelectFamilyAttemptTimeout: HANDSHAKE_MS };
+  const { connector = (lookup) => buildConnector({ lookup, ...timeouts }) } = options;
   // Sockets die while a Lambda is frozen, so they are kept only long enough to serve one burst.
   const keepAlive = { keepAliveTimeout: SECOND_MS, keepAliveMaxTimeout: SECOND_MS };
   const agent = new Agent({ connect: connector(guardedLookup(options)), ...keepAlive });

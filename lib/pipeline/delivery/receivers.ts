@@ -39,9 +39,10 @@ export interface Receiver {
   isGivenUp?: boolean;
   registered: Registration | null;
   declared: Registration | null;
-  /** When its declaration last gained a type or a new address, and the address that it then left. */
+  /** When its declaration last gained a type or a new address. */
   declaredAt?: number;
-  formerAddress?: string;
+  /** The last change of its declared address. */
+  moved?: { from: string; at: number };
   /** For each type that it takes, from when. Read it through `takenSince`. */
   since: Partial<Record<EventType, number>>;
   /** Newest first. There are two during a rotation. */

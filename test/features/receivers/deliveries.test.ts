@@ -61,7 +61,6 @@ test("one delivery can be replayed, and then be sent again with the same bytes",
   for (const _ of ["failed", "delivered"]) {
     expect(await cli("replay", id)).toMatchObject({ code: 0, stdout: "Replayed 1 delivery, and none failed.\n" });
   }
-  await billhook.advance(ALL_RETRIES);
   expect(await statuses()).toEqual(["delivered", "failed"]);
 
   const { body, delivery } = await read(billhook, `/v1/deliveries/${id}`);

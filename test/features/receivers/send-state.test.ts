@@ -29,6 +29,7 @@ async function withHistory() {
   s.dispute(s.checkout(cus, credits("org")));
   s.subscribe(s.customer(), "price_starter", owned("other"));
   await billhook.send();
+  await billhook.advance(1000);
   return { ...world, cli: cliFor(billhook) };
 }
 
@@ -76,6 +77,7 @@ test("many customers are sent a page at a time, through a restart, and asking ag
   const { billhook, s } = await setUp();
   for (let n = 0; n < 170; n++) s.customer(owned(`org_${n}`), "customer.created");
   await billhook.send(s.take(), { atOnce: true });
+  await billhook.advance(1000);
   const fresh = await billhook.receiver({ events: ["customer.updated"] });
   const path = `/v1/webhook-endpoints/${fresh.id}/send-state`;
   expect(await read(billhook, path)).toEqual({ sending: null });

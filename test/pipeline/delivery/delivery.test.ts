@@ -42,7 +42,7 @@ describe("retries", () => {
     });
     await billhook.advance(30 * MINUTE);
     await billhook.restart();
-    await billhook.advance(DAY / 6);
+    await billhook.advance(200 * MINUTE);
     expect(times()).toEqual([0, 60, 180, 420, 900, 4500, 11_700]);
     expect(await deliveries("failed")).toHaveLength(1);
   });
@@ -73,7 +73,7 @@ describe("replays", () => {
     const { billhook, attempts, times, endpointId } = await failing();
     await billhook.advance(20 * MINUTE);
     await billhook.api("POST", "/v1/deliveries/replay", { endpointId });
-    await billhook.advance(60 * MINUTE);
+    await billhook.advance(30 * MINUTE);
     expect(times().slice(5)).toEqual([1200, 1260, 1380, 1620, 2100]);
     expect(new Set(attempts.map(({ body }) => body)).size).toBe(1);
   });
