@@ -8,10 +8,10 @@ import { aligned, confirm, show, table } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";
 import {
   defaultCommand,
+  followPages,
   indented,
   type Listed,
   type ListOptions,
-  list,
   moreLine,
   type PeriodOptions,
   remote,
@@ -25,9 +25,10 @@ export const getDelivery = async (api: Api, id: string): Promise<DeliveryView> =
 
 export const listDeliveries = (
   api: Api,
-  filter: object,
+  filter: InputOf<"GET /v1/deliveries">,
   options: ListOptions,
-): Promise<Listed<"deliveries", DeliveryView>> => list(api, ["/v1/deliveries", "deliveries"], filter, options);
+): Promise<Listed<"deliveries", DeliveryView>> =>
+  followPages("deliveries", (paging) => api("GET /v1/deliveries", { ...filter, ...paging }), options);
 
 /** Gives a pending delivery as it stands after its next attempt. */
 export const firstAttempt = (api: Api, id: string): Promise<DeliveryView> =>
@@ -92,7 +93,7 @@ export function addDeliveryCommands(program: Command): void {
     .command("deliveries")
     .description("list deliveries, show one, send some again, or discard some");
 
-  remote<ListOptions & PeriodOptions & { status?: string; receiver?: string }, [string | undefined]>(
+  remote<ListOptions & PeriodOptions & { status?: DeliveryView["status"]; receiver?: string }, [string | undefined]>(
     withListOptions(withPeriodOptions(defaultCommand(deliveries, "list [id]")))
       .description("list deliveries, or show one's attempts and body (the default)")
       .addOption(new Option("--status <status>", "only these").choices(DELIVERY_STATUSES))

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { EventType } from "../../billing/wire/wire.ts";
-import { countText, deliveriesText } from "../../features/operations/wording.ts";
+import { deliveriesText } from "../../features/operations/wording.ts";
 import type { ReceiverView } from "../../features/receivers/views.ts";
-import { stateText } from "../../features/receivers/wording.ts";
+import { countText, stateText } from "../../features/receivers/wording.ts";
 import type { Api } from "../common/api-client.ts";
 import { confirm, note, show, table } from "../common/output.ts";
 import { defaultCommand, remote, when } from "./common.ts";

@@ -1,8 +1,9 @@
 // `billhook replay`: it waits for the outcome, so that its exit code says whether the repair worked.
 import type { Command } from "commander";
 import type { EventTrail } from "../../features/operations/views.ts";
-import { countText, deliveriesText } from "../../features/operations/wording.ts";
+import { deliveriesText } from "../../features/operations/wording.ts";
 import type { DeliveryView } from "../../features/receivers/views.ts";
+import { countText } from "../../features/receivers/wording.ts";
 import type { Api } from "../common/api-client.ts";
 import type { ConnectionOptions } from "../common/connection.ts";
 import { show } from "../common/output.ts";

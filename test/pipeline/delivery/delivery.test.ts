@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { deliver } from "../../../lib/pipeline/delivery/deliver.ts";
-import { DAY, labels, MINUTE, owned, read, SECOND } from "../../support/billhook.ts";
+import { labels, MINUTE, owned, read, SECOND } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
 import { HOOK, setUpDelivery } from "../../support/delivery.ts";
 

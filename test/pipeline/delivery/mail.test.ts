@@ -53,7 +53,8 @@ it.each([
   ["has been moved", DAY, { trial_end: 4_000_000_000 }, []],
   ["was cut short", DAY, { status: "active" }, []],
 ])("a late reminder is sent only if it holds: the trial's end %s", async (_, lateMs, change, expected) => {
-  const { billhook, s, cus } = await setUp();
+  const { billhook, s } = await setUp();
+  const cus = s.customer({}, "customer.created");
   const [{ id }] = (await read(billhook, "/v1/webhook-endpoints")).endpoints.filter(({ kind }) => kind === "mail");
   await billhook.api("POST", `/v1/webhook-endpoints/${id}/pause`);
   const sub = s.subscribe(cus, "price_pro", { ...owned("org"), status: "trialing", trial_end: s.now + 3 * 86_400 });
@@ -64,8 +65,8 @@ it.each([
   await billhook.send();
   await billhook.api("POST", `/v1/webhook-endpoints/${id}/resume`);
   await billhook.settle();
-  expect(sent(billhook)).toEqual(expected);
   const { deliveries } = await read(billhook, `/v1/deliveries?endpointId=${id}`);
+  expect(sent(billhook)).toEqual(expected);
   expect(deliveries).toMatchObject([{ status: expected.length ? "delivered" : "skipped" }]);
 });
 
