@@ -1,29 +1,18 @@
 // The package as a user gets it: installed into an empty folder, from a tarball and from a git URL.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, inject, it } from "vitest";
-import { env, offlineEnv, pinned, ROOT, run, scratchFolder } from "./support.ts";
+import { startProgram } from "./serving.ts";
+import { offlineEnv, pinned, ROOT, run, scratchFolder } from "./support.ts";
 
 const scratch = scratchFolder();
 
 async function runDemo(cwd) {
-  const child = spawn("npx", ["billhook", "dev", "--demo", "--port", "0"], { cwd, env, detached: true });
-  let output = "";
-  child.stderr.on("data", (chunk) => (output += chunk));
-  await new Promise((resolve) => {
-    child.on("close", resolve).stdout.on("data", (chunk) => {
-      output += chunk;
-      if (output.includes("Still serving")) resolve();
-    });
-  });
-  if (child.exitCode === null) {
-    process.kill(-child.pid, "SIGTERM");
-    await once(child, "close");
-  }
-  return output;
+  const dev = await startProgram(cwd, ["npx", "billhook", "dev", "--demo", "--port", "0"], /Still serving/);
+  await dev.stop();
+  return dev.output();
 }
 
 const APP = `

@@ -1,0 +1,36 @@
+import { Pool } from "pg";
+
+/** It connects at its first query. */
+export const pool = new Pool({ connectionString: process.env.DATABASE_URL });
+
+pool.on("error", (error) => console.error("An idle connection to PostgreSQL failed:", error.message));
+
+/** Safe to repeat, as everything that a hook does must be. */
+export async function ensureWorkspace(customerId: string): Promise<void> {
+  await pool.query("INSERT INTO workspaces (customer_id) VALUES ($1) ON CONFLICT DO NOTHING", [customerId]);
+}
+
+export async function hasWorkspace(customerId: string): Promise<boolean> {
+  const { rows } = await pool.query("SELECT 1 FROM workspaces WHERE customer_id = $1", [customerId]);
+  return rows.length > 0;
+}
+
+export interface Summary {
+  requestId: string;
+  summary: string;
+}
+
+export async function saveSummary(customerId: string, { requestId, summary }: Summary): Promise<void> {
+  await pool.query(
+    "INSERT INTO summaries (customer_id, request_id, summary) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+    [customerId, requestId, summary],
+  );
+}
+
+export async function listSummaries(customerId: string): Promise<Summary[]> {
+  const { rows } = await pool.query<Summary>(
+    `SELECT request_id AS "requestId", summary FROM summaries WHERE customer_id = $1 ORDER BY created_at DESC`,
+    [customerId],
+  );
+  return rows;
+}

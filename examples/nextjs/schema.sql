@@ -1,0 +1,19 @@
+CREATE TABLE accounts (
+  id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+  name text NOT NULL,
+  session_token text NOT NULL UNIQUE
+);
+
+-- customer_id is billhook's name for the account. It is text, because a payment from elsewhere may name no account.
+CREATE TABLE workspaces (
+  customer_id text PRIMARY KEY,
+  created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE summaries (
+  customer_id text NOT NULL,
+  request_id text NOT NULL,
+  summary text NOT NULL,
+  created_at timestamptz NOT NULL DEFAULT now(),
+  PRIMARY KEY (customer_id, request_id)
+);
