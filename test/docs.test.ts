@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { EVENT_TYPES } from "../lib/billing/wire/wire.ts";
 import { createProgram } from "../lib/cli/program.ts";
+import { createGuapocadoClient } from "../lib/sdk/index.ts";
 import packageJson from "../package.json" with { type: "json" };
 import { anchorsOf, blocksOf, commandsOf, relativeLinksOf } from "./support/markdown.ts";
 import { ROOT, typeErrors } from "./support/type-check.ts";
@@ -98,4 +99,14 @@ test.each(Object.entries(REFERENCED))("the events page has every field of %s", (
 
 test("the events page has every type of event", () => {
   expect(EVENT_TYPES.filter((type) => !read("docs/events.md").includes(`| \`${type}\` |`))).toEqual([]);
+});
+
+test("the SDK's page names each of the client's methods, and no other", () => {
+  const client = createGuapocadoClient({ apiUrl: "http://127.0.0.1", apiKey: "key" });
+  const methods = Object.entries(client).flatMap(([name, member]) =>
+    typeof member === "function" ? [name] : Object.keys(member).map((method) => `${name}.${method}`),
+  );
+  const [section] = read("docs/sdk.md").split("\n### ");
+  const named = [...section.matchAll(/`([\w.]+)\(/g)].map(([, name]) => name);
+  expect(named.sort()).toEqual(methods.sort());
 });

@@ -1,8 +1,11 @@
 // The Next.js example as a user runs it: installed with the tarball, built, and used in a browser.
+
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import type { TestBillhook } from "billhook/testing";
 import pg from "pg";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import { freePort } from "../cloud/harness/engines.ts";
 import { launchChromium } from "../console/browser/chromium.ts";
@@ -15,7 +18,10 @@ const DAY = 86_400_000;
 const EXAMPLE = join(ROOT, "examples/nextjs");
 const folder = scratchFolder();
 const stops = [];
-let billhook, database, browser, appUrl;
+let billhook: TestBillhook;
+let database: pg.Pool;
+let browser: Browser;
+let appUrl: string;
 
 /** Each becomes a route of the app, so that the build proves it. */
 function addManualsReceivers() {
