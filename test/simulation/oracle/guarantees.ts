@@ -15,7 +15,10 @@ export const SHOWN = "4: what is not understood is shown";
 
 export function checkLedger(witness: Witness, { history }: Truth) {
   const { store } = witness.cloud;
-  const entryIds = store.items().flatMap(({ sk, data }) => (sk === FEED_SORT_KEY ? data.id : []));
+  const now = witness.cloud.observer.clock.now();
+  const entryIds = store
+    .items()
+    .flatMap(({ sk, data }) => (sk === FEED_SORT_KEY && data.receivedAt <= now ? data.id : []));
   for (const id of new Set([...history.stripe.events.map((event) => event.id), ...entryIds])) {
     const { status, error } = store.item(outcomeKey(id))?.data ?? {};
     witness.expect(ONCE, `${id} (${error})`, status, history.oddEvents.get(id) ?? "completed");
