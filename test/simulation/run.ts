@@ -54,7 +54,9 @@ function batchesOf(scenario: string, from: number, seeds: number): Batch[] {
 
 /** Plays batches from the list, in a process of its own, until none is left. */
 async function playInChild(batches: Batch[], onResult: (result: BatchResult) => void): Promise<void> {
-  const child = fork(fileURLToPath(new URL("child.ts", import.meta.url)));
+  // A run's garbage dies young, so a large nursery saves most of the collector's work.
+  const execArgv = [...process.execArgv, "--max-semi-space-size=128"];
+  const child = fork(fileURLToPath(new URL("child.ts", import.meta.url)), { execArgv });
   const died = (): never => refuse("A process of the simulation died");
   child.on("exit", died);
   await once(child, "message");

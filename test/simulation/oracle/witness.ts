@@ -63,10 +63,12 @@ export class Witness {
       if (time < (this.#lastTimes.get(subject) ?? 0) + gap) this.violate(rule, `${event.id} of ${subject}`);
       this.#lastTimes.set(subject, time);
     };
+    // It is ordered only among its own kind.
+    if (event.type === "usage.updated")
+      return follows(`usage ${event.data.customerId}`, 10_000, "usage is announced seldom");
     for (const subject of new Set([customerIdOf(event), snapshotOf(event)?.id])) {
       if (subject) follows(subject, 1, "createdAt increases");
     }
-    if (event.type === "usage.updated") follows(`usage ${event.data.customerId}`, 10_000, "usage is announced seldom");
   }
 
   #onDelivery({ eventId, attempts, round }: Delivery, before: Delivery | undefined) {
