@@ -8,6 +8,7 @@ import { scale } from "./local/scale.ts";
 import { throughput } from "./local/throughput.ts";
 import { operations } from "./operations/timings.ts";
 import { order } from "./order.ts";
+import { targetsTable } from "./targets.ts";
 
 const PAGE = new URL("../docs/performance.md", import.meta.url);
 
@@ -21,13 +22,20 @@ const SECTIONS: Record<string, Section> = {
   operations,
 };
 
+const blockOf = (name: string): RegExp => new RegExp(`(?<=<!-- bench ${name} -->\n)[^]*?(?=<!-- end -->)`);
+
+function published(name: string): string[] {
+  const [block] = blockOf(name).exec(readFileSync(PAGE, "utf8")) ?? [];
+  if (block === undefined) throw new Error(`docs/performance.md has no place for ${name}.`);
+  return block.split("\n");
+}
+
 function publish(name: string, lines: readonly string[]): void {
-  const block = new RegExp(`(?<=<!-- bench ${name} -->\n)[^]*?(?=<!-- end -->)`);
-  const page = readFileSync(PAGE, "utf8");
-  if (!block.test(page)) throw new Error(`docs/performance.md has no place for ${name}.`);
+  const text = `\n${lines.join("\n")}\n`;
+  console.log(text);
   writeFileSync(
     PAGE,
-    page.replace(block, () => `\n${lines.join("\n")}\n\n`),
+    readFileSync(PAGE, "utf8").replace(blockOf(name), () => `${text}\n`),
   );
 }
 
@@ -37,9 +45,10 @@ if (unknown !== undefined) {
   console.error(`There is no section "${unknown}". Choose from ${Object.keys(SECTIONS).join(", ")}.`);
   process.exit(1);
 }
+// A page with no place for a section fails now, and not after minutes of measuring.
+for (const name of names) published(name);
 for (const name of names) {
   console.error(`Measuring ${name}...`);
-  const lines = await (SECTIONS[name] as Section)();
-  console.log(`\n${lines.join("\n")}\n`);
-  publish(name, lines);
+  publish(name, await (SECTIONS[name] as Section)());
 }
+publish("targets", targetsTable(published("targets")));

@@ -53,7 +53,25 @@ const noSharedConfig = replace(
   ".",
 );
 
-const forLambda = [credentialsFromEnvironment, noSharedConfig];
+// No call that billhook makes answers with a stream of events, for which the SDK would load this.
+/** @type {import("esbuild").Plugin} */
+const noEventStreams = {
+  name: "no-event-streams",
+  setup(bundler) {
+    const filter = /^@smithy\/core\/event-streams$/;
+    bundler.onResolve({ filter }, ({ kind }) => (kind === "dynamic-import" ? { external: true } : null));
+  },
+};
+
+// DynamoDB's endpoint discovery is optional, and off by default.
+const noEndpointDiscovery = replace(
+  "@aws-sdk/middleware-endpoint-discovery",
+  `export const resolveEndpointDiscoveryConfig = (config) => config;
+   export const NODE_ENDPOINT_DISCOVERY_CONFIG_OPTIONS = { environmentVariableSelector() {}, configFileSelector() {} };`,
+  ".",
+);
+
+const forLambda = [credentialsFromEnvironment, noSharedConfig, noEventStreams, noEndpointDiscovery];
 
 /**
  * What few requests need, by the name that it is imported under. As a file of its own, it is not parsed until then.

@@ -1,96 +1,95 @@
-// What AWS would charge for a million events, and for a month with none.
-import { chunks, sum } from "../../lib/billing/common/collections.ts";
-import { MINUTE_MS } from "../../lib/billing/common/time.ts";
-import { SWEEP_INTERVAL_MS } from "../../lib/pipeline/sweeper/sweep.ts";
+// What AWS would charge for a month of a business, and for each thing that the business does.
+import { chunks } from "../../lib/billing/common/collections.ts";
 import type { Cloud } from "../../test/cloud/harness/index.ts";
 import { Recorder } from "../../test/cloud/harness/recorder.ts";
 import { withCleanup } from "../cleanup.ts";
 import { addReceiver, bodiesOf, post, signed } from "../client.ts";
-import { dollars, figure, ratio, type Section, table } from "../figures.ts";
-import { EVENTS_PER_CUSTOMER, largeCustomer, standardWorkload } from "../workload.ts";
+import { dollars, figure, type Section, table } from "../figures.ts";
+import { record } from "../targets.ts";
+import { customerIdOf, EVENTS_PER_CUSTOMER, largeCustomer, standardWorkload } from "../workload.ts";
+import { type CallCosts, type Measure, measureCalls } from "./app-calls.ts";
 import { deploy } from "./deployment.ts";
-import { Metering, type Usage } from "./metering.ts";
+import { idleMonth, idleTable } from "./idle.ts";
+import { Metering } from "./metering.ts";
 import * as prices from "./prices.ts";
+import { added, costOf, MILLION, metersIn, scaled, type Usage } from "./quantities.ts";
 
-const MILLION = 1e6;
-const MONTH_MS = 730 * 60 * MINUTE_MS;
 const FULL_BATCH = 100;
 const CUSTOMERS_ONE_BY_ONE = 20;
 
-const entriesOf = (usage: Usage): [prices.Meter, number][] => Object.entries(usage) as [prices.Meter, number][];
+/** For one of each. */
+type UnitCosts = CallCosts & { event: Usage; batchedEvent: Usage };
 
-const scaled = (usage: Usage, factor: number): Usage =>
-  Object.fromEntries(entriesOf(usage).map(([meter, quantity]) => [meter, quantity * factor]));
+const TITLES: Record<keyof UnitCosts, string> = {
+  event: "Stripe event, one by one",
+  batchedEvent: "Stripe event, in a full batch",
+  check: "Check of a feature",
+  meterCheck: "Check of a meter",
+  loneSpend: "Keyed spend, alone",
+  busySpend: "Keyed spend, in a burst",
+};
 
-const costOf = (usage: Usage, free: Usage = {}): number =>
-  sum(entriesOf(usage).map(([meter, quantity]) => Math.max(0, quantity - (free[meter] ?? 0)) * prices.PRICES[meter]));
+const MONTH: [keyof UnitCosts, count: number][] = [
+  ["event", 30_000],
+  ["check", 10 * MILLION],
+  ["loneSpend", 1.5 * MILLION],
+  ["busySpend", 1.5 * MILLION],
+];
 
-const metersIn = (...usages: Usage[]): prices.Meter[] =>
-  (Object.keys(prices.PRICES) as prices.Meter[]).filter((meter) => usages.some((usage) => usage[meter]));
+/** Stripe always comes through the gateway. */
+const throughGateway = (one: Usage): Usage => ({ ...one, "HTTP API requests": 1 });
 
-/** Plays the events in batches of `size`, and then has the sweeper verify them. */
 async function play(cloud: Cloud, bodies: Buffer[], size: number): Promise<void> {
   for (const batch of chunks(bodies, size)) {
     await cloud.stream.holding(() => post(cloud.url, signed(batch), 2));
     await cloud.idle();
   }
-  await cloud.sweep();
 }
 
-function trafficTable(full: Usage, single: Usage, deliveriesPerEvent: number): string[] {
-  const outpost = MILLION * deliveriesPerEvent * prices.OUTPOST_PER_DELIVERY;
-  const both = (cells: (usage: Usage) => string[]): string[] => [full, single].flatMap(cells);
+function monthTable(units: UnitCosts, idle: Usage): string[] {
+  const idleCost = costOf(idle, prices.ALWAYS_FREE);
+  const costs = (usages: Usage[], count: number): number[] => usages.map((usage) => costOf(scaled(usage, count)));
+  const rows = MONTH.map(([name, count]) => ({
+    name,
+    count,
+    both: costs([units[name], throughGateway(units[name])], count),
+  }));
+  const total = (column: number): number => rows.reduce((sum, { both }) => sum + (both[column] ?? 0), idleCost);
+  record("monthInside", total(0));
+  record("monthThroughGateway", total(1));
   return table(
-    ["A million events", "Full batches: for each event", "Cost", "Batches of one: for each event", "Cost"],
+    ["A month with 10,000 customers", "How many", "From inside the account", "Through the gateway"],
     [
-      ...metersIn(full, single).map((meter) => [
+      ...rows.map(({ name, count, both }) => [TITLES[name], figure(count), ...both.map(dollars)]),
+      ["Idle cost", "", dollars(idleCost), dollars(idleCost)],
+      ["**billhook**", "", `**${dollars(total(0))}**`, `**${dollars(total(1))}**`],
+    ],
+  );
+}
+
+function unitTable(units: UnitCosts): string[] {
+  const names = Object.keys(TITLES) as (keyof UnitCosts)[];
+  const aMillion = (name: keyof UnitCosts): number => costOf(scaled(units[name], MILLION));
+  record("events", aMillion("event"));
+  record("checksInside", aMillion("check"));
+  return table(
+    ["For each", ...names.map((name) => TITLES[name])],
+    [
+      ...metersIn(...Object.values(units)).map((meter) => [
         meter,
-        ...both(({ [meter]: used = 0 }) => [figure(used / MILLION, 3), dollars(used * prices.PRICES[meter])]),
+        ...names.map((name) => figure(units[name][meter] ?? 0, 3)),
       ]),
-      ["**billhook**", ...both((usage) => ["", `**${dollars(costOf(usage))}**`])],
-      [
-        `Against hosted Outpost: ${dollars(outpost)} for ${figure(deliveriesPerEvent, 2)} million deliveries`,
-        ...both((usage) => ["", ratio(costOf(usage), outpost)]),
-      ],
+      ["**A million cost**", ...names.map((name) => `**${dollars(aMillion(name))}**`)],
     ],
   );
 }
 
-/** What is billed by the month, from the template and from the log of one idle sweep. */
-function idleMonth({ template }: Cloud, sweep: Usage, log: string[]): Usage {
-  const usage = scaled(sweep, MONTH_MS / SWEEP_INTERVAL_MS);
-  const sources: string[] = template.all("AWS::Lambda::EventSourceMapping").map((each) => each.EventSourceArn);
-  for (const queue of sources.filter((source) => source.includes(":sqs:"))) {
-    const meter = queue.endsWith(".fifo") ? "SQS FIFO requests" : "SQS standard requests";
-    usage[meter] = (usage[meter] ?? 0) + (prices.IDLE_POLLS_A_MINUTE * MONTH_MS) / MINUTE_MS;
-  }
-  const alarmMetrics = template.idsOf("AWS::CloudWatch::Alarm").map((id): number => {
-    const parts: object[] | undefined = template.rawPropertiesOf(id).Metrics;
-    return parts?.filter((part) => "MetricStat" in part).length ?? 1;
-  });
-  return {
-    ...usage,
-    // The sweeper's copy of Stripe's secret lasts a minute, so on AWS each sweep reads it again.
-    "Secrets Manager calls": MONTH_MS / SWEEP_INTERVAL_MS,
-    "Secret-months": template.idsOf("AWS::SecretsManager::Secret").length,
-    "Alarm metric-months": sum(alarmMetrics),
-    "Custom metric-months": sum(log.map((line) => JSON.parse(line)._aws.CloudWatchMetrics[0].Metrics.length)),
-    "Dashboard-months": template.idsOf("AWS::CloudWatch::Dashboard").length,
-  };
+function writesTable(writeUnits: Map<string, number>): string[] {
+  const rows = [...writeUnits].sort(([, a], [, b]) => b - a).map(([kind, units]) => [`\`${kind}\``, figure(units, 2)]);
+  return table(["Kind of item", "Write units for each Stripe event, the index's included"], rows);
 }
 
-function idleTable(usage: Usage): string[] {
-  const costs = (some: Usage): string[] => [costOf(some, prices.ALWAYS_FREE), costOf(some)].map(dollars);
-  return table(
-    ["An idle month", "Quantity", "Cost", "With CloudWatch's free allowance used up"],
-    [
-      ...metersIn(usage).map((meter) => [meter, figure(usage[meter] ?? 0), ...costs({ [meter]: usage[meter] })]),
-      ["**billhook**", "", ...costs(usage).map((cost) => `**${cost}**`)],
-    ],
-  );
-}
-
-function notes(bytesPerEvent: number): string[] {
+function notes(bytesPerEvent: number, deliveriesPerEvent: number): string[] {
   const { read, write, transaction, otherCall, receiver, compute } = prices.ASSUMED;
   const gigabytes = (bytesPerEvent * MILLION) / 2 ** 30;
   const monthly = dollars(gigabytes * (prices.STORAGE_GB_MONTH + prices.BACKUP_GB_MONTH));
@@ -99,7 +98,8 @@ function notes(bytesPerEvent: number): string[] {
     `${transaction} ms for a transaction, ${otherCall} ms for any other call and ${receiver} ms for the receiver, plus ${compute} ms of a whole core for`,
     "each invocation and each call.",
     "",
-    `Storage comes on top. A million events leave ${figure(gigabytes, 1)} GB, which costs ${monthly} a month with point-in-time recovery.`,
+    `A million Stripe events make ${figure(deliveriesPerEvent, 2)} million deliveries. Storage comes on top: they leave ${figure(gigabytes, 1)} GB,`,
+    `which costs ${monthly} a month with point-in-time recovery.`,
   ];
 }
 
@@ -109,24 +109,39 @@ export const bill: Section = () =>
     const metering = new Metering(recorder);
     const cloud = await deploy(defer, recorder);
     const receiver = await addReceiver(defer, cloud.url);
-    const bodies = bodiesOf(standardWorkload(FULL_BATCH + CUSTOMERS_ONE_BY_ONE, FULL_BATCH));
-    const perMillion = async (events: Buffer[], size: number): Promise<Usage> =>
-      scaled(await metering.during(() => play(cloud, events, size)), MILLION / events.length);
-    const inBatches = bodies.splice(0, FULL_BATCH * EVENTS_PER_CUSTOMER);
+    const oneByOne = bodiesOf(standardWorkload(FULL_BATCH + CUSTOMERS_ONE_BY_ONE, FULL_BATCH));
+    const inBatches = oneByOne.splice(0, FULL_BATCH * EVENTS_PER_CUSTOMER);
 
     // A function's first invocations read secrets and set the table up.
     await play(cloud, bodiesOf(largeCustomer(2)), 2);
-    const single = await perMillion(bodies, 1);
-    const [received, storedBytes] = [receiver.received, metering.capacity.storedBytes()];
-    const full = await perMillion(inBatches, FULL_BATCH);
+    for (let sweeps = 0; sweeps < 2; sweeps++) await cloud.sweep().then(cloud.idle);
     const logged = recorder.logs.length;
-    const sweep = await metering.during(cloud.sweep);
-    const sweepLog = recorder.logs.slice(logged).map(({ text }) => text);
-    return [
-      ...trafficTable(full, single, (receiver.received - received) / inBatches.length),
-      "",
-      ...notes((metering.capacity.storedBytes() - storedBytes) / inBatches.length),
-      "",
-      ...idleTable(idleMonth(cloud, sweep, sweepLog)),
+    const idleSweep = await metering.during(cloud.sweep);
+    const idle = idleMonth(
+      cloud,
+      idleSweep,
+      recorder.logs.slice(logged).map(({ text }) => text),
+    );
+
+    // The sweeper's check of the work counts. What a sweep costs anyway belongs to the idle month.
+    const measure: Measure = async (count, work) =>
+      scaled(added(await metering.during(() => work().then(cloud.sweep)), scaled(idleSweep, -1)), 1 / count);
+
+    const event = await measure(oneByOne.length, () => play(cloud, oneByOne, 1));
+    const writeUnits = new Map([...metering.writeUnitsByKind].map(([kind, units]) => [kind, units / oneByOne.length]));
+    const received = receiver.received;
+    const storedBytes = metering.capacity.storedBytes();
+    const batchedEvent = await measure(inBatches.length, () => play(cloud, inBatches, FULL_BATCH));
+    const bytesPerEvent = (metering.capacity.storedBytes() - storedBytes) / inBatches.length;
+    const deliveriesPerEvent = (receiver.received - received) / inBatches.length;
+    const customerIds = Array.from({ length: CUSTOMERS_ONE_BY_ONE }, (_, n) => customerIdOf(FULL_BATCH + n));
+    const units = { event, batchedEvent, ...(await measureCalls(defer, cloud, { customerIds, receiver, measure })) };
+    const parts = [
+      monthTable(units, idle),
+      unitTable(units),
+      notes(bytesPerEvent, deliveriesPerEvent),
+      writesTable(writeUnits),
+      idleTable(idle),
     ];
+    return parts.flatMap((lines) => ["", ...lines]).slice(1);
   });

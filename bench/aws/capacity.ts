@@ -11,6 +11,8 @@ export interface Units {
   read: number;
   write: number;
   indexWrite: number;
+  /** Of the item that was written: the first words of its keys. */
+  kind?: string;
 }
 
 const KB = 1024;
@@ -24,6 +26,9 @@ const sizeOf = (item: Attributes = {}): number =>
   sum(Object.entries(item).map(([name, value]) => name.length + bytesOfValue(value)));
 
 const nameOf = (item: Attributes): string => JSON.stringify([item[A.pk], item[A.sk]]);
+
+const kindOf = (item: Attributes): string =>
+  [item[A.pk]?.S?.split("#")[0], /^[a-z]+(?=#|$)/i.exec(item[A.sk]?.S ?? "")?.[0]].join(" ").trim();
 
 /** The index holds keys only. */
 function indexEntryOf(item: Attributes | undefined): Attributes | undefined {
@@ -53,13 +58,14 @@ export class Capacity {
   /** A write that is refused, and a condition check, are billed like any other. */
   #write(action: string, { Item, Key }: { Item?: Attributes; Key?: Attributes }, hasLanded: boolean): Units {
     const name = nameOf((Item ?? Key) as Attributes);
+    const kind = kindOf((Item ?? Key) as Attributes) + (action === "ConditionCheck" ? " (checked)" : "");
     const before = this.#items.get(name);
     const after = hasLanded && action === "Delete" ? undefined : (hasLanded && Item) || before;
     this.#items.set(name, after);
     const entries = [indexEntryOf(before), indexEntryOf(after)];
     const hasMoved = JSON.stringify(entries[0]) !== JSON.stringify(entries[1]);
     const indexWrite = hasMoved ? sum(entries.map((entry) => (entry ? unitsFor(sizeOf(entry), KB) : 0))) : 0;
-    return { read: 0, write: unitsFor(Math.max(sizeOf(before), sizeOf(Item)), KB), indexWrite };
+    return { read: 0, write: unitsFor(Math.max(sizeOf(before), sizeOf(Item)), KB), indexWrite, kind };
   }
 
   unitsOf(call: AwsCall): Units[] {

@@ -16,6 +16,7 @@ import { temporaryFolder, withCleanup } from "../cleanup.ts";
 import { bodiesOf, callApi, post, SERVER_KEY, signed, type Webhook } from "../client.ts";
 import { figure, inTurns, machine, median, ratio, type Section, table } from "../figures.ts";
 import { installPeer } from "../peers/install.ts";
+import { record } from "../targets.ts";
 import { LARGE_CUSTOMER, largeCustomer } from "../workload.ts";
 import { deploy } from "./deployment.ts";
 import { replayingAws } from "./replaying.ts";
@@ -114,14 +115,17 @@ export const coldStart: Section = () =>
 
     const typical = (name: string, ms: (start: Start) => number): number => median(starts[name]?.map(ms) ?? []);
     const both = ({ loadMs, requestMs }: Start): number => loadMs + requestMs;
-    const againstUsual = (name: string): string => ratio(typical(name, both), typical(USUAL, both));
+    const againstUsual = (name: string): number => typical(name, both) / typical(USUAL, both);
+    record("coldWebhook", againstUsual("A webhook"));
+    record("coldCheck", againstUsual("A check"));
+    record("coldSpend", againstUsual("A keyed spend"));
     const rows = Object.entries(requests).map(([name, { bundle }]) => [
       name,
       `${figure(statSync(bundle).size / 1024)} KB`,
       ...[({ loadMs }: Start) => loadMs, ({ requestMs }: Start) => requestMs, both].map(
         (ms) => `${figure(typical(name, ms))} ms`,
       ),
-      againstUsual(name),
+      ratio(againstUsual(name), 1),
     ]);
     const bootMs = figure(typical(USUAL, (each) => each.bootMs));
     return [

@@ -2,8 +2,7 @@
 import type { AwsCall, Invocation, Recorder } from "../../test/cloud/harness/recorder.ts";
 import { Capacity } from "./capacity.ts";
 import { ASSUMED, MEGABYTES_FOR_A_CORE, type Meter } from "./prices.ts";
-
-export type Usage = Partial<Record<Meter, number>>;
+import type { Usage } from "./quantities.ts";
 
 const SQS_CHUNK_BYTES = 64 * 1024;
 const LOG_LINE_OVERHEAD_BYTES = 26;
@@ -35,6 +34,8 @@ function billedMs({ function: name, memorySize }: Invocation, waits: readonly Wa
 
 export class Metering {
   readonly capacity = new Capacity();
+  /** Of the latest `during`. */
+  readonly writeUnitsByKind = new Map<string, number>();
   readonly #waits = new Map<string, Wait[]>();
   #usage: Usage = {};
 
@@ -46,6 +47,7 @@ export class Metering {
 
   async during(work: () => Promise<unknown>): Promise<Usage> {
     this.#usage = {};
+    this.writeUnitsByKind.clear();
     await work();
     return { ...this.#usage };
   }
@@ -68,7 +70,8 @@ export class Metering {
       this.#waits.set(id, [...(this.#waits.get(id) ?? []), { operation, startedAt: endedAt - durationMs, endedAt }]);
     if (service === "dynamodb") {
       // Lambda reads the stream for nothing.
-      for (const { read, write, indexWrite } of id ? this.capacity.unitsOf(call) : []) {
+      for (const { read, write, indexWrite, kind } of id ? this.capacity.unitsOf(call) : []) {
+        if (kind) this.writeUnitsByKind.set(kind, (this.writeUnitsByKind.get(kind) ?? 0) + write + indexWrite);
         this.#add("DynamoDB read units", read);
         this.#add("DynamoDB write units", write);
         this.#add("DynamoDB write units, index", indexWrite);
@@ -80,6 +83,7 @@ export class Metering {
       this.#add(request.QueueUrl.endsWith(".fifo") ? "SQS FIFO requests" : "SQS standard requests", requests);
     } else if (service === "secretsmanager") this.#add("Secrets Manager calls");
     else if (service === "scheduler") this.#add("Scheduler invocations");
-    else throw new Error(`There is no price for ${service}`);
+    // An app's own call to Lambda is billed as the invocation that it makes.
+    else if (service !== "lambda") throw new Error(`There is no price for ${service}`);
   }
 }

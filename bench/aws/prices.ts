@@ -52,6 +52,3 @@ export const MEGABYTES_FOR_A_CORE = 1769;
 
 /** Lambda waits on each queue with five long polls of 20 s. */
 export const IDLE_POLLS_A_MINUTE = 15;
-
-/** Hosted Outpost's lowest list price. */
-export const OUTPOST_PER_DELIVERY = 10 / MILLION;

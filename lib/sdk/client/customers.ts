@@ -22,6 +22,7 @@ export function customersClient({ call, list, customerOf, changing, adapter }: C
         if (details.stripeCustomerId) await invalidate(adapter, { customerId: customer.id });
         return customer;
       },
+      list: (filter = {}) => call("GET /v1/customers", filter),
     },
     subscription: {
       async current(scope): Promise<SubscriptionSnapshot | null> {

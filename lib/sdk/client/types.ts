@@ -13,7 +13,10 @@ import type {
   PurchaseSnapshot,
   SubscriptionSnapshot,
 } from "../../billing/wire/wire.ts";
+import type { ListedCustomer } from "../../features/search/views.ts";
 import type { GuapAdapter } from "./adapter.ts";
+
+export type { ListedCustomer };
 
 export type EntitlementKey<Config extends BillingConfigSource = BillingConfig> =
   keyof ConfigOf<Config>["entitlements"] & string;
@@ -152,6 +155,14 @@ export interface PageOptions {
   cursor?: string;
 }
 
+export interface CustomerFilter {
+  /** An email or the start of a name, in any case, or any id of theirs. */
+  q?: string;
+  /** A product's key. */
+  plan?: string;
+  status?: NonNullable<ListedCustomer["status"]>;
+}
+
 export interface TokenOptions extends CustomerScopedOptions {
   /** At most 3,600. The default is 900. */
   ttlSeconds?: number;
@@ -192,7 +203,11 @@ export interface GuapocadoClient<Config extends BillingConfigSource = BillingCon
     Meter extends MeterKey<Config> = never,
     Limit extends LimitKey<Config> = never,
   >(input?: GuapocadoContextInput<Feature, Meter, Limit>): Promise<GuapocadoContext<Feature, Meter, Limit>>;
-  customers: { create(customer?: CustomerInput): Promise<Customer> };
+  customers: {
+    create(customer?: CustomerInput): Promise<Customer>;
+    /** One page of those that match every filter given. */
+    list(filter?: CustomerFilter & PageOptions): Promise<{ customers: ListedCustomer[]; nextCursor: string | null }>;
+  };
   plans: { list(): Promise<Plan[]> };
   subscription: {
     /** One that grants access, else the newest, else null. */

@@ -1,0 +1,74 @@
+// What an app's checks and spends cost, with all that follows from them.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { InvokeCommand, LambdaClient } from "@aws-sdk/client-lambda";
+import { SECOND_MS } from "../../lib/billing/common/time.ts";
+import { serve } from "../../lib/local/server.ts";
+import { createGuapocadoClient } from "../../lib/sdk/client/client.ts";
+import { createLambdaFetch } from "../../lib/sdk/client/lambda-fetch.ts";
+import type { GuapocadoClient } from "../../lib/sdk/client/types.ts";
+import { clientOptions } from "../../test/cloud/harness/engines.ts";
+import type { Cloud } from "../../test/cloud/harness/index.ts";
+import type { Defer } from "../cleanup.ts";
+import { type Receiver, SERVER_KEY } from "../client.ts";
+import { APP_ROLE } from "./deployment.ts";
+import type { Usage } from "./quantities.ts";
+
+/** For one call of each kind. */
+export interface CallCosts {
+  check: Usage;
+  meterCheck: Usage;
+  loneSpend: Usage;
+  busySpend: Usage;
+}
+
+/** Gives what `work` used for each of its `count` calls. */
+export type Measure = (count: number, work: () => Promise<unknown>) => Promise<Usage>;
+
+const METER = "api-calls";
+export const SPENDS_IN_A_BURST = 100;
+/** Longer than the time for which `usage.updated` is held back. */
+const QUIET_MS = 12 * SECOND_MS;
+
+/** The SDK as an app in the same account has it, under that app's role. */
+async function clientInside(defer: Defer, cloud: Cloud): Promise<GuapocadoClient> {
+  const aws = await serve(cloud.endpoint.handle, 0);
+  defer(aws.close);
+  const accessKeyId = cloud.template.idsOf("AWS::IAM::Role").find((id) => id.startsWith(APP_ROLE)) as string;
+  const client = new LambdaClient({
+    ...clientOptions(aws.url),
+    credentials: { accessKeyId, secretAccessKey: "local" },
+  });
+  defer(() => client.destroy());
+  const fetch = createLambdaFetch({ client, InvokeCommand, functionName: cloud.template.output("ApiFunctionArn") });
+  return createGuapocadoClient({ apiUrl: cloud.url, apiKey: SERVER_KEY, fetch });
+}
+
+export async function measureCalls(
+  defer: Defer,
+  cloud: Cloud,
+  { customerIds, receiver, measure }: { customerIds: string[]; receiver: Receiver; measure: Measure },
+): Promise<CallCosts> {
+  const billing = await clientInside(defer, cloud);
+  const spend = (customerId: string): Promise<unknown> =>
+    billing.usage.consume(METER, 1, { customerId, idempotencyKey: crypto.randomUUID() });
+
+  const forEach = (ids: string[], call: (customerId: string) => Promise<unknown>, quietMs = 0): Promise<Usage> =>
+    measure(ids.length, async () => {
+      for (const id of ids) await call(id);
+      await sleep(quietMs);
+      await cloud.idle();
+    });
+
+  // A meter's first spend of a period sets it up, which few spends do.
+  await forEach(customerIds, spend, QUIET_MS);
+  const received = receiver.received;
+  const loneSpend = await forEach(customerIds, spend, QUIET_MS);
+  assert.equal(receiver.received - received, customerIds.length, "Each lone spend sends one usage.updated");
+  return {
+    loneSpend,
+    busySpend: await forEach(Array(SPENDS_IN_A_BURST).fill(customerIds[0]), spend, QUIET_MS),
+    check: await forEach(customerIds, (customerId) => billing.has("sso", { customerId })),
+    meterCheck: await forEach(customerIds, (customerId) => billing.has(METER, { customerId })),
+  };
+}
