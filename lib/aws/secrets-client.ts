@@ -1,11 +1,22 @@
 // Secrets Manager. It is a module of its own so that a function which reads no secret does not load the client.
-import { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
+import {
+  GetSecretValueCommand,
+  type GetSecretValueResponse,
+  PutSecretValueCommand,
+  SecretsManagerClient,
+} from "@aws-sdk/client-secrets-manager";
 import type { Clock } from "../engine/ports.ts";
 import { type AwsError, CLIENT_OPTIONS, call } from "./calls.ts";
 
+export interface SecretVersion {
+  /** Both are empty while the secret has no value. */
+  text: string;
+  versionId: string;
+}
+
 export interface Vault {
-  /** Empty while the secret has no value. */
-  read(id: string): Promise<string>;
+  /** For a while after a write, it may still give the version before. */
+  read(id: string): Promise<SecretVersion>;
   write(id: string, text: string): Promise<void>;
 }
 
@@ -16,13 +27,13 @@ function noValueYet(error: AwsError): { SecretString: string } {
 
 export function secretsManagerVault(clock: Clock, client = new SecretsManagerClient(CLIENT_OPTIONS)): Vault {
   return {
-    async read(SecretId): Promise<string> {
-      const { SecretString = "" } = await call<{ SecretString?: string | undefined }>(clock, {
+    async read(SecretId): Promise<SecretVersion> {
+      const { SecretString = "", VersionId = "" } = await call<Partial<GetSecretValueResponse>>(clock, {
         name: "Secrets Manager GetSecretValue",
         repeatable: true,
         send: () => client.send(new GetSecretValueCommand({ SecretId })).catch(noValueYet),
       });
-      return SecretString;
+      return { text: SecretString, versionId: VersionId };
     },
     async write(SecretId, SecretString): Promise<void> {
       const command = new PutSecretValueCommand({ SecretId, SecretString });

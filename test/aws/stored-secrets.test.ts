@@ -1,23 +1,32 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { storedSecrets } from "../../lib/aws/stored-secrets.ts";
 import { UnavailableError } from "../../lib/engine/store/errors.ts";
+import { connectionState, updateConnection } from "../../lib/features/sync/connection.ts";
+import { MemoryStore } from "../simulation/world/memory-store.ts";
 import { instantClock } from "./scripted-aws.ts";
 
-function setUp(stripe: string) {
+/** As Secrets Manager may, it gives the version before for `lagMs` after a write. */
+function setUp(stripe: string, lagMs = 0) {
   const state = { stripe, key: '{"prefix":"sk_guap_test_","random":"abc"}', reads: 0, isDown: false };
+  const clock = instantClock();
+  const writes = [];
   const vault = {
     async read(id) {
       state.reads++;
       if (state.isDown) throw new UnavailableError("down");
-      return state[id];
+      const unseen = writes.findIndex(({ at }) => clock.now() < at + lagMs);
+      const [text, version] = unseen < 0 ? [state[id], writes.length] : [writes[unseen].replaced, unseen];
+      return { text, versionId: `v${version}` };
     },
     async write(id, text) {
+      writes.push({ at: clock.now(), replaced: state[id] });
       state[id] = text;
     },
   };
-  const clock = instantClock();
+  const store = new MemoryStore();
   const ids = { stripeSecretId: () => "stripe", serverKeySecretId: () => "key" };
-  return { state, clock, secrets: storedSecrets({ vault: async () => vault, clock, ...ids }) };
+  const startFunction = () => storedSecrets({ vault: async () => vault, store, clock, ...ids });
+  return { state, clock, store, startFunction, secrets: startFunction() };
 }
 
 test.each([
@@ -34,7 +43,7 @@ test.each([
 test.each([
   ['{"STRIPE_WEBHOOK_SECRET": whsec_a}', /not JSON/],
   ['{"STRIPE_WEBHOOK_SECRET":["whsec_a"]}', /must be text/],
-  ['{"format":"2","STRIPE_WEBHOOK_SECRET":"whsec_a"}', /newer billhook/],
+  ['{"format":"3","STRIPE_WEBHOOK_SECRET":"whsec_a"}', /newer billhook/],
 ])("says what is wrong with %s without quoting it", async (text, problem) => {
   const error = await setUp(text)
     .secrets.stripeWebhookSecrets()
@@ -77,5 +86,38 @@ test("storing one value keeps the others, even ones written since the last read"
     note: "mine",
     STRIPE_WEBHOOK_SECRET: "a,b",
     STRIPE_API_KEY: "",
+  });
+});
+
+describe("while Secrets Manager still gives the version before", () => {
+  function deployment(lagMs: number) {
+    const { state, clock, store, startFunction } = setUp("", lagMs);
+    const start = () => ({ store, clock, secrets: startFunction(), settings: { mode: "test" } });
+    return { start, stored: () => JSON.parse(state.stripe) };
+  }
+
+  test.each(["the same", "another"])("storing the key from %s function keeps the signing secret", async (which) => {
+    const { start, stored } = deployment(2000);
+    const first = start();
+    const second = which === "another" ? start() : first;
+    await connectionState(second);
+    await updateConnection(first, { signingSecrets: ["whsec_a"], endpointId: "we_1" });
+    await updateConnection(second, { apiKey: "rk_test_abcd" });
+    expect(stored()).toMatchObject({ STRIPE_WEBHOOK_SECRET: "whsec_a", STRIPE_API_KEY: "rk_test_abcd" });
+    expect(await connectionState(start())).toMatchObject({ endpointId: "we_1", apiKeyEnding: "abcd" });
+  });
+
+  test("disconnecting removes what has just been stored", async () => {
+    const { start, stored } = deployment(2000);
+    await updateConnection(start(), { signingSecrets: ["whsec_a"], apiKey: "rk_test_abcd" });
+    await updateConnection(start(), { signingSecrets: [], apiKey: null });
+    expect(stored()).toMatchObject({ STRIPE_WEBHOOK_SECRET: "", STRIPE_API_KEY: "" });
+  });
+
+  test("a change is refused if that lasts, and erases nothing", async () => {
+    const { start, stored } = deployment(60_000);
+    await updateConnection(start(), { signingSecrets: ["whsec_a"] });
+    await expect(updateConnection(start(), { apiKey: "rk_test_abcd" })).rejects.toThrow(UnavailableError);
+    expect(stored().STRIPE_WEBHOOK_SECRET).toBe("whsec_a");
   });
 });

@@ -23,6 +23,8 @@ interface Connection {
 const connection: Singleton<Connection> = singleton("stripe", { connectedAt: null, digests: [], endpoint: null });
 
 const DIGESTS_KEPT = 50;
+/** The API key that is asked for next comes from the same read. */
+const LATEST = { fresh: true, consistent: true };
 
 const digestOf = (secret: string): string => digest(secret, 32);
 
@@ -55,7 +57,7 @@ export interface ConnectionUpdate {
 
 export async function connectionState({ store, secrets, settings, clock }: Context): Promise<ConnectionState> {
   const { endpoint } = await readSingleton(store, connection);
-  const stored = await secrets.stripeWebhookSecrets({ fresh: true });
+  const stored = await secrets.stripeWebhookSecrets(LATEST);
   return {
     mode: settings.mode,
     signingSecrets: stored.length,
@@ -93,7 +95,7 @@ export async function updateConnection(context: Context, update: ConnectionUpdat
   if (typeof apiKey === "string" && modeOfApiKey(apiKey) !== mode) {
     throw new RefusedError("invalid", `apiKey: this deployment is in ${mode} mode, and needs a key like rk_${mode}_…`);
   }
-  const current = await secrets.stripeWebhookSecrets({ fresh: true });
+  const current = await secrets.stripeWebhookSecrets(LATEST);
   const webhookSecrets = signingSecrets ? await replacedSecrets(context, current, update) : current;
   const changes = {
     ...(!isDeepStrictEqual(webhookSecrets, current) && { webhookSecrets }),

@@ -13,6 +13,6 @@ declare module "../../engine/tasks.ts" {
 }
 
 export const sync: Feature<keyof SyncTasks> = {
-  tasks: { stripeJob: { run: runStep, writesOutsideCommit: true } },
+  tasks: { stripeJob: { run: runStep, writesOutsideCommit: true, callsStripe: true } },
   sweeps: [scheduleCatchUp],
 };
