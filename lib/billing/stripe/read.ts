@@ -1,6 +1,6 @@
 // Cuts a Stripe event, or an object read from Stripe's API, down to a fact.
 
-import { z } from "zod";
+import * as z from "zod";
 import type { Price } from "../catalogue/catalogue.ts";
 import { own } from "../common/collections.ts";
 import { type Fact, type LineItem, timeOfRead } from "../facts/facts.ts";

@@ -1,5 +1,5 @@
 // The fields that are read from Stripe's objects, in the API shapes from before and since 2025-03-31.
-import { z } from "zod";
+import * as z from "zod";
 import type { Metadata } from "../wire/wire.ts";
 
 const LAST_SECOND_OF_9999 = 253_402_300_799;
