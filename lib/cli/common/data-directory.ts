@@ -10,3 +10,4 @@ export function makeDataDirectory(directory: string): void {
 
 export const DEFAULT_DATA = ".billhook";
 export const DEMO_DATA = ".billhook/demo";
+export const STAND_IN_DATA = ".billhook/stand-in";

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { FORMAT_VERSION } from "../../engine/store/format.ts";
-import { DEFAULT_DATA, DEMO_DATA } from "./data-directory.ts";
+import { DEFAULT_DATA, DEMO_DATA, STAND_IN_DATA } from "./data-directory.ts";
 
 export interface RunningDev {
   url: string;
@@ -29,7 +29,7 @@ function isRunning(pid: number): boolean {
 }
 
 export function findDev(directory: string | undefined): RunningDev | undefined {
-  return (directory === undefined ? [DEFAULT_DATA, DEMO_DATA] : [directory])
+  return (directory === undefined ? [DEFAULT_DATA, DEMO_DATA, STAND_IN_DATA] : [directory])
     .map(noteIn)
     .filter((file) => existsSync(file))
     .map((file): RunningDev & { pid: number } => JSON.parse(readFileSync(file, "utf8") || "{}"))
