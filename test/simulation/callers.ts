@@ -74,7 +74,7 @@ export class Callers {
       await this.post("/v1/deliveries/replay", { deliveryId: this.#world.dice.pick(deliveries).id });
   }
 
-  sendCustomerState = (id: string) => this.post(`/v1/customers/${id}/send-state`, {});
+  sendCustomerState = (customerId: string) => this.post("/v1/customers/send-state", { customerId });
 
   sendState = () => this.post(`/v1/webhook-endpoints/${this.#world.dice.pick(this.#receiverIds())}/send-state`, {});
 

@@ -36,7 +36,7 @@ export function addSendState(receivers: Command): void {
     async (api, options, id) => {
       const { customer, wait } = options;
       if (customer !== undefined) {
-        const started = await api("POST /v1/customers/:id/send-state", { id: customer, endpointId: id });
+        const started = await api("POST /v1/customers/send-state", { customerId: customer, endpointId: id });
         const next = await nextStep(api, id);
         return show(options, started, () => [`The state of ${customer} is on its way.`, next]);
       }

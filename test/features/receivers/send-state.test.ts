@@ -60,7 +60,7 @@ test("one customer's state goes to every receiver, by its filter, as new events 
   const { billhook, app } = await withHistory();
   const narrow = await billhook.receiver({ events: ["subscription.updated", "purchase.completed"] });
   const [heard, mailed] = [app.events().length, billhook.mail.length];
-  const { status, body } = await billhook.api("POST", "/v1/customers/other/send-state");
+  const { status, body } = await billhook.api("POST", "/v1/customers/send-state", { customerId: "other" });
   await billhook.settle();
   expect([status, body.endpointIds]).toEqual([202, [app.id, narrow.id]]);
   const types = ["customer.updated", "subscription.updated", "entitlements.updated"];
@@ -94,7 +94,7 @@ test("an erased customer's details are not sent", async () => {
   await eraseCustomer(billhook.system.context, "org");
   await billhook.settle();
   const fresh = await billhook.receiver();
-  await billhook.api("POST", "/v1/customers/org/send-state", { endpointId: fresh.id });
+  await billhook.api("POST", "/v1/customers/send-state", { customerId: "org", endpointId: fresh.id });
   await billhook.settle();
   expect(copyOf(fresh).get("org")).toMatchObject({ name: null, email: null });
   expect(JSON.stringify(fresh.events())).not.toMatch(/zoe@|Zoë/);
@@ -104,8 +104,8 @@ test("what cannot be sent is refused with its cause", async () => {
   const { billhook, app } = await withHistory();
   const mail = (await read(billhook, "/v1/webhook-endpoints")).endpoints.find(({ kind }) => kind === "mail");
   for (const [path, body, status, cause] of [
-    ["customers/nobody", {}, 404, /no such customer/],
-    ["customers/org", { endpointId: "whe_unknown" }, 404, /no such receiver/],
+    ["customers", { customerId: "nobody" }, 404, /no such customer/],
+    ["customers", { customerId: "org", endpointId: "whe_unknown" }, 404, /no such receiver/],
     [`webhook-endpoints/${mail.id}`, {}, 409, /takes none of the events/],
     [`webhook-endpoints/${app.id}`, { customerId: "org" }, 400, /customerId/],
   ]) {

@@ -27,13 +27,13 @@ export const stateRoutes = [
   }),
   route({
     method: "POST",
-    path: "/v1/customers/:id/send-state",
+    path: "/v1/customers/send-state",
     summary: "Send a customer's present state, as snapshots, to one receiver or to all",
     status: 202,
     openTo: "support",
-    audit: { action: "customer.send_state", customerId: ({ id }) => id },
-    input: () => z.strictObject({ id: customerId(), endpointId: z.optional(text()) }),
+    audit: { action: "customer.send_state" },
+    input: () => z.strictObject({ customerId: customerId(), endpointId: z.optional(text()) }),
     output: () => z.object({ taskId: z.string(), endpointIds: z.array(z.string()) }),
-    handle: ({ id, endpointId }, context) => startCustomerSending(context, id, endpointId),
+    handle: (input, context) => startCustomerSending(context, input.customerId, input.endpointId),
   }),
 ];
