@@ -4,15 +4,17 @@ import en from "zod/v4/locales/en.js";
 import { nestsWithin } from "../../billing/common/collections.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import { HttpError } from "./failures.ts";
-import { type ApiRequest, hasBody, type Route } from "./route.ts";
+import { type ApiRequest, type HttpMethod, hasBody, type Route } from "./route.ts";
 
 export const MAX_BODY_BYTES = 64 * 1024;
 const MAX_NESTING = 32;
 
+type Fields = Record<string, unknown>;
+
 const schemas = new WeakMap<Route, ReturnType<Route["input"]>>();
 const messages = { error: en().localeError };
 
-function parseBody(body: Uint8Array): object {
+function parseBody(body: Uint8Array): Fields {
   let value: unknown;
   try {
     value = body.length ? JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(body)) : {};
@@ -24,7 +26,7 @@ function parseBody(body: Uint8Array): object {
   }
   if (!nestsWithin(value, MAX_NESTING))
     throw new RefusedError("invalid", `The body nests deeper than ${MAX_NESTING} levels`);
-  return value;
+  return value as Fields;
 }
 
 /** Strictly, because a lenient reading would turn different bytes into the same customer id. */
@@ -39,12 +41,23 @@ function decode(text: string, part: "path" | "query"): string {
 const decodeParameters = (parameters: Record<string, string>): object =>
   Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, decode(value, "path")]));
 
-function parseQuery(query: string): object {
+function parseQuery(query: string): Fields {
   decode(query, "query");
   const fields = [...new URLSearchParams(query)];
   const given = Object.fromEntries(fields);
   if (Object.keys(given).length < fields.length) throw new RefusedError("invalid", "The query repeats a parameter");
   return given;
+}
+
+/** A PUT may name its resource in the query, as the GET and the DELETE of that resource do. */
+function parseFields(method: HttpMethod, { query, body }: ApiRequest): object {
+  if (!hasBody(method)) return parseQuery(query);
+  const inBody = parseBody(body);
+  if (method !== "PUT") return inBody;
+  const inQuery = parseQuery(query);
+  const differing = Object.keys(inQuery).find((name) => Object.hasOwn(inBody, name) && inBody[name] !== inQuery[name]);
+  if (differing) throw new RefusedError("invalid", `The query and the body differ in ${JSON.stringify(differing)}`);
+  return { ...inQuery, ...inBody };
 }
 
 const folded = (name: string): string => name.toLowerCase().replaceAll(/[_-]/g, "");
@@ -72,12 +85,12 @@ export function readInput(
   const schema = schemas.get(route) ?? route.input();
   schemas.set(route, schema);
   const known = "shape" in schema ? Object.keys(schema.shape as object) : [];
-  const given = hasBody(route.method) ? parseBody(request.body) : parseQuery(request.query);
+  const given = parseFields(route.method, request);
   refuseMisspelt(given, known);
   const implied = Object.entries({ idempotencyKey: request.headers["idempotency-key"], ...fixed }).filter(
     ([name, value]) => value !== undefined && known.includes(name),
   );
-  const fields: Record<string, unknown> = { ...Object.fromEntries(implied), ...given, ...decodeParameters(parameters) };
+  const fields: Fields = { ...Object.fromEntries(implied), ...given, ...decodeParameters(parameters) };
   for (const [name, value] of Object.entries(fixed)) {
     if ((fields[name] ?? value) !== value) throw new HttpError(403, `The token is for another ${name}`);
   }

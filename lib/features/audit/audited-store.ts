@@ -10,6 +10,11 @@ export interface AuditedStore {
   hasEntry: boolean;
 }
 
+const innerStores = new WeakMap<Store, Store>();
+
+/** For a write that is no change in itself, such as taking a lease. It neither carries the call's entry nor causes one. */
+export const unaudited = (store: Store): Store => innerStores.get(store) ?? store;
+
 export function auditedStore(inner: Store, entryWrites: () => Promise<Write[]>): AuditedStore {
   let isCarrying = false;
 
@@ -49,6 +54,7 @@ export function auditedStore(inner: Store, entryWrites: () => Promise<Write[]>):
   const store = new Proxy(inner, {
     get: (target, method: keyof Store) => (method === "write" ? write : target[method].bind(target)),
   });
+  innerStores.set(store, inner);
   const audited: AuditedStore = { store, hasChanged: false, hasEntry: false };
   return audited;
 }
