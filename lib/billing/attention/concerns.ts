@@ -39,7 +39,9 @@ export const REMEDIES = {
   access_changed_by_upgrade:
     'The rules of a new release changed this customer\'s access. See why with "billhook customer", then dismiss this.',
   overage_unbilled:
-    "A closed period's overage could not be billed. Fix the cause shown, or bill it by hand and dismiss this.",
+    "A closed period's overage has not been invoiced. Fix the cause shown, and billhook bills it by itself. To bill it by hand, dismiss this first, which stops billhook.",
+  refund_unfinished:
+    "A refund was accepted, and Stripe has not made it. While billhook keeps trying, fix the cause shown. If it has stopped, ask for the refund again with a new idempotencyKey.",
 } as const;
 
 export type ConcernKind = keyof typeof REMEDIES;

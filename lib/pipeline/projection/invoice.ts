@@ -1,4 +1,5 @@
 // Derives an invoice: whose it is, its snapshot and receipt, and what it says of its subscription.
+
 import { isDeepStrictEqual } from "node:util";
 import { hasChanged } from "../../billing/common/snapshots.ts";
 import { claimOf, dependsOnPayer, type Naming, placementOf } from "../../billing/customers/ownership.ts";
@@ -11,6 +12,7 @@ import { noteInvoice } from "../../billing/subscriptions/invoice-evidence.ts";
 import { receiptNotice } from "../../billing/subscriptions/notices.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { type Ref, refOf } from "../../engine/store/keys.ts";
+import { readRecord } from "../../engine/store/tables.ts";
 import { LISTS, listKey, type Pointer } from "../records/pointers.ts";
 import { customers, type InvoiceRecord, invoices, payers, subscriptions } from "../records/records.ts";
 import { raiseAttention } from "./attention.ts";
@@ -44,9 +46,23 @@ async function ownerBySubscription(
   subscriptionId: string,
 ): Promise<string | null> {
   const { snapshot } = await commit.peek(subscriptions, subscriptionId);
-  if (!snapshot) await follow(commit, subscriptions, subscriptionId, refOf(invoices.kind, id));
-  if (snapshot?.customerId !== record.snapshot?.customerId) await commit.read(subscriptions, subscriptionId);
-  return snapshot?.customerId ?? null;
+  if (!snapshot) {
+    await follow(commit, subscriptions, subscriptionId, refOf(invoices.kind, id));
+    return null;
+  }
+  const { customerId } = snapshot;
+  if (customerId === record.snapshot?.customerId) return customerId;
+  // A move writes the old owner, and so does this commit. So one that comes after these two reads is a conflict, and
+  // one that came before shows in the second. That spares a billed check on the subscription.
+  await commit.touch(customers, customerId);
+  const present = await readRecord(commit.store, subscriptions, subscriptionId);
+  if (present.snapshot?.customerId !== customerId) await commit.read(subscriptions, subscriptionId);
+  return customerId;
+}
+
+async function isPayerErased(commit: Commit, { subscriptionId, payerId }: InvoiceState): Promise<boolean> {
+  if (subscriptionId) return (await commit.peek(subscriptions, subscriptionId)).isPayerErased === true;
+  return (await commit.peek(payers, payerId)).erased === true;
 }
 
 /** Null while nothing but invoices has mentioned its payer, and it names no one. */
@@ -98,7 +114,7 @@ export async function deriveInvoice(commit: Commit, id: string): Promise<void> {
     return raiseAttention(commit, invoices, id, null, { invoice_waiting: subscriptionId ?? known.payerId });
   const erased = {
     owner: await inheritErasure(commit, invoices, id, customerId),
-    payer: (await commit.peek(payers, known.payerId)).erased === true,
+    payer: await isPayerErased(commit, known),
   };
 
   const history = mapStates(record.history, (each) => anonymousInvoice(catalogue.identity, each, erased));
