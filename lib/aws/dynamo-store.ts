@@ -1,4 +1,5 @@
 // The storage port on DynamoDB.
+
 import { randomUUID } from "node:crypto";
 import {
   BatchGetItemCommand,
@@ -15,6 +16,7 @@ import {
 import { chunks } from "../billing/common/collections.ts";
 import { concurrently } from "../engine/concurrently.ts";
 import type { Clock } from "../engine/ports.ts";
+import { BusyError } from "../engine/refusals.ts";
 import { ConflictError, LimitError } from "../engine/store/errors.ts";
 import { checkLimits } from "../engine/store/limits.ts";
 import { pack } from "../engine/store/packing.ts";
@@ -30,7 +32,7 @@ import {
   type Write,
 } from "../engine/store/store.ts";
 import { call, untilDone } from "./calls.ts";
-import { addAction, checkAction, keyCondition, putAction } from "./expressions.ts";
+import { addAction, checkAction, keyCondition, putAction, trimAction } from "./expressions.ts";
 import { type Attributes, indexEntryOf, itemOf, keyAttributes, keyOf } from "./items.ts";
 import { ATTRIBUTES as A, INDEX_NAME } from "./table-layout.ts";
 
@@ -47,6 +49,11 @@ const isEmpty = ({ pk, from = "", to }: Range): boolean =>
   (to !== undefined && (to === "" || Buffer.compare(Buffer.from(from), Buffer.from(to)) > 0));
 
 const nameOf = (stored: Attributes): string => JSON.stringify(keyOf(stored));
+
+function nullIfThrottled(error: Error): null {
+  if (/Throttl|ThroughputExceeded|RequestLimitExceeded/.test(error.name)) return null;
+  throw error;
+}
 
 export class DynamoStore implements Store {
   readonly #client: DynamoDBClient;
@@ -141,6 +148,8 @@ export class DynamoStore implements Store {
         return { Put: putAction(this.#table, write, bytesOf(write.item)) };
       case "add":
         return { Update: addAction(this.#table, write) };
+      case "trim":
+        return { Update: trimAction(this.#table, write) };
       case "delete":
         return { Delete: { TableName: this.#table, Key: keyAttributes(write.key) } };
       case "check":
@@ -158,16 +167,21 @@ export class DynamoStore implements Store {
       await this.#once("DeleteItem", () => this.#client.send(command));
     } else if (write.op === "add") {
       await this.add(write);
+    } else if (write.op === "trim") {
+      const command = new UpdateItemCommand(trimAction(this.#table, write));
+      await this.#once("UpdateItem", () => this.#client.send(command));
     } else {
       const [item] = await this.get([write.key]);
       if ((item?.version ?? 0) !== write.ifVersion) throw new ConflictError("A condition did not hold");
     }
   }
 
-  async add(write: Add): Promise<number> {
+  /** An item that is throttled has more writers than it can take, so waiting would only hold this function. */
+  async add(write: Add): Promise<Item> {
     checkLimits([write]);
-    const command = new UpdateItemCommand({ ...addAction(this.#table, write), ReturnValues: "UPDATED_NEW" });
-    const { Attributes } = await this.#once("UpdateItem", () => this.#client.send(command));
-    return Number(Attributes?.[A.count]?.N);
+    const command = new UpdateItemCommand({ ...addAction(this.#table, write), ReturnValues: "ALL_NEW" });
+    const answer = await this.#once("UpdateItem", () => this.#client.send(command).catch(nullIfThrottled));
+    if (!answer) throw new BusyError("There are too many spends on this meter at once. Try again");
+    return itemOf(answer.Attributes as Attributes);
   }
 }

@@ -1,7 +1,8 @@
 // The storage port's writes and ranges as DynamoDB's expressions.
 import type { ConditionCheck, Put as PutAction, QueryCommandInput, Update } from "@aws-sdk/client-dynamodb";
-import type { Add, Key, Put, Range } from "../engine/store/store.ts";
-import { type Attributes, itemAttributes, keyAttributes, numberValue, textValue } from "./items.ts";
+import { pack } from "../engine/store/packing.ts";
+import type { Add, Key, Put, Range, Trim } from "../engine/store/store.ts";
+import { type Attributes, itemAttributes, keyAttributes, listValue, numberValue, textValue } from "./items.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 
 type Clause = [expression: string, values: Attributes];
@@ -30,16 +31,39 @@ export function putAction(TableName: string, { item, ifVersion, ifCount }: Put, 
   return { TableName, Item: itemAttributes(item, packed), ...(clauses.length > 0 && allOf(clauses)) };
 }
 
-/** It avoids BETWEEN, for which bounds that cross are an error rather than a condition that fails. */
-export function addAction(TableName: string, { key, amount, ifVersion, min, max }: Add): Update {
-  const clauses = [versionIs(ifVersion)];
-  clauses.push([`${A.count} >= :min`, { ":min": numberValue(Math.max(min, Number.MIN_SAFE_INTEGER)) }]);
-  clauses.push([`${A.count} <= :max`, { ":max": numberValue(Math.min(max, Number.MAX_SAFE_INTEGER)) }]);
+const atMost = (name: string, most: number): Clause => [
+  `${name} <= :${name}`,
+  { [`:${name}`]: numberValue(Math.min(most, Number.MAX_SAFE_INTEGER)) },
+];
+
+export function addAction(TableName: string, { key, entry, amount, ifVersion, maxCount, maxStart }: Add): Update {
+  const clauses = [versionIs(ifVersion), atMost(A.count, maxCount), atMost(A.journalStart, maxStart)];
+  if (entry.id) clauses.push([`NOT contains(${A.journalIds}, :id)`, { ":id": textValue(entry.id) }]);
+  const lists = [A.journalIds, A.journalTexts].map((name) => `${name} = list_append(${name}, :${name})`);
+  const values = {
+    [`:${A.journalIds}`]: listValue([entry.id]),
+    [`:${A.journalTexts}`]: listValue([entry.text]),
+    ":amount": numberValue(amount),
+    ":one": numberValue(1),
+  };
   return {
     TableName,
     Key: keyAttributes(key),
-    UpdateExpression: `ADD ${A.count} :amount`,
-    ...allOf(clauses, { ":amount": numberValue(amount) }),
+    UpdateExpression: `SET ${lists.join(", ")} ADD ${A.count} :amount, ${A.journalAdded} :one`,
+    ...allOf(clauses, values),
+  };
+}
+
+export function trimAction(TableName: string, { key, data, entries, ifVersion, ifStart }: Trim): Update {
+  const startIs: Clause = [`${A.journalStart} = :start`, { ":start": numberValue(ifStart) }];
+  const dropped = Array.from({ length: entries }, (_, n) => `${A.journalIds}[${n}], ${A.journalTexts}[${n}]`);
+  const changes = `${A.data} = :data, ${A.journalStart} = :next, ${A.journalAdded} = :zero`;
+  const values = { ":data": { B: pack(data) }, ":next": numberValue(ifStart + entries), ":zero": numberValue(0) };
+  return {
+    TableName,
+    Key: keyAttributes(key),
+    UpdateExpression: `SET ${changes} REMOVE ${dropped.join(", ")}`,
+    ...allOf([versionIs(ifVersion), startIs], values),
   };
 }
 

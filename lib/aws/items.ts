@@ -1,8 +1,8 @@
 // Items and keys to and from DynamoDB's attributes.
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
-import { FORMAT_VERSION } from "../engine/store/format.ts";
+import { formatOf } from "../engine/store/format.ts";
 import { unpack } from "../engine/store/packing.ts";
-import type { IndexEntry, Item, Key } from "../engine/store/store.ts";
+import type { IndexEntry, Item, Journal, Key } from "../engine/store/store.ts";
 import { checkFormat } from "./format.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 
@@ -15,14 +15,30 @@ export const textValue = (text: string): AttributeValue => ({ S: Buffer.from(tex
 
 export const keyAttributes = ({ pk, sk }: Key): Attributes => ({ [A.pk]: textValue(pk), [A.sk]: textValue(sk) });
 
+export const listValue = (texts: readonly string[]): AttributeValue => ({ L: texts.map(textValue) });
+
+const journalAttributes = ({ start, added, entries }: Journal): Attributes => ({
+  [A.journalStart]: numberValue(start),
+  [A.journalAdded]: numberValue(added),
+  [A.journalIds]: listValue(entries.map(({ id }) => id)),
+  [A.journalTexts]: listValue(entries.map(({ text }) => text)),
+});
+
+function journalOf(stored: Attributes): Journal {
+  const texts = stored[A.journalTexts]?.L ?? [];
+  const entries = (stored[A.journalIds]?.L ?? []).map((id, n) => ({ id: id.S as string, text: texts[n]?.S as string }));
+  return { start: Number(stored[A.journalStart]?.N), entries, added: Number(stored[A.journalAdded]?.N) };
+}
+
 export function itemAttributes(item: Item, packed: Uint8Array): Attributes {
-  const { version, count, index, expiresAt } = item;
+  const { version, count, journal, index, expiresAt } = item;
   return {
     ...keyAttributes(item),
-    [A.format]: numberValue(FORMAT_VERSION),
+    [A.format]: numberValue(formatOf(item)),
     [A.version]: numberValue(version),
     [A.data]: { B: packed },
     ...(count !== undefined && { [A.count]: numberValue(count) }),
+    ...(journal && journalAttributes(journal)),
     ...(index && { [A.indexPk]: textValue(index.pk), [A.indexSk]: textValue(index.sk) }),
     ...(expiresAt !== undefined && { [A.expiresAt]: numberValue(expiresAt) }),
   };
@@ -43,6 +59,7 @@ export function itemOf(stored: Attributes): Item {
     version: number(A.version),
     data: unpack(stored[A.data]?.B as Uint8Array),
     ...(stored[A.count] && { count: number(A.count) }),
+    ...(stored[A.journalStart] && { journal: journalOf(stored) }),
     ...(stored[A.indexPk] && { index: indexEntryOf(stored).index }),
     ...(stored[A.expiresAt] && { expiresAt: number(A.expiresAt) }),
   };

@@ -9,6 +9,11 @@ export const ATTRIBUTES = {
   version: "v",
   data: "d",
   count: "n",
+  journalStart: "s",
+  journalAdded: "a",
+  /** Two lists, so that a condition can look for an id. */
+  journalIds: "i",
+  journalTexts: "j",
   expiresAt: "t",
 } as const;
 

@@ -76,9 +76,9 @@ export class EmbeddedStore implements Store {
     this.#apply(writes);
   }
 
-  async add(write: Add): Promise<number> {
+  async add(write: Add): Promise<Item> {
     this.#apply([write]);
-    return this.#read(placeOf(write.key))?.count as number;
+    return this.#read(placeOf(write.key)) as Item;
   }
 
   #apply(writes: readonly Write[]): void {

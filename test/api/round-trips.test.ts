@@ -62,16 +62,23 @@ test("an access check is one read, of the same size after a long history", async
   }
 });
 
-test("a spend is two round trips, and its repeat one", async () => {
+test("a spend is two round trips, and its repeat one, until there are receipts to read", async () => {
   const { billhook } = await setUpApi();
   const call = metered(billhook);
   await call("plans");
   const spend = async (action, idempotencyKey?) =>
     (await call(`usage/api-calls/${action}`, { amount: 1, idempotencyKey })).calls;
 
+  // With a receiver, the first two leave the tasks that announce them.
+  expect(await spend("consume")).toEqual(["get", "write", "write"]);
   expect(await spend("consume")).toEqual(["get", "write"]);
   expect(await spend("consume")).toEqual(["get", "add"]);
-  expect(await spend("consume", "k")).toEqual(["get", "write"]);
+  expect(await spend("consume", "k")).toEqual(["get", "add"]);
   expect(await spend("consume", "k")).toEqual(["get"]);
   expect(await spend("refund")).toEqual(["get", "add"]);
+
+  for (let n = 0; n < 10; n++) await spend("consume");
+  expect(await spend("consume")).toEqual(["get", "add"]);
+  expect(await spend("consume", "other")).toEqual(["get", "get", "add"]);
+  expect(await spend("consume", "k")).toEqual(["get", "get"]);
 });

@@ -1,6 +1,7 @@
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { describe, expect, test } from "vitest";
 import { DynamoStore } from "../../lib/aws/dynamo-store.ts";
+import { BusyError } from "../../lib/engine/refusals.ts";
 import { ConflictError, UnavailableError } from "../../lib/engine/store/errors.ts";
 import { FORMAT_VERSION } from "../../lib/engine/store/format.ts";
 import { pack } from "../../lib/engine/store/packing.ts";
@@ -20,16 +21,19 @@ const stored = (sk: string, format = FORMAT_VERSION) => ({
   d: { B: Buffer.from(pack(sk)).toString("base64") },
 });
 const put = (sk: string) => ({ op: "put", item: { ...key(sk), version: 1, data: sk }, ifVersion: 0 }) as const;
-const add = { op: "add", key: key("a"), amount: 1, ifVersion: 1, min: 0, max: 9 } as const;
+const add = {
+  op: "add",
+  key: key("a"),
+  entry: { id: "i", text: "t" },
+  amount: 1,
+  ifVersion: 1,
+  maxCount: 9,
+  maxStart: 9,
+} as const;
 const cancelled = (...codes: string[]) =>
   refusal("TransactionCanceledException", { CancellationReasons: codes.map((Code) => ({ Code })) });
 
-const BUSY = [
-  "TransactionConflictException",
-  "ThrottlingException",
-  "ProvisionedThroughputExceededException",
-  "RequestLimitExceeded",
-];
+const THROTTLED = ["ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded"];
 
 test("an item is stored in the layout that existing tables hold", async () => {
   const { store, requests } = await setUp(ok());
@@ -39,12 +43,20 @@ test("an item is stored in the layout that existing tables hold", async () => {
   expect(requests).toEqual([{ operation: "PutItem", TableName: "T", Item }]);
 });
 
+test.each(THROTTLED)("a put outlasts %s, and an add is refused at once", async (type) => {
+  const { store, requests } = await setUp(refusal(type), refusal(type), ok());
+  await expect(store.add(add)).rejects.toThrow(BusyError);
+  await store.write([put("a")]);
+  expect(requests).toHaveLength(3);
+});
+
 describe.each([
   ["put", (store) => store.write([put("a")])],
   ["add", (store) => store.add(add)],
 ])("a lone %s", (_, write) => {
-  test.each(BUSY)("outlasts %s, which is not a failed condition", async (type) => {
-    const { store, requests } = await setUp(refusal(type), refusal(type), ok());
+  test("outlasts a transaction, which is not a failed condition", async () => {
+    const met = refusal("TransactionConflictException");
+    const { store, requests } = await setUp(met, met, ok({ Attributes: stored("a") }));
     await write(store);
     expect(requests).toHaveLength(3);
   });
@@ -121,11 +133,11 @@ describe("reading", () => {
 
   test("an item of a newer format is refused by name", async () => {
     const { store } = await setUp(ok({ Item: stored("a", FORMAT_VERSION + 1) }));
-    await expect(store.get([key("a")])).rejects.toThrow(/newer billhook \(format 2\)/);
+    await expect(store.get([key("a")])).rejects.toThrow(/newer billhook \(format 3\)/);
   });
 });
 
-test.each(["AccessDeniedException", "ValidationException", "ResourceNotFoundException"])(
+test.each(["AccessDeniedException", "ResourceNotFoundException"])(
   "%s is an outage that names itself and quotes nothing",
   async (type) => {
     const { store, requests } = await setUp(refusal(type, { message: "about jo@example.com" }));

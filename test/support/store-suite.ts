@@ -3,19 +3,31 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { ConflictError, LimitError } from "../../lib/engine/store/errors.ts";
 import { startingWith } from "../../lib/engine/store/keys.ts";
-import type { Add, Item, Key, Put, Store, Write } from "../../lib/engine/store/store.ts";
+import {
+  type Add,
+  type Item,
+  type Key,
+  MAX_TRIMMED,
+  type Put,
+  type Store,
+  type Write,
+} from "../../lib/engine/store/store.ts";
 
 const item = (key: Key, more: Partial<Item> = {}): Item => ({ ...key, version: 1, data: { at: key.sk }, ...more });
 const put = (one: Item, conditions: Partial<Put> = {}): Put => ({ op: "put", item: one, ...conditions });
 const add = (key: Key, more: Partial<Add> = {}): Add => ({
   op: "add",
   key,
+  entry: { id: "", text: "added" },
   amount: 1,
   ifVersion: 1,
-  min: 0,
-  max: Number.MAX_SAFE_INTEGER,
+  maxCount: Number.POSITIVE_INFINITY,
+  maxStart: Number.POSITIVE_INFINITY,
   ...more,
 });
+const entry = (id: string) => ({ id, text: `of ${id}` });
+const journaled = (key: Key, count: number, ...ids: string[]) =>
+  item(key, { count, journal: { start: 3, entries: ids.map(entry), added: 0 } });
 const range = (length: number) => Array.from({ length }, (_, n) => n);
 /** Text that packs to about this many kilobytes. */
 const noise = (kilobytes: number) => randomBytes(kilobytes * 1024).toString("base64");
@@ -120,15 +132,29 @@ export function storeSuite(name: string, open: () => Store | Promise<Store>): vo
       expect(await store.get([key("a")])).toStrictEqual([item(key("a"))]);
     });
 
-    it("adds only within its bounds, and leaves the version alone", async ({ store, key }) => {
+    it("adds only within its bounds and under a new id, and leaves the version alone", async ({ store, key }) => {
       await expect(write(store, add(key("a"), { ifVersion: 0 }))).rejects.toThrow(ConflictError);
-      await write(store, put(item(key("a"), { count: 5 })));
-      for (const refused of [{ min: 6 }, { max: 4 }, { min: 0, max: -3 }, { ifVersion: 2 }]) {
+      await write(store, put(journaled(key("a"), 5, "first", "")));
+      for (const refused of [{ maxCount: 4 }, { maxStart: 2 }, { entry: entry("first") }, { ifVersion: 2 }]) {
         await expect(write(store, add(key("a"), refused))).rejects.toThrow(ConflictError);
       }
-      await write(store, add(key("a"), { amount: -2, min: 5, max: 5 }));
-      await write(store, add(key("a"), { max: Number.POSITIVE_INFINITY }));
-      expect(await store.get([key("a")])).toEqual([item(key("a"), { count: 4 })]);
+      await write(store, add(key("a"), { entry: entry("fir"), amount: 2, maxCount: 5, maxStart: 3 }));
+      await write(store, add(key("a"), { entry: entry("") }));
+      const journal = { start: 3, entries: ["first", "", "fir", ""].map(entry), added: 2 };
+      expect(await store.get([key("a")])).toEqual([item(key("a"), { count: 8, journal })]);
+    });
+
+    it("trims a journal from the start that it names, and keeps what was added meanwhile", async ({ store, key }) => {
+      const ids = range(MAX_TRIMMED + 1).map(String);
+      const trim = { op: "trim", key: key("a"), data: "new", entries: MAX_TRIMMED, ifVersion: 1, ifStart: 3 } as const;
+      await write(store, put(journaled(key("a"), 5, ...ids)));
+      await write(store, add(key("a"), { entry: entry("late") }));
+      for (const refused of [{ ifStart: 2 }, { ifVersion: 2 }]) {
+        await expect(write(store, { ...trim, ...refused })).rejects.toThrow(ConflictError);
+      }
+      await write(store, trim);
+      const journal = { start: 3 + MAX_TRIMMED, entries: [`${MAX_TRIMMED}`, "late"].map(entry), added: 0 };
+      expect(await store.get([key("a")])).toEqual([item(key("a"), { data: "new", count: 6, journal })]);
     });
 
     it("checks a version without changing anything", async ({ store, key }) => {
@@ -149,7 +175,7 @@ export function storeSuite(name: string, open: () => Store | Promise<Store>): vo
 
   describe(`${name}: atomicity and limits`, () => {
     it("writes nothing when one condition fails", async ({ store, pk, key }) => {
-      const before = [item(key("counted"), { count: 1 }), item(key("kept"))];
+      const before = [journaled(key("counted"), 1), item(key("kept"))];
       await store.write(before.map((one) => put(one)));
       const writes: Write[] = [put(item(key("new"))), add(key("counted")), { op: "delete", key: key("kept") }];
       await expect(store.write([...writes, { op: "check", key: key("x"), ifVersion: 3 }])).rejects.toThrow(
@@ -165,10 +191,14 @@ export function storeSuite(name: string, open: () => Store | Promise<Store>): vo
       expect(winners).toEqual([(await store.get([key("a")]))[0]?.data]);
     });
 
-    it("gives each of many parallel adds its own count, up to the bound", async ({ store, key }) => {
-      await store.write([put(item(key("a"), { count: 0 }))]);
-      const results = await Promise.all(range(20).map(() => store.add(add(key("a"), { max: 11 })).catch((e) => e)));
-      expect(results.filter(Number.isInteger).sort((a, b) => a - b)).toEqual(range(13).slice(1));
+    it("gives each of many parallel adds the item just after it, up to the bound", async ({ store, key }) => {
+      await store.write([put(journaled(key("a"), 0))]);
+      const adding = (n: number) => store.add(add(key("a"), { entry: entry(`${n}`), maxCount: 11 })).catch((e) => e);
+      const results = await Promise.all(range(20).map(adding));
+      const counts = results.flatMap(({ count, journal }, n) =>
+        journal?.entries[count - 1].id === `${n}` ? count : [],
+      );
+      expect(counts.sort((a, b) => a - b)).toEqual(range(13).slice(1));
       expect(results.filter((result) => result instanceof ConflictError)).toHaveLength(8);
     });
 

@@ -4,7 +4,7 @@ import type { Allowance } from "../catalogue/config.ts";
 import { own, sum } from "../common/collections.ts";
 import { fingerprint } from "../common/digest.ts";
 import type { Grant, LimitBalance } from "../wire/wire.ts";
-import { type Holdings, liveExtras } from "./holdings.ts";
+import { type Holdings, liveExtras, totalOf } from "./holdings.ts";
 import { contributionsTo } from "./plans.ts";
 
 export interface MeterTerms {
@@ -20,10 +20,18 @@ const allowances = (catalogue: Catalogue, holdings: Holdings, key: string, now: 
 const totalIncluded = (parts: Allowance[]): number =>
   sum(parts.map(({ included }) => (included === "unlimited" ? Number.MAX_SAFE_INTEGER : included)));
 
-function granted(holdings: Holdings, type: Grant["grantType"], key: string, now: number): number {
-  const all = [...holdings.grants, ...liveExtras(holdings, now).flatMap(({ grants }) => grants)];
-  const matching = all.filter(({ grantType, entitlementKey }) => grantType === type && entitlementKey === key);
-  return sum(matching.map(({ amount }) => amount));
+const lastingGrants = ({ grants, granted = [] }: Holdings): Grant[] => [...grants, ...granted];
+
+const expiringGrants = (holdings: Holdings, now: number): Grant[] =>
+  liveExtras(holdings, now).flatMap(({ grants }) => grants);
+
+const granted = (holdings: Holdings, type: Grant["grantType"], key: string, now: number): number =>
+  totalOf([...lastingGrants(holdings), ...expiringGrants(holdings, now)], type, key);
+
+/** Every credit with no end that was granted and not taken back, spent or not. */
+export function lastingCredits(holdings: Holdings, key: string): number {
+  const given = totalOf(lastingGrants(holdings), "meter_credit", key) + (own(holdings.openingCredits, key) ?? 0);
+  return given - (own(holdings.spentElsewhere, key) ?? 0);
 }
 
 export function hasFeature(catalogue: Catalogue, holdings: Holdings, key: string, now: number): boolean {
@@ -41,17 +49,12 @@ export function limitOf(catalogue: Catalogue, holdings: Holdings, key: string, n
 
 export function meterTerms(catalogue: Catalogue, holdings: Holdings, key: string, now: number): MeterTerms {
   const parts = allowances(catalogue, holdings, key, now);
-  const credits = granted(holdings, "meter_credit", key, now) + (own(holdings.openingCredits, key) ?? 0);
   return {
     included: totalIncluded(parts),
-    credits: credits - (own(holdings.spentElsewhere, key) ?? 0),
+    credits: lastingCredits(holdings, key) + totalOf(expiringGrants(holdings, now), "meter_credit", key),
     overageAllowed: parts.some(({ overage }) => overage?.allowed),
   };
 }
-
-/** Stripe's time on whose anniversary monthly allowances reset: that of the oldest subscription with a product. */
-export const anniversaryOf = ({ subscriptions }: Holdings): number | null =>
-  subscriptions.findLast(({ items }) => items.length > 0)?.anchor ?? null;
 
 const READERS = { feature: hasFeature, limit: limitOf, meter: meterTerms };
 

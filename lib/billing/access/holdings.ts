@@ -1,6 +1,6 @@
 // What a customer holds. With the catalogue and the time, it decides what they may do.
 import type { Allowance } from "../catalogue/config.ts";
-import { compareText, groupBy, own } from "../common/collections.ts";
+import { compareText, groupBy, own, sum } from "../common/collections.ts";
 import type { Grant } from "../wire/wire.ts";
 
 /** Times are Stripe's, in seconds, but for `suspendsAt`. Format 1 has none of the optional fields. */
@@ -62,6 +62,8 @@ export interface Holdings {
   subscriptions: HeldSubscription[];
   /** The total over all purchases that never expire, one for each entitlement. */
   grants: Grant[];
+  /** The same total over the grants made through the API. */
+  granted?: Grant[];
   /** Credits carried over from another system, by meter. */
   openingCredits: Record<string, number>;
   /** By meter: what earlier owners spent of the credits that moved here, less what was spent here of those that left. */
@@ -78,15 +80,19 @@ export function withSubscription(holdings: Holdings, id: string, held: HeldSubsc
   return { ...holdings, subscriptions: subscriptions.sort((a, b) => b.created - a.created || compareText(b.id, a.id)) };
 }
 
-/** Totals move by a purchase's difference, never by an event, so a repeat adds nothing. */
-export function withGrants(holdings: Holdings, before: readonly Grant[], after: readonly Grant[]): Holdings {
+export const totalOf = (grants: readonly Grant[], type: Grant["grantType"], key: string): number =>
+  sum(grants.filter((grant) => grant.grantType === type && grant.entitlementKey === key).map(({ amount }) => amount));
+
+/** Totals move by a difference, never by an event, so a repeat adds nothing. */
+export function movedTotals(current: readonly Grant[], before: readonly Grant[], after: readonly Grant[]): Grant[] {
   const totals = new Map<string, Grant>();
-  for (const grant of [...holdings.grants, ...after, ...before.map((gone) => ({ ...gone, amount: -gone.amount }))]) {
+  const removed = before.map((grant) => ({ ...grant, amount: -grant.amount }));
+  for (const grant of [...current, ...after, ...removed]) {
     const key = `${grant.grantType} ${grant.entitlementKey}`;
     totals.set(key, { ...grant, amount: (totals.get(key)?.amount ?? 0) + grant.amount });
   }
   const sorted = [...totals].sort(([a], [b]) => compareText(a, b)).map(([, grant]) => grant);
-  return { ...holdings, grants: sorted.filter(({ amount }) => amount > 0) };
+  return sorted.filter(({ amount }) => amount > 0);
 }
 
 export const withSpentElsewhere = (holdings: Holdings, key: string, amount: number): Holdings => ({
@@ -101,10 +107,11 @@ export const withExtra = (holdings: Holdings, id: string, extra: Extra | null): 
   return extras.length ? { ...rest, extras } : rest;
 };
 
-const withoutExpiry = ({ grants }: HeldPurchase): Grant[] => grants.filter(({ expiresAt }) => expiresAt === undefined);
+export const lastingGrantsOf = (purchase: HeldPurchase | null): Grant[] =>
+  purchase?.grants.filter(({ expiresAt }) => expiresAt === undefined) ?? [];
 
 /** One extra for each time at which some of a purchase ends. */
-function extrasOf({ id, paidAt, grants }: HeldPurchase): Extra[] {
+export function extrasOf({ id, paidAt, grants }: HeldPurchase): Extra[] {
   const ending = grants.filter(({ expiresAt }) => expiresAt !== undefined);
   return [...groupBy(ending, ({ expiresAt }) => expiresAt as number)].map(([expiresAt, some]) => ({
     id: `${id}#${expiresAt}`,
@@ -116,15 +123,27 @@ function extrasOf({ id, paidAt, grants }: HeldPurchase): Extra[] {
 }
 
 /** What lasts goes into the totals, and what ends stands by itself. */
-export function withPurchase(holdings: Holdings, before: HeldPurchase | null, after: HeldPurchase | null): Holdings {
-  let next = withGrants(holdings, before ? withoutExpiry(before) : [], after ? withoutExpiry(after) : []);
+export function withPurchase(
+  holdings: Holdings,
+  before: HeldPurchase | null,
+  after: HeldPurchase | null,
+  now: number,
+): Holdings {
+  let next = { ...holdings, grants: movedTotals(holdings.grants, lastingGrantsOf(before), lastingGrantsOf(after)) };
   for (const { id } of before ? extrasOf(before) : []) next = withExtra(next, id, null);
-  for (const extra of after ? extrasOf(after) : []) next = withExtra(next, extra.id, extra);
+  for (const extra of after ? extrasOf(after) : []) if (isLive(extra, now)) next = withExtra(next, extra.id, extra);
   return next;
 }
 
+const isLive = ({ expiresAt }: Extra, now: number): boolean => expiresAt === null || now < expiresAt;
+
+export function withoutExpired(holdings: Holdings, now: number): Holdings {
+  const expired = holdings.extras?.filter((extra) => !isLive(extra, now)) ?? [];
+  return expired.reduce((rest, { id }) => withExtra(rest, id, null), holdings);
+}
+
 export const liveExtras = ({ extras = [] }: Holdings, now: number): Extra[] =>
-  extras.filter(({ expiresAt }) => expiresAt === null || now < expiresAt);
+  extras.filter((extra) => isLive(extra, now));
 
 export function liveContract({ contract }: Holdings, now: number): HeldContract | null {
   if (!contract) return null;
@@ -133,9 +152,13 @@ export function liveContract({ contract }: Holdings, now: number): HeldContract 
   return hasStarted && !hasEnded ? contract : null;
 }
 
-/** When time alone next starts or ends an extra or a contract. A subscription has a timer of its own. */
-export function nextChangeAt({ extras = [], contract }: Holdings, now: number): number | null {
-  const times = [...extras.map(({ expiresAt }) => expiresAt), contract?.startsAt, contract?.endsAt];
-  const ahead = times.filter((time): time is number => typeof time === "number" && time > now);
-  return ahead.length ? Math.min(...ahead) : null;
+/** When time alone starts or ends something, in order. */
+export function timesOfChange({ subscriptions, extras = [], contract }: Holdings): number[] {
+  const suspensions = subscriptions.map(({ suspendsAt }) => suspendsAt);
+  const times = [...suspensions, ...extras.map(({ expiresAt }) => expiresAt), contract?.startsAt, contract?.endsAt];
+  return times.filter((time) => typeof time === "number").sort((a, b) => a - b);
 }
+
+/** When time alone next starts or ends an extra or a contract. A subscription has a timer of its own. */
+export const nextChangeAt = (holdings: Holdings, now: number): number | null =>
+  timesOfChange({ ...holdings, subscriptions: [] }).find((time) => time > now) ?? null;

@@ -1,133 +1,201 @@
-// A meter spends its allowance, then credits, then overage. While its terms and period stay the same, the split
-// follows from one running total, which is what lets the store add to it atomically.
-import type { MeterTerms } from "../access/access.ts";
+// A meter is a list of parts, each with what it granted and what was spent of it. This is its shape, and how it reads.
+// It is stored, so a field that is usually empty is left out. Times are epoch milliseconds.
+import { sum } from "../common/collections.ts";
 import { isoFromMs } from "../common/time.ts";
-import type { OveragePeriod, UsageBalance } from "../wire/usage.ts";
-import { type AnniversaryMove, type Cycle, periodAt } from "./periods.ts";
+import type { BalancePart, PartSource, UsageBalance } from "../wire/usage.ts";
+import { earliest, type Reset } from "./periods.ts";
+import { type AllowanceTerms, type ExpiringTerms, nameOfGiver, type OverageTerms, UNLIMITED } from "./terms.ts";
+
+export interface Stock {
+  /** It includes what is held. */
+  spent: number;
+  /** What the meter's current period spent of it, which a refund can give back. */
+  recent: number;
+}
+
+export interface Credits extends Stock {
+  granted: number;
+  /** What the period before ended on, which a refund can still give back. */
+  earlier?: number;
+}
+
+export interface Tally {
+  consumed: number;
+  overage: number;
+}
+
+export interface RunningAllowance extends Stock {
+  terms: AllowanceTerms;
+  start: number;
+  end: number | null;
+  rollover?: Credits;
+  restartedAt?: number;
+  /** The thresholds announced in this period. */
+  alerted?: number[];
+  /** What this period had counted when it last stopped leading. */
+  closed?: Tally;
+}
+
+export interface ExpiringCredits extends Credits, ExpiringTerms {
+  /** What was spent of it and then lost its payment, and has been charged to the credits that last. */
+  charged?: number;
+}
+
+export interface Period extends Tally {
+  /** The terms on which overage was last taken. */
+  billing?: OverageTerms;
+}
+
+/** A period that has ended. Its figures are final once its holds are over. */
+export interface EndedPeriod extends Period {
+  start: number;
+  end: number;
+  subscription?: string;
+  /** Allowance that its holds gave back after its end, which covers its overage. */
+  returned?: number;
+}
+
+/** An amount taken from the part with this name. */
+export type Draw = [part: string, amount: number];
+
+export interface Hold {
+  id: string;
+  amount: number;
+  expiresAt: number;
+  /** What they leave of the amount is held as overage. */
+  draws: Draw[];
+  /** The period's overage when it was taken. */
+  overageBefore?: number;
+  /** The start of its period, once that has ended. */
+  endedPeriod?: number;
+}
 
 export interface Meter {
-  terms: MeterTerms;
-  reset: Cycle["reset"];
-  /** The last move of the anniversary that `periodEnd` allows for. */
-  lastMoveAt: number;
-  periodStart: number;
-  periodEnd: number | null;
+  /** The time that it has been brought up to. */
+  at: number;
+  reset: Reset;
+  alerts: readonly number[];
+  /** The first leads. */
+  allowances: RunningAllowance[];
+  /** Those that stopped granting within their period, and may resume. */
+  dormant: RunningAllowance[];
+  expiring: ExpiringCredits[];
+  credits: Credits;
+  overage: OverageTerms | null;
   overageEnabled: boolean;
-  /** These three are of the current period. */
-  allowanceUsed: number;
-  creditsUsed: number;
-  overage: number;
-  /** Credits spent in closed periods. */
-  creditsUsedBefore: number;
-  /** Those of them that were the last thing spent before this period, which a refund can still give back. */
-  creditsRefundable: number;
+  period: Period;
+  /** The end of the last period that had any use. */
+  lastEnd: number;
+  ended: EndedPeriod[];
+  holds: Hold[];
+  debt: number;
 }
 
-/** What holds for a customer's meter now. */
-export interface Conditions {
-  terms: MeterTerms;
-  cycle: Cycle;
-  /** Oldest first. */
-  moves: readonly AnniversaryMove[];
-  lastUsedAt: number;
-  now: number;
+/** Any of a meter's parts, seen alike. */
+export interface Part {
+  name: string;
+  source: PartSource;
+  id: string | null;
+  granted: number;
+  endsAt: number | null;
+  stock: Stock;
 }
 
-const allowanceLeft = (meter: Meter): number => Math.max(0, meter.terms.included - meter.allowanceUsed);
+export const CREDITS = "credits";
 
-export const creditsSpent = (meter: Meter): number => meter.creditsUsedBefore + meter.creditsUsed;
+export const leadOf = (meter: Meter): RunningAllowance => meter.allowances[0] as RunningAllowance;
 
-/** Spent credits whose money went back stay spent, so they count against the next ones. */
-const creditsLeft = (meter: Meter): number => Math.max(0, meter.terms.credits - creditsSpent(meter));
+export const endOf = ({ end, terms }: RunningAllowance): number | null => earliest(end, terms.endsAt);
 
-const consumedOf = (meter: Meter): number => meter.allowanceUsed + meter.creditsUsed + meter.overage;
-
-export function newMeter({ terms, cycle, moves, now }: Conditions): Meter {
-  const { start: periodStart, end: periodEnd } = periodAt(cycle, now);
-  const unused = { allowanceUsed: 0, creditsUsed: 0, overage: 0, creditsUsedBefore: 0, creditsRefundable: 0 };
-  const lastMoveAt = moves.at(-1)?.at ?? 0;
-  return { terms, reset: cycle.reset, lastMoveAt, periodStart, periodEnd, overageEnabled: false, ...unused };
+/** Each period has a name of its own, so that nothing is given back to a later one. */
+export function allowancePart(allowance: RunningAllowance): Part {
+  const { terms, start } = allowance;
+  const { source, id = null, included: granted } = terms;
+  return { name: `${nameOfGiver(terms)}@${start}`, source, id, granted, endsAt: endOf(allowance), stock: allowance };
 }
 
-/** The most that can be spent. */
-export function spendable(meter: Meter): number {
-  const hasOverage = meter.terms.overageAllowed && meter.overageEnabled;
-  return hasOverage ? Number.MAX_SAFE_INTEGER - consumedOf(meter) : allowanceLeft(meter) + creditsLeft(meter);
+export function rolloverParts({ terms, rollover }: RunningAllowance): Part[] {
+  if (!rollover) return [];
+  const { id = null, endsAt = null } = terms;
+  const name = `${nameOfGiver(terms)}@rollover`;
+  return [{ name, source: "rollover", id, granted: rollover.granted, endsAt, stock: rollover }];
 }
 
-export function spend(meter: Meter, amount: number): Meter {
-  const allowance = Math.min(amount, allowanceLeft(meter));
-  const credits = Math.min(amount - allowance, creditsLeft(meter));
-  return {
-    ...meter,
-    allowanceUsed: meter.allowanceUsed + allowance,
-    creditsUsed: meter.creditsUsed + credits,
-    overage: meter.overage + amount - allowance - credits,
-  };
+function expiringPart(stock: ExpiringCredits): Part {
+  const { id: name, source, granted, endsAt } = stock;
+  const [id = name] = name.split("#");
+  return { name, source, id, granted, endsAt, stock };
 }
 
-/** Undoes spending in the reverse order, so a job that fails just after a reset still gets its credits back. */
-export function giveBack(meter: Meter, amount: number): Meter {
-  const overage = Math.min(amount, meter.overage);
-  const credits = Math.min(amount - overage, meter.creditsUsed);
-  const earlierCredits = Math.min(Math.max(0, amount - consumedOf(meter)), meter.creditsRefundable);
-  return {
-    ...meter,
-    creditsUsedBefore: meter.creditsUsedBefore - earlierCredits,
-    creditsRefundable: meter.creditsRefundable - earlierCredits,
-    overage: meter.overage - overage,
-    creditsUsed: meter.creditsUsed - credits,
-    allowanceUsed: Math.max(0, meter.allowanceUsed - (amount - overage - credits)),
-  };
+/** In the order of spending: what ends soonest, then rollover, then what never ends. */
+export function partsOf({ allowances, expiring, credits }: Meter): Part[] {
+  const ending = [...allowances.map(allowancePart), ...expiring.map(expiringPart)];
+  // Nothing else is touched while there is no limit.
+  const rankOf = ({ granted, endsAt }: Part): number => (granted === UNLIMITED ? 0 : (endsAt ?? UNLIMITED));
+  return [
+    ...ending.sort((a, b) => rankOf(a) - rankOf(b)),
+    ...allowances.flatMap(rolloverParts),
+    { name: CREDITS, source: "credits", id: null, granted: credits.granted, endsAt: null, stock: credits },
+  ];
 }
 
-/**
- * A read writes nothing, so the end must follow from what is stored and be the same at any later time. Each move of the
- * anniversary that fell within the period moves its end, so that a plan change resets nothing.
- */
-function endOfPeriod(meter: Meter, { cycle, moves, lastUsedAt }: Conditions): number | null {
-  const { reset } = meter;
-  let end = meter.periodEnd;
-  for (const { at, anniversary } of moves) {
-    if (reset !== "monthly" || at <= meter.lastMoveAt || at >= (end as number)) continue;
-    end = periodAt({ reset, anniversary }, Math.max(at, meter.periodStart)).end;
-  }
-  if (cycle.reset === reset) return end;
-  // The config has changed how it resets, and the earlier of the two ends holds.
-  const ends = [end, periodAt(cycle, lastUsedAt).end].filter((time) => time !== null);
-  return Math.min(...ends);
+export const remainingOf = ({ granted, stock }: Part): number =>
+  granted === UNLIMITED ? UNLIMITED : Math.max(0, granted - stock.spent);
+
+export const remainingIn = (meter: Meter): number => Math.min(UNLIMITED, sum(partsOf(meter).map(remainingOf)));
+
+export const includedIn = ({ allowances }: Meter): number =>
+  Math.min(UNLIMITED, sum(allowances.map(({ terms }) => terms.included)));
+
+export const totalDrawn = (draws: readonly Draw[]): number => sum(draws.map(([, amount]) => amount));
+
+/** The holds of the ended period with this start, or else of the current one. */
+export const holdsOf = ({ holds }: Meter, period?: EndedPeriod): Hold[] =>
+  holds.filter(({ endedPeriod }) => endedPeriod === period?.start);
+
+export const overageHeldBy = (holds: readonly Hold[]): number =>
+  sum(holds.map(({ amount, draws }) => amount - totalDrawn(draws)));
+
+/** The leading allowance's whole period, even if it was interrupted. */
+export function tallyOf(meter: Meter): Tally {
+  const { consumed = 0, overage = 0 } = leadOf(meter).closed ?? {};
+  return { consumed: consumed + meter.period.consumed, overage: overage + meter.period.overage };
 }
 
-/** Brings a meter up to the present, and gives the period that this closed if it had overage. */
-export function advance(meter: Meter, conditions: Conditions): { meter: Meter; closed: OveragePeriod | null } {
-  const fresh = newMeter(conditions);
-  const periodEnd = endOfPeriod(meter, conditions);
-  if (periodEnd === null || conditions.now < periodEnd) {
-    const { terms, reset, lastMoveAt } = fresh;
-    return { meter: { ...meter, terms, reset, lastMoveAt, periodEnd }, closed: null };
-  }
-  const { overage, overageEnabled } = meter;
-  const bounds = { periodStart: isoFromMs(meter.periodStart), periodEnd: isoFromMs(periodEnd) };
-  return {
-    meter: {
-      ...fresh,
-      periodStart: Math.max(fresh.periodStart, periodEnd),
-      overageEnabled,
-      creditsUsedBefore: creditsSpent(meter),
-      creditsRefundable: overage > 0 ? 0 : meter.creditsUsed,
-    },
-    closed: overage > 0 ? { ...bounds, consumed: consumedOf(meter), overage } : null,
-  };
+export function overageRoom(meter: Meter): number {
+  if (!meter.overage || !meter.overageEnabled) return 0;
+  const taken = tallyOf(meter).overage + overageHeldBy(holdsOf(meter));
+  return Math.max(0, (meter.overage.max ?? UNLIMITED) - taken);
+}
+
+const heldIn = ({ holds }: Meter): number => sum(holds.map(({ amount }) => amount));
+
+/** How much more can be counted before a total would lose its precision. */
+export const countable = (meter: Meter): number => UNLIMITED - tallyOf(meter).consumed - heldIn(meter) - meter.debt;
+
+/** The most that can be consumed or held. */
+export const spendable = (meter: Meter): number => Math.min(countable(meter), remainingIn(meter) + overageRoom(meter));
+
+const isoOrNull = (time: number | null): string | null => (time === null ? null : isoFromMs(time));
+
+function viewOf(part: Part): BalancePart {
+  const { source, id, granted, endsAt } = part;
+  return { source, id, granted, remaining: remainingOf(part), expiresAt: isoOrNull(endsAt) };
 }
 
 export function balanceOf(meter: Meter): UsageBalance {
+  const included = includedIn(meter);
+  const parts = partsOf(meter).map(viewOf);
   return {
-    balance: allowanceLeft(meter) + creditsLeft(meter),
-    included: meter.terms.included,
-    consumed: consumedOf(meter),
-    overage: meter.overage,
-    overageAllowed: meter.terms.overageAllowed,
-    overageEnabled: meter.overageEnabled,
-    resets: meter.periodEnd === null ? null : isoFromMs(meter.periodEnd),
+    balance: remainingIn(meter),
+    included,
+    ...tallyOf(meter),
+    overageAllowed: meter.overage !== null,
+    overageEnabled: meter.overage !== null && meter.overageEnabled,
+    resets: isoOrNull(leadOf(meter).end),
+    held: heldIn(meter),
+    debt: meter.debt,
+    unlimited: included === UNLIMITED,
+    parts: parts.filter(({ granted, remaining }) => granted > 0 || remaining > 0),
   };
 }

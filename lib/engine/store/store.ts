@@ -14,6 +14,21 @@ export interface Key {
   sk: string;
 }
 
+export interface JournalEntry {
+  /** No two entries of a journal share an id, unless it is empty. */
+  id: string;
+  text: string;
+}
+
+/** A list on an item, which many writers can add to at once with no transaction. Entries are numbered from 0. */
+export interface Journal {
+  /** The number of its first entry, which is how many have been trimmed off. */
+  start: number;
+  entries: JournalEntry[];
+  /** How many were added since it was last trimmed or put. */
+  added: number;
+}
+
 export interface Item<Data = unknown> extends Key {
   /** Starts at 1. An item that does not exist has version 0. */
   version: number;
@@ -21,6 +36,7 @@ export interface Item<Data = unknown> extends Key {
   data: Data;
   /** A number that `add` changes in place, leaving the version alone. */
   count?: number;
+  journal?: Journal;
   /** The item's place in the one secondary index, if it has one. */
   index?: Key;
   /** Epoch seconds after which the store may delete the item, which stays readable until it does. */
@@ -35,17 +51,32 @@ export interface Put {
   ifCount?: number;
 }
 
-/** Adds `amount` to an item's count, provided that the count before lies within `min` and `max`. */
+/** Adds an entry to an item's journal, unless its id is there, and `amount` to the item's count. */
 export interface Add {
   op: "add";
   key: Key;
+  entry: JournalEntry;
   amount: number;
   ifVersion: number;
-  min: number;
-  max: number;
+  /** The most that the count and the journal's start may be before. */
+  maxCount: number;
+  maxStart: number;
 }
 
-export type Write = Put | Add | { op: "delete"; key: Key } | { op: "check"; key: Key; ifVersion: number };
+export const MAX_TRIMMED = 100;
+
+/** Replaces an item's data and drops the first entries of its journal. It leaves the version alone, so no `add` fails. */
+export interface Trim {
+  op: "trim";
+  key: Key;
+  data: unknown;
+  /** From 1 to `MAX_TRIMMED`, and no more than the journal has. */
+  entries: number;
+  ifVersion: number;
+  ifStart: number;
+}
+
+export type Write = Put | Add | Trim | { op: "delete"; key: Key } | { op: "check"; key: Key; ifVersion: number };
 
 /** Sort keys compare by their UTF-8 bytes. Both bounds are inclusive. */
 export interface Range {
@@ -79,8 +110,8 @@ export interface ReadStore {
 export interface Store extends ReadStore {
   /** All or nothing, with at most one write for each item. Throws `ConflictError` or `LimitError`. */
   write(writes: readonly Write[]): Promise<void>;
-  /** One `add` on its own, which returns the count after it. Throws `ConflictError`. */
-  add(write: Add): Promise<number>;
+  /** One `add` on its own, which returns the item after it. Throws `ConflictError`, or at once `BusyError`. */
+  add(write: Add): Promise<Item>;
 }
 
 export const keyOfWrite = (write: Write): Key => (write.op === "put" ? write.item : write.key);

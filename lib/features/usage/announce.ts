@@ -1,29 +1,108 @@
-// Sends `usage.updated` for as long as a meter keeps moving, at most once in each interval.
+// Sends `usage.updated`, at most once in each interval, and always after the last change.
+//
+// A spend that comes alone leaves a task that announces once and writes nothing else. The task is stored first, with no
+// transaction, so no crash can lose it. Spends that follow start a task that announces for as long as the meter moves.
+import { randomBytes } from "node:crypto";
 import { fingerprint } from "../../billing/common/digest.ts";
-import { SECOND_MS } from "../../billing/common/time.ts";
+import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
 import { nextTime } from "../../billing/events/stamping.ts";
+import type { MeterAddress } from "../../billing/usage/closing.ts";
 import { balanceOf } from "../../billing/usage/meter.ts";
+import type { EventFilter } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
-import { getOne } from "../../engine/store/reading.ts";
+import { putTask } from "../../engine/ledger.ts";
+import type { Context, Secrets } from "../../engine/ports.ts";
+import type { Put } from "../../engine/store/store.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
+import { anyTakes, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
 import { customers } from "../../pipeline/records/records.ts";
-import { type MeterRecord, meterKey, readMeter, rewriteMeter } from "./meters.ts";
+import { type MeterNotes, type MeterReading, meterOf, readAccount, readMeterIn } from "./meters.ts";
+import { rewriteMeter } from "./rewrite.ts";
 
-const INTERVAL_MS = 10 * SECOND_MS;
+/** The event is stamped up to a few milliseconds early, and two must still be 10 s apart. */
+const INTERVAL_MS = 10 * SECOND_MS + 250;
+/** How long a lone spend's task has to announce it, before the next announcement would come too close. */
+const LONE_WINDOW_MS = 3 * SECOND_MS;
+
+/** By deployment, until when a receiver is taken to be there. That there is none is never remembered. */
+const watchedUntil = new WeakMap<Secrets, number>();
+
+const takesUsage = ({ events }: { events: EventFilter }): boolean => events === "*" || events.includes("usage.updated");
+
+/** A meter, and whether any receiver takes its `usage.updated`. */
+export async function readForWriting(
+  context: Context,
+  { customerId, key }: MeterAddress,
+): Promise<{ reading: MeterReading; isWatched: boolean }> {
+  const { settings, secrets, clock } = context;
+  const isDeclared = [...settings.catalogue.receivers, ...settings.destinations].some(takesUsage);
+  const isKnown = isDeclared || clock.now() < (watchedUntil.get(secrets) ?? 0);
+  const account = await readAccount(context, customerId, [key], isKnown ? [] : [receivers.key]);
+  const isRegistered = anyTakes((account.extra[0]?.data as Receiver[] | undefined) ?? [], "usage.updated");
+  if (isRegistered) watchedUntil.set(secrets, account.now + MINUTE_MS);
+  return { reading: meterOf(account, key), isWatched: isKnown || isRegistered };
+}
+
+/** What a rewrite of the meter does for its change to be announced. */
+export interface AnnouncementPlan {
+  notes: Partial<MeterNotes>;
+  /** To be written before the meter. */
+  before?: Put;
+  /** To be written in one transaction with it. */
+  along?: Put[];
+}
+
+/** Null if a task will see the change anyway. */
+export function planAnnouncement(
+  address: MeterAddress,
+  { stored, notes, meter: { at: now } }: MeterReading,
+  mayGoAlone: boolean,
+): AnnouncementPlan | null {
+  if (notes.announcing) return null;
+  const nextAt = notes.lone ? notes.lone.at + LONE_WINDOW_MS + INTERVAL_MS : now;
+  if (nextAt > now || !mayGoAlone) {
+    const task = putTask({ kind: "announceUsage", ...address, sent: null }, Math.max(now, nextAt));
+    return { notes: { announcing: true }, along: [task] };
+  }
+  const token = randomBytes(6).toString("base64url");
+  const before = putTask({ kind: "announceLoneSpend", ...address, token, version: stored?.version ?? 0 }, now);
+  return { notes: { lone: { token, at: now } }, before };
+}
+
+async function timeOfEvent(commit: Commit, customerId: string): Promise<number> {
+  return nextTime(commit.now, [(await commit.peek(customers, customerId)).clock]);
+}
+
+export async function announceLoneSpend(commit: Commit, task: TaskOf<"announceLoneSpend">): Promise<void> {
+  const { customerId, key, token, version } = task;
+  const address = { customerId, key };
+  const reading = await readMeterIn(commit, customerId, key);
+  const { lone, announcing } = reading.notes;
+  if (lone?.token !== token) {
+    // The spend may still be on its way. A new version makes it try again, and leave another task.
+    const isUnchanged = (reading.stored?.version ?? 0) === version;
+    for (const write of isUnchanged ? rewriteMeter(address, reading) : []) commit.write(write);
+    return;
+  }
+  if ((await timeOfEvent(commit, customerId)) <= lone.at + LONE_WINDOW_MS) {
+    commit.emit({ type: "usage.updated", data: { ...address, balance: balanceOf(reading.meter) } });
+  } else if (!announcing) {
+    for (const write of rewriteMeter(address, reading, { notes: { announcing: true } })) commit.write(write);
+    commit.spawn({ kind: "announceUsage", ...address, sent: null });
+  }
+}
 
 export async function announceUsage(commit: Commit, task: TaskOf<"announceUsage">): Promise<void> {
   const { customerId, key } = task;
-  const customer = await commit.peek(customers, customerId);
-  const stored = await getOne<MeterRecord>(commit.store, meterKey(customerId, key));
-  const reading = readMeter(commit.catalogue, customer, key, stored, commit.now);
+  const reading = await readMeterIn(commit, customerId, key);
   const balance = balanceOf(reading.meter);
   const sent = fingerprint(balance);
   if (sent === task.sent) {
     // A spend that slips in makes this write fail, and the retry then announces it.
-    const atRest = { meter: reading.meter, announcing: false, writtenAt: commit.now };
-    for (const write of rewriteMeter(customerId, key, reading, atRest)) commit.write(write);
+    for (const write of rewriteMeter({ customerId, key }, reading, { notes: { announcing: false } }))
+      commit.write(write);
     return;
   }
   commit.emit({ type: "usage.updated", data: { customerId, key, balance } });
-  commit.spawn({ ...task, sent }, nextTime(commit.now, [customer.clock]) + INTERVAL_MS);
+  commit.spawn({ ...task, sent }, (await timeOfEvent(commit, customerId)) + INTERVAL_MS);
 }

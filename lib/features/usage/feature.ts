@@ -1,17 +1,42 @@
+import type { MeterAddress } from "../../billing/usage/closing.ts";
+import type { Change } from "../../billing/wire/wire.ts";
+import type { Commit } from "../../engine/commit.ts";
+import type { TaskOf } from "../../engine/tasks.ts";
 import type { Feature } from "../../pipeline/projector/features.ts";
-import { announceUsage } from "./announce.ts";
-import { moveSpentCredits } from "./moved-credits.ts";
+import { customers } from "../../pipeline/records/records.ts";
+import { announceLoneSpend, announceUsage } from "./announce.ts";
+import { moveSpentCredits } from "./moves.ts";
+import { applyNewTerms } from "./new-terms.ts";
+import { closePeriods, indexPeriods, rebuildMeters } from "./upkeep.ts";
 
 interface UsageTasks {
   /** `sent` is the fingerprint of the balance that was last announced. */
-  announceUsage: { customerId: string; key: string; sent: string | null };
+  announceUsage: MeterAddress & { sent: string | null };
+  /** `version` is the meter's before the spend, which leaves `token` on it. */
+  announceLoneSpend: MeterAddress & { token: string; version: number };
+  /** Sends events that a write to a meter decided. */
+  announceChanges: { changes: Change[] };
+  closePeriods: MeterAddress;
+  indexPeriods: MeterAddress & { after?: string };
 }
 
 declare module "../../engine/tasks.ts" {
   interface Tasks extends UsageTasks {}
 }
 
+function announceChanges(commit: Commit, { changes }: TaskOf<"announceChanges">): void {
+  for (const change of changes) commit.emit(change);
+}
+
 export const usage: Feature<keyof UsageTasks> = {
-  tasks: { announceUsage: { run: announceUsage } },
+  tasks: {
+    announceUsage: { run: announceUsage },
+    announceLoneSpend: { run: announceLoneSpend },
+    announceChanges: { run: announceChanges },
+    closePeriods: { run: closePeriods },
+    indexPeriods: { run: indexPeriods },
+  },
   beforeCustomersSettle: [moveSpentCredits],
+  afterCustomersSettle: [applyNewTerms],
+  rebuilds: [{ name: "meters", table: customers, run: rebuildMeters }],
 };

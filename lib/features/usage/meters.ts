@@ -1,57 +1,118 @@
-// A meter's item, and how it reads now. The item's count is what has been spent since its data was last written.
-import { anniversaryOf, meterTerms } from "../../billing/access/access.ts";
+// A meter's item, and how it reads now. Its data is the meter as of some entry of its journal, and the later entries
+// are applied to that in order.
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import { own } from "../../billing/common/collections.ts";
-import { digest } from "../../billing/common/digest.ts";
-import { advance, type Conditions, type Meter, newMeter, spend } from "../../billing/usage/meter.ts";
-import type { OveragePeriod } from "../../billing/wire/usage.ts";
+import { advance, type Conditions } from "../../billing/usage/advance.ts";
+import type { PeriodRecord } from "../../billing/usage/closing.ts";
+import { carryOver, type Format1Meter } from "../../billing/usage/format-1.ts";
+import type { Meter } from "../../billing/usage/meter.ts";
+import { applyOperations } from "../../billing/usage/operations.ts";
+import type { Commit } from "../../engine/commit.ts";
 import type { Context } from "../../engine/ports.ts";
-import { refOf, startingWith } from "../../engine/store/keys.ts";
-import { itemPage, type Page } from "../../engine/store/reading.ts";
-import type { Item, Key, Put } from "../../engine/store/store.ts";
+import { ConflictError } from "../../engine/store/errors.ts";
+import { RETENTION_MS, refOf } from "../../engine/store/keys.ts";
+import { getOne } from "../../engine/store/reading.ts";
+import type { Item, Journal, JournalEntry, Key } from "../../engine/store/store.ts";
 import { recordKey, withDefaults } from "../../engine/store/tables.ts";
 import { type CustomerRecord, customers } from "../../pipeline/records/records.ts";
+import { operationOf } from "./entries.ts";
 
-export interface MeterRecord {
-  meter: Meter;
+/** What is kept beside the meter itself. */
+export interface MeterNotes {
+  /** The version of the customer's record whose terms the meter has. An older one must not be applied to it. */
+  customerVersion: number;
+  /** When the timer that closes its period is due. */
+  timerAt?: number;
   /** A task is under way that will announce the balance, so a spend need not start one. */
+  announcing?: boolean;
+  /** The last spend that came alone, and left a task to announce it once. */
+  lone?: { token: string; at: number };
+  /** Until then, a key may have a receipt of format 1. */
+  format1Until?: number;
+}
+
+export interface MeterRecord extends MeterNotes {
+  meter: Meter;
+  /** The number of the first entry that `meter` does not include. */
+  appliedTo: number;
+}
+
+export type MeterItem = Item<MeterRecord> & { journal: Journal; count: number };
+
+interface Format1Record {
+  meter: Format1Meter;
   announcing: boolean;
   writtenAt: number;
 }
 
 export interface MeterReading {
-  stored: Item<MeterRecord> | undefined;
+  /** In either format. */
+  stored: Item | undefined;
   meter: Meter;
-  /** A period with overage that has ended but is not written down yet. */
-  closed: OveragePeriod | null;
+  /** The meter as stored, before time and new terms were applied. Undefined if it has no journal yet. */
+  asStored: Meter | undefined;
+  notes: MeterNotes;
+  /** A period of format 1 that has ended but is not written down yet. */
+  unwritten: PeriodRecord[];
+}
+
+export interface VersionedCustomer {
+  record: CustomerRecord;
+  version: number;
 }
 
 export const meterKey = (customerId: string, key: string): Key => ({
-  pk: refOf("customer", customerId),
+  pk: refOf(customers.kind, customerId),
   sk: `meter#${key}`,
 });
 
-const overageList = (key: string): string => `overage#${digest(key, 16)}#`;
+export const hasJournal = (item: Item | undefined): item is MeterItem => item?.journal !== undefined;
+
+export const endOfJournal = ({ start, entries }: Journal): number => start + entries.length;
+
+/** The entries that an item's data does not include, up to the one numbered `to`. */
+export const unappliedEntries = ({ data, journal }: MeterItem, to = endOfJournal(journal)): JournalEntry[] =>
+  journal.entries.slice(data.appliedTo - journal.start, to - journal.start);
+
+export function meterIn(item: MeterItem, to?: number): Meter {
+  const operations = unappliedEntries(item, to).flatMap((entry) => operationOf(entry) ?? []);
+  return applyOperations(item.data.meter, operations);
+}
+
+export function conditionsOf(catalogue: Catalogue, customer: CustomerRecord, key: string, now: number): Conditions {
+  return { catalogue, holdings: customer.holdings, key, since: own(customer.termsChangedAt, key), now };
+}
 
 export function readMeter(
   catalogue: Catalogue,
-  { holdings, anniversaryMoves }: CustomerRecord,
+  { record: customer, version: customerVersion }: VersionedCustomer,
   key: string,
-  stored: Item<MeterRecord> | undefined,
+  stored: Item | undefined,
   now: number,
 ): MeterReading {
-  const reset = own(catalogue.entitlements, key)?.reset ?? null;
-  const conditions: Conditions = {
-    terms: meterTerms(catalogue, holdings, key, now),
-    cycle: { reset, anniversary: reset === "monthly" ? anniversaryOf(holdings) : null },
-    moves: anniversaryMoves,
-    // A count is folded into the data within seconds of the last spend.
-    lastUsedAt: stored && !stored.count ? stored.data.writtenAt : now,
-    now,
-  };
-  if (!stored) return { stored, meter: newMeter(conditions), closed: null };
-  return { stored, ...advance(spend(stored.data.meter, stored.count ?? 0), conditions) };
+  const conditions = conditionsOf(catalogue, customer, key, now);
+  if (hasJournal(stored)) {
+    const { meter: _, appliedTo: __, ...notes } = stored.data;
+    const asStored = meterIn(stored);
+    const meter = advance(asStored, conditions);
+    return { stored, meter, asStored, notes: { ...notes, customerVersion }, unwritten: [] };
+  }
+  const unjournaled = { stored, asStored: undefined };
+  if (!stored)
+    return { ...unjournaled, meter: advance(undefined, conditions), notes: { customerVersion }, unwritten: [] };
+
+  const { count = 0, data } = stored as Item<Format1Record>;
+  // A count was folded into the data within seconds of the last spend.
+  const lastUsedAt = count ? now : data.writtenAt;
+  const state = { meter: data.meter, count, lastUsedAt, moves: customer.anniversaryMoves };
+  const { meter, closed } = carryOver(state, conditions);
+  const notes = { customerVersion, announcing: data.announcing, format1Until: now + RETENTION_MS };
+  return { ...unjournaled, meter, notes, unwritten: closed };
 }
+
+/** One read of several items is no snapshot, so a meter can be newer than the customer that came with it. */
+const isNewerThan = (customerVersion: number, item: Item | undefined): boolean =>
+  hasJournal(item) && item.data.customerVersion > customerVersion;
 
 export interface Account {
   customer: CustomerRecord;
@@ -62,55 +123,42 @@ export interface Account {
 
 /** A customer, some of their meters and any `extra` items, in one read. */
 export async function readAccount(
-  { store, settings, clock }: Context,
+  { store, settings, clock }: Pick<Context, "store" | "settings" | "clock">,
   customerId: string,
   meterKeys: readonly string[],
   extra: readonly Key[] = [],
 ): Promise<Account> {
-  const keys = [recordKey("customer", customerId), ...meterKeys.map((key) => meterKey(customerId, key)), ...extra];
-  const [stored, ...items] = await store.get(keys);
-  const customer = withDefaults(customers, stored?.data);
-  const read = (key: string, n: number): [string, MeterReading] => [
-    key,
-    readMeter(settings.catalogue, customer, key, items[n] as Item<MeterRecord> | undefined, clock.now()),
-  ];
-  return { customer, meters: new Map(meterKeys.map(read)), extra: items.slice(meterKeys.length), now: clock.now() };
+  const customerKey = recordKey(customers.kind, customerId);
+  const [first, ...items] = await store.get([
+    customerKey,
+    ...meterKeys.map((key) => meterKey(customerId, key)),
+    ...extra,
+  ]);
+  const isOutdated = items.some((item) => isNewerThan(first?.version ?? 0, item));
+  const stored = isOutdated ? await getOne(store, customerKey) : first;
+  const customer = { record: withDefaults(customers, stored?.data), version: stored?.version ?? 0 };
+  const now = clock.now();
+  const meters = new Map(meterKeys.map((key, n) => [key, readMeter(settings.catalogue, customer, key, items[n], now)]));
+  return { customer: customer.record, meters, extra: items.slice(meterKeys.length), now };
 }
 
 export const meterOf = ({ meters }: Account, key: string): MeterReading => meters.get(key) as MeterReading;
 
-/** Newest first. The cursor is the start of the last period given. */
-export async function listOverage(
-  context: Context,
-  customerId: string,
-  key: string,
-  limit: number,
-  after?: string,
-): Promise<Page<OveragePeriod>> {
-  const { closed } = meterOf(await readAccount(context, customerId, [key]), key);
-  const list = overageList(key);
-  const range = { pks: [refOf("customer", customerId)], ...startingWith(list), descending: true, limit };
-  const stored = await itemPage<OveragePeriod>(context.store, { ...range, after: after && list + after });
-  const written = stored.rows.map(({ data }) => data);
-  const isUnwritten = closed && !after && written[0]?.periodStart !== closed.periodStart;
-  const rows = isUnwritten ? [closed, ...written] : written;
-  return {
-    rows: rows.slice(0, limit),
-    next: stored.next || rows.length > limit ? rows[limit - 1]?.periodStart : undefined,
-  };
+/** A commit reads each meter once, so that all that it decides rests on the version that it writes over. */
+const itemsRead = new WeakMap<Commit, Map<string, Promise<Item | undefined>>>();
+
+function readOnce(commit: Commit, key: Key): Promise<Item | undefined> {
+  const known = itemsRead.get(commit) ?? new Map<string, Promise<Item | undefined>>();
+  const name = JSON.stringify(key);
+  const item = known.get(name) ?? getOne(commit.store, key);
+  itemsRead.set(commit, known.set(name, item));
+  return item;
 }
 
-/** Writes a meter afresh, provided that nothing was spent since it was read, and with it the period that it closed. */
-export function rewriteMeter(
-  customerId: string,
-  key: string,
-  { stored, closed }: MeterReading,
-  data: MeterRecord,
-): Put[] {
-  const at = meterKey(customerId, key);
-  const version = stored?.version ?? 0;
-  const item = { ...at, version: version + 1, data, count: 0 };
-  const put: Put = { op: "put", item, ifVersion: version, ...(stored && { ifCount: stored.count ?? 0 }) };
-  if (!closed) return [put];
-  return [put, { op: "put", item: { pk: at.pk, sk: overageList(key) + closed.periodStart, version: 1, data: closed } }];
+/** A meter under what the customer held before this commit. */
+export async function readMeterIn(commit: Commit, customerId: string, key: string): Promise<MeterReading> {
+  const [stored] = await Promise.all([readOnce(commit, meterKey(customerId, key)), commit.peek(customers, customerId)]);
+  const { before = customers.blank, version = 0 } = commit.seen(customers).find(({ id }) => id === customerId) ?? {};
+  if (isNewerThan(version, stored)) throw new ConflictError("The customer has changed");
+  return readMeter(commit.catalogue, { record: before, version }, key, stored, commit.now);
 }

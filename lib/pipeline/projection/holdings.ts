@@ -1,12 +1,17 @@
 // Changes what a customer holds, and tells the receivers when that changes their access.
 import { isDeepStrictEqual } from "node:util";
-import { accessFingerprint, anniversaryOf } from "../../billing/access/access.ts";
-import { type HeldPurchase, type Holdings, nextChangeAt, withPurchase } from "../../billing/access/holdings.ts";
-import { withMove } from "../../billing/usage/periods.ts";
+import { accessFingerprint } from "../../billing/access/access.ts";
+import {
+  type HeldPurchase,
+  type Holdings,
+  nextChangeAt,
+  withoutExpired,
+  withPurchase,
+} from "../../billing/access/holdings.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { refOf } from "../../engine/store/keys.ts";
 import { concernKey, type OpenConcern } from "../records/pointers.ts";
-import { customers, heldPurchaseOf, sessions } from "../records/records.ts";
+import { customers } from "../records/records.ts";
 
 export async function changeHoldings(
   commit: Commit,
@@ -18,12 +23,7 @@ export async function changeHoldings(
   const holdings = change(customer.holdings);
   if (isDeepStrictEqual(holdings, customer.holdings)) return;
   const accessTold = customer.accessTold ?? accessFingerprint(catalogue, customer.holdings, now);
-  const anniversary = anniversaryOf(holdings);
-  const hasMoved = anniversary !== anniversaryOf(customer.holdings);
-  const anniversaryMoves = hasMoved
-    ? withMove(customer.anniversaryMoves, { at: now, anniversary })
-    : customer.anniversaryMoves;
-  await commit.update(customers, customerId, { holdings, accessTold, anniversaryMoves });
+  await commit.update(customers, customerId, { holdings, accessTold });
 }
 
 /** What a purchase gave before a commit and gives after it. It may have changed owner. */
@@ -37,21 +37,8 @@ export async function holdPurchase(commit: Commit, { before, after }: PurchaseCh
     if (customerId === undefined) continue;
     const theirs = (purchase: HeldPurchase | null): HeldPurchase | null =>
       purchase?.customerId === customerId ? purchase : null;
-    await changeHoldings(commit, customerId, (holdings) => withPurchase(holdings, theirs(before), theirs(after)));
+    await changeHoldings(commit, customerId, (held) => withPurchase(held, theirs(before), theirs(after), commit.now));
   }
-}
-
-/** For observers: each purchase whose grants or owner this commit changes. */
-export function purchaseChanges(commit: Commit): PurchaseChange[] {
-  const edits = commit.edits(sessions);
-  const before = edits.flatMap((edit) => heldPurchaseOf(edit.before) ?? []);
-  const after = edits.flatMap((edit) => heldPurchaseOf(edit.after) ?? []);
-  const ids = new Set([...before, ...after].map(({ id }) => id));
-  const changes = [...ids].map((id) => ({
-    before: before.find((purchase) => purchase.id === id) ?? null,
-    after: after.find((purchase) => purchase.id === id) ?? null,
-  }));
-  return changes.filter((change) => !isDeepStrictEqual(change.before, change.after));
 }
 
 function noteChangedByUpgrade(commit: Commit, customerId: string): void {
@@ -65,11 +52,20 @@ function noteChangedByUpgrade(commit: Commit, customerId: string): void {
   commit.put(concernKey(concern.kind, customerId), concern);
 }
 
-/** Announces a change of access, and sets a timer for the next one that time alone will bring. */
+/** Sends `entitlements.updated`, unless the commit already does. */
+export function announceAccess(commit: Commit, customerId: string): void {
+  const isAnnounced = commit.announcements.some(
+    ({ change }) => change.type === "entitlements.updated" && change.data.customerId === customerId,
+  );
+  if (!isAnnounced) commit.emit({ type: "entitlements.updated", data: { customerId, reason: "access.changed" } });
+}
+
+/** Drops what has expired, announces a change of access, and sets a timer for the next that time alone will bring. */
 export async function settleAccess(commit: Commit, customerId: string): Promise<void> {
-  const { holdings, accessTold, timerAt = null } = await commit.read(customers, customerId);
+  const { holdings: held, accessTold, timerAt = null } = await commit.read(customers, customerId);
+  const holdings = withoutExpired(held, commit.now);
   const access = accessFingerprint(commit.catalogue, holdings, commit.now);
-  await commit.update(customers, customerId, { accessTold: access });
+  await commit.update(customers, customerId, { holdings, accessTold: access });
 
   const nextAt = nextChangeAt(holdings, commit.now);
   if (nextAt !== null && nextAt !== timerAt) {
@@ -77,10 +73,7 @@ export async function settleAccess(commit: Commit, customerId: string): Promise<
     commit.setTimer({ kind: "refresh", refs: [refOf(customers.kind, customerId)] }, nextAt);
   }
 
-  if (accessTold === null || accessTold === access) return;
-  if (commit.cause.rebuild) noteChangedByUpgrade(commit, customerId);
-  const isAnnounced = commit.announcements.some(
-    ({ change }) => change.type === "entitlements.updated" && change.data.customerId === customerId,
-  );
-  if (!isAnnounced) commit.emit({ type: "entitlements.updated", data: { customerId, reason: "access.changed" } });
+  const hasChanged = accessTold !== null && accessTold !== access;
+  if (hasChanged && commit.cause.rebuild) noteChangedByUpgrade(commit, customerId);
+  if (hasChanged || holdings !== held) announceAccess(commit, customerId);
 }

@@ -65,7 +65,7 @@ export class MemoryStore implements Store {
 
   add = async (write: Add) => {
     this.#apply([write]);
-    return this.item(write.key)?.count as number;
+    return this.item(write.key) as Item;
   };
 
   #apply(writes: readonly Write[]) {

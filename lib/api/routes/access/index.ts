@@ -4,7 +4,6 @@ import * as z from "zod/mini";
 import { limitOf } from "../../../billing/access/access.ts";
 import { has } from "../../../billing/usage/has.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
-import { configureLimit } from "../../../features/customers/requests.ts";
 import { readAccount } from "../../../features/usage/meters.ts";
 import { customers } from "../../../pipeline/records/records.ts";
 import { customerId, entitlement } from "../../http/inputs.ts";
@@ -16,7 +15,7 @@ export const accessRoutes = [
     method: "GET",
     path: "/v1/entitlements/:key/has",
     summary: "Whether a customer has a feature, or any of a limit or meter",
-    forClients: true,
+    openTo: "client",
     input: () => z.object({ key: z.string(), customerId: customerId() }),
     output: () => z.boolean(),
     async handle({ key, customerId }, context) {
@@ -30,7 +29,7 @@ export const accessRoutes = [
     method: "GET",
     path: "/v1/entitlements/:key/limit",
     summary: "A customer's limit",
-    forClients: true,
+    openTo: "client",
     input: () => z.object({ key: z.string(), customerId: customerId() }),
     output: outputs.limit,
     async handle({ key, customerId }, { store, clock, settings: { catalogue } }) {
@@ -50,8 +49,11 @@ export const accessRoutes = [
         autoExpansionEnabled: z.optional(z.boolean()),
       }),
     output: outputs.limit,
-    handle({ key, customerId, ...settings }, context) {
+    audit: { action: "limit.configure" },
+    async handle({ key, customerId, ...settings }, context) {
       entitlement(context.settings.catalogue, key, "limit");
+      // A check does without the projection.
+      const { configureLimit } = await import("../../../features/customers/requests.ts");
       return configureLimit(context, customerId, key, settings);
     },
   }),

@@ -1,0 +1,90 @@
+// The end of a meter's period, and the record that it leaves.
+import { digest, localId } from "../common/digest.ts";
+import { isoFromMs } from "../common/time.ts";
+import type { OveragePeriod } from "../wire/usage.ts";
+import {
+  type EndedPeriod,
+  endOf,
+  holdsOf,
+  leadOf,
+  type Meter,
+  overageHeldBy,
+  type Period,
+  partsOf,
+  tallyOf,
+} from "./meter.ts";
+import { earliest } from "./periods.ts";
+
+export interface MeterAddress {
+  customerId: string;
+  key: string;
+}
+
+/** A period as it is stored. Format 1 has only its bounds and figures. */
+export type PeriodRecord = Pick<OveragePeriod, "periodStart" | "periodEnd" | "consumed" | "overage"> &
+  Partial<Pick<OveragePeriod, "stripeSubscriptionId" | "overagePrice">>;
+
+/** Ends the draft's period, while the allowance that led it still does. */
+export function endPeriod(draft: Meter, at: number): void {
+  const { period } = draft;
+  const lead = leadOf(draft);
+  const holds = holdsOf(draft);
+  for (const credits of [draft.credits, ...draft.expiring]) {
+    if (credits.recent > 0 && period.overage === 0) credits.earlier = credits.recent;
+    else delete credits.earlier;
+  }
+  for (const { stock } of partsOf(draft)) stock.recent = 0;
+  if (period.consumed > 0) lead.closed = tallyOf(draft);
+  draft.period = { consumed: 0, overage: 0 };
+  if (period.consumed === 0 && !holds.length) return;
+
+  const start = Math.max(lead.start, draft.lastEnd);
+  // A period is known by its start, so no two may share one.
+  const end = Math.max(at, start + 1);
+  const { source, id } = lead.terms;
+  draft.ended.push({ ...period, start, end, ...(source === "subscription" && { subscription: id as string }) });
+  draft.lastEnd = end;
+  for (const hold of holds) hold.endedPeriod = start;
+}
+
+function recordOf({ start, end, consumed, overage, returned = 0, billing, subscription }: EndedPeriod): PeriodRecord {
+  return {
+    periodStart: isoFromMs(start),
+    periodEnd: isoFromMs(end),
+    consumed,
+    overage: Math.max(0, overage - returned),
+    stripeSubscriptionId: (billing ? billing.subscription : subscription) ?? null,
+    overagePrice: billing ? { unit: billing.unit, amount: billing.amount, currency: billing.currency } : null,
+  };
+}
+
+/** Takes out the ended periods whose holds are over. One that turned out to have no use leaves no record. */
+export function takeClosed(meter: Meter): { meter: Meter; closed: PeriodRecord[] } {
+  const waiting = meter.ended.filter((period) => holdsOf(meter, period).length > 0);
+  const closed = meter.ended.filter((period) => !waiting.includes(period) && period.consumed > 0);
+  return { meter: { ...meter, ended: waiting }, closed: closed.map(recordOf) };
+}
+
+/** The latest time by which the meter must be looked at again, for a period with overage to close. */
+export function closingDueAt(meter: Meter): number | null {
+  const hasOverage = ({ overage }: Period, ended?: EndedPeriod): boolean =>
+    overage + overageHeldBy(holdsOf(meter, ended)) > 0;
+  const lastLapseOf = (ended: EndedPeriod): number =>
+    Math.max(meter.at, ...holdsOf(meter, ended).map(({ expiresAt }) => expiresAt));
+  const lapses = meter.ended.filter((ended) => hasOverage(ended, ended)).map(lastLapseOf);
+  return earliest(hasOverage(meter.period) ? endOf(leadOf(meter)) : null, ...lapses);
+}
+
+export function periodView({ customerId, key }: MeterAddress, record: PeriodRecord): OveragePeriod {
+  const { periodStart, periodEnd, consumed, overage, stripeSubscriptionId = null, overagePrice = null } = record;
+  return {
+    id: `per_${digest(JSON.stringify([customerId, key, periodStart]), 24)}`,
+    periodStart,
+    periodEnd,
+    consumed,
+    overage,
+    subscriptionId: stripeSubscriptionId && localId("sub", stripeSubscriptionId),
+    stripeSubscriptionId,
+    overagePrice,
+  };
+}

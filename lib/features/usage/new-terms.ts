@@ -1,0 +1,116 @@
+// Joins each commit that changes what a customer holds. A meter works out one change of its terms by itself, from the
+// time that the customer's record notes. So it is written here only if that would give another result: when it has
+// missed an earlier change, or when something moves between customers.
+
+import { groupBy, own } from "../../billing/common/collections.ts";
+import { canonical } from "../../billing/common/digest.ts";
+import { advance, type Conditions } from "../../billing/usage/advance.ts";
+import type { MeterAddress } from "../../billing/usage/closing.ts";
+import type { Meter } from "../../billing/usage/meter.ts";
+import { hasAllowanceOf, type MovingParts, takeAllowances, takePacks, withParts } from "../../billing/usage/moving.ts";
+import { meterKeysOf, termsOf } from "../../billing/usage/terms.ts";
+import type { Commit, Edit } from "../../engine/commit.ts";
+import { type CustomerRecord, customers } from "../../pipeline/records/records.ts";
+import { conditionsOf, hasJournal, type MeterReading, readMeterIn } from "./meters.ts";
+import { type Move, movesIn } from "./moves.ts";
+import { needsClosing, rewriteMeter } from "./rewrite.ts";
+
+/** One customer's meter, as the commit leaves it. */
+interface Revision {
+  customerId: string;
+  reading: MeterReading;
+  meter: Meter;
+  /** It must be written, so that a spend which races the commit has to read again. */
+  isForced: boolean;
+}
+
+const revisedMeters = new WeakMap<Commit, (MeterAddress & { meter: Meter })[]>();
+
+/** Has the commit write this meter, and hold only if nothing was spent since `readMeterIn` read it. */
+export function reviseMeter(commit: Commit, address: MeterAddress, meter: Meter): void {
+  revisedMeters.set(commit, [...(revisedMeters.get(commit) ?? []), { ...address, meter }]);
+}
+
+/** What has come and gone since the last change counts too, since the meter may not have seen it. */
+function hasNewTerms({ catalogue, now }: Commit, { before, after }: Edit<CustomerRecord>, key: string): boolean {
+  if (before.holdings === after.holdings) return false;
+  const termsAt = ({ holdings }: CustomerRecord, at: number): string =>
+    canonical(termsOf(catalogue, holdings, key, at));
+  const times = new Set([now, own(before.termsChangedAt, key) ?? now]);
+  return [...times].some((at) => termsAt(before, at) !== termsAt(after, at));
+}
+
+async function newConditions(commit: Commit, customerId: string, key: string): Promise<Conditions> {
+  return conditionsOf(commit.catalogue, await commit.peek(customers, customerId), key, commit.now);
+}
+
+/** Notes the time of the change, and reads the meter as it was just before. */
+async function beginRevision(commit: Commit, customerId: string, key: string): Promise<Revision> {
+  const { termsChangedAt } = await commit.touch(customers, customerId);
+  const changedAt = Math.max(commit.now, own(termsChangedAt, key) ?? 0);
+  await commit.update(customers, customerId, { termsChangedAt: { ...termsChangedAt, [key]: changedAt } });
+  const reading = await readMeterIn(commit, customerId, key);
+  return { customerId, reading, meter: reading.meter, isForced: false };
+}
+
+/** The old owner's period ends first, so that what it counted stays theirs. */
+async function takeLeaving(
+  commit: Commit,
+  key: string,
+  from: Revision,
+  moves: readonly Move[],
+): Promise<MovingParts[]> {
+  const packs = moves.map((move) => {
+    const [meter, leaving] = takePacks(from.meter, move);
+    from.meter = meter;
+    return leaving;
+  });
+  from.meter = advance(from.meter, await newConditions(commit, from.customerId, key));
+  return moves.map((move, n) => {
+    const [meter, allowances] = takeAllowances(from.meter, move);
+    from.meter = meter;
+    from.isForced ||= move.creditKeys.includes(key) || hasAllowanceOf(from.reading.meter, move);
+    return { allowances, packs: packs[n] ?? [] };
+  });
+}
+
+async function finishRevision(commit: Commit, key: string, revision: Revision): Promise<void> {
+  const { customerId, reading, isForced } = revision;
+  const conditions = await newConditions(commit, customerId, key);
+  const meter = advance(revision.meter, conditions);
+  const isOfFormat1 = reading.stored !== undefined && !hasJournal(reading.stored);
+  const followsByItself = !isOfFormat1 && canonical(advance(reading.asStored, conditions)) === canonical(meter);
+  if (isForced || !followsByItself) {
+    const notes = { customerVersion: reading.notes.customerVersion + 1 };
+    for (const write of rewriteMeter({ customerId, key }, reading, { meter, notes })) commit.write(write);
+  } else if (needsClosing({ ...reading, meter })) {
+    commit.spawn({ kind: "closePeriods", customerId, key });
+  }
+}
+
+async function reviseMeters(commit: Commit, key: string, moves: readonly Move[]): Promise<void> {
+  const changed = commit.edits(customers).filter((edit) => hasNewTerms(commit, edit, key));
+  const revised = revisedMeters.get(commit)?.filter((each) => each.key === key) ?? [];
+  const ids = new Set([
+    ...changed.map(({ id }) => id),
+    ...revised.map(({ customerId }) => customerId),
+    ...moves.flatMap(({ from, to }) => [from, to]),
+  ]);
+  const revisions = new Map<string, Revision>();
+  for (const id of ids) revisions.set(id, await beginRevision(commit, id, key));
+
+  const revisionOf = (id: string): Revision => revisions.get(id) as Revision;
+  for (const { customerId, meter } of revised) Object.assign(revisionOf(customerId), { meter, isForced: true });
+  for (const [from, leaving] of groupBy(moves, (move) => move.from)) {
+    const parts = await takeLeaving(commit, key, revisionOf(from), leaving);
+    for (const [n, { to }] of leaving.entries()) {
+      revisionOf(to).meter = withParts(revisionOf(to).meter, parts[n] as MovingParts);
+    }
+  }
+  for (const revision of revisions.values()) await finishRevision(commit, key, revision);
+}
+
+export async function applyNewTerms(commit: Commit): Promise<void> {
+  const moves = movesIn(commit);
+  for (const key of meterKeysOf(commit.catalogue)) await reviseMeters(commit, key, moves);
+}

@@ -1,0 +1,42 @@
+// Brings meters up to date when no call does: at the end of a period with overage, and after an upgrade.
+
+import type { PeriodRecord } from "../../billing/usage/closing.ts";
+import { meterKeysOf } from "../../billing/usage/terms.ts";
+import type { Commit } from "../../engine/commit.ts";
+import { refOf, startingWith } from "../../engine/store/keys.ts";
+import { itemPage } from "../../engine/store/reading.ts";
+import type { TaskOf } from "../../engine/tasks.ts";
+import { customers } from "../../pipeline/records/records.ts";
+import { hasJournal, meterKey, readMeterIn } from "./meters.ts";
+import { periodList, putPeriod } from "./periods.ts";
+import { needsClosing, rewriteMeter } from "./rewrite.ts";
+
+const PERIODS_AT_ONCE = 50;
+
+export async function closePeriods(commit: Commit, { customerId, key }: TaskOf<"closePeriods">): Promise<void> {
+  const reading = await readMeterIn(commit, customerId, key);
+  // A timer that has fired is struck off, so that a spender whose clock is behind does not count on it.
+  const hasFired = (reading.notes.timerAt ?? Number.POSITIVE_INFINITY) <= reading.meter.at;
+  if (!hasFired && !needsClosing(reading)) return;
+  for (const write of rewriteMeter({ customerId, key }, reading)) commit.write(write);
+}
+
+/** Lists a meter's periods of format 1 in the directory. */
+export async function indexPeriods(commit: Commit, task: TaskOf<"indexPeriods">): Promise<void> {
+  const { customerId, key, after } = task;
+  const range = { pks: [refOf(customers.kind, customerId)], ...startingWith(periodList(key, true)), after };
+  const { rows, next } = await itemPage<PeriodRecord>(commit.store, { ...range, limit: PERIODS_AT_ONCE });
+  for (const { data, index } of rows) if (!index) commit.write(putPeriod(task, data));
+  if (next !== undefined) commit.spawn({ ...task, after: next });
+}
+
+/** Format 1 set no timer for a period with overage, and listed no period in the directory. */
+export async function rebuildMeters(commit: Commit, customerId: string): Promise<void> {
+  const keys = meterKeysOf(commit.catalogue);
+  const items = await commit.store.get(keys.map((key) => meterKey(customerId, key)));
+  for (const [n, key] of keys.entries()) {
+    if (!items[n]) continue;
+    commit.spawn({ kind: "indexPeriods", customerId, key });
+    if (!hasJournal(items[n])) commit.spawn({ kind: "closePeriods", customerId, key });
+  }
+}
