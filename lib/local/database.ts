@@ -1,6 +1,6 @@
 // The files behind the embedded store: two ordered LMDB tables, and how keys are laid out in them.
 import { hash } from "node:crypto";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
 import { FORMAT_VERSION } from "../engine/store/format.ts";
@@ -52,10 +52,13 @@ function otherProcess(root: RootDatabase): number | undefined {
   return pids.find((pid) => pid !== process.pid);
 }
 
+const storeFile = (directory: string): string => join(directory, "store.lmdb");
+
 export async function openFiles(directory: string): Promise<Files> {
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   // Without overlapping syncs, a commit resolves only once it is on disk.
-  const root = open({ path: join(directory, "store.lmdb"), overlappingSync: false });
+  // LMDB's own batching of a turn's writes is not needed, and when a commit fails it ends the process.
+  const root = open({ path: storeFile(directory), overlappingSync: false, eventTurnBatching: false });
   const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "string" });
   const files = { root, items: table("items"), index: table("index") };
   const meta = root.openDB<number, string>({ name: "meta", encoding: "json" });
@@ -71,4 +74,11 @@ export async function openFiles(directory: string): Promise<Files> {
   }
   if (format !== FORMAT_VERSION) await meta.put("format", FORMAT_VERSION);
   return files;
+}
+
+/** It refuses a store that another process is using. */
+export async function removeStore(directory: string): Promise<void> {
+  const { root } = await openFiles(directory);
+  await root.close();
+  rmSync(storeFile(directory));
 }

@@ -92,6 +92,25 @@ test("an event that cannot be read is listed as failed", async () => {
   const { id } = s.emit("customer.subscription.updated", { id: "sub_odd", object: "subscription", items: 7 });
   await send();
   expect((await api("GET", `/v1/events/${id}`)).body.event.status).toBe("failed");
+  const [logged] = recorder.logs.filter(({ text }) => text.includes('"what":"fault"'));
+  expect(JSON.parse(logged.text)).toMatchObject({ entryId: id });
+  expect(JSON.parse(logged.text).stack).toContainEqual(
+    expect.stringMatching(/^lib\/billing\/stripe\/[\w-]+\.ts:\d+:\d+$/),
+  );
+});
+
+test("a call that DynamoDB finds malformed fails its entry, and is a 500 that logs our source lines", async () => {
+  const malformed = errorResponse(400, "ValidationException");
+  endpoint.intercept = (call) =>
+    JSON.stringify(call.request).includes("customer#org_malformed") ? malformed : undefined;
+  subscribe("org_malformed");
+  const [event] = s.take();
+  await send([event]);
+  expect((await api("GET", `/v1/events/${event.id}`)).body.event.status).toBe("failed");
+
+  expect((await api("GET", "/v1/entitlements/sso/has?customerId=org_malformed")).status).toBe(500);
+  const { text } = recorder.logs.findLast((line) => line.text.includes("InvalidCallError"));
+  expect(JSON.parse(text).stack[0]).toMatch(/^lib\/aws\/calls\.ts:\d+:\d+$/);
 });
 
 test("by now the bundles have emitted every metric of billhook's that a widget or an alarm watches", () => {

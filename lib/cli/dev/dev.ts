@@ -25,6 +25,7 @@ import { createDemo } from "./demo.ts";
 import { destinationRows, devTransports } from "./destinations.ts";
 import { printReport } from "./log.ts";
 import { DEFAULT_PORT, type DevOptions } from "./options.ts";
+import { STAND_IN_DATA, STAND_IN_ROWS, startStandIn } from "./stand-in.ts";
 
 /** An app that the config declares never registers, so this is where its developer learns the signing secret. */
 async function declaredRows({ context }: System): Promise<string[][]> {
@@ -36,14 +37,11 @@ async function declaredRows({ context }: System): Promise<string[][]> {
     ]);
 }
 
-function accessRows(url: string, token: string, { webhookSecret, serverKey }: Partial<KeptSecrets>): string[][] {
+function stripeRows(url: string, { webhookSecret }: Partial<KeptSecrets>): string[][] {
   const hint = "(for stripe listen, set STRIPE_WEBHOOK_SECRET to the one it prints)";
   return [
-    ["API", url],
-    ["Console", consoleLink(url, token)],
     ["Stripe", `stripe listen --forward-to ${url}${WEBHOOK_PATH}`],
     ["Signing secret", webhookSecret ? `${webhookSecret} ${hint}` : "from STRIPE_WEBHOOK_SECRET"],
-    ["Server key", serverKey ?? "from BILLHOOK_SERVER_KEY"],
   ];
 }
 
@@ -60,25 +58,34 @@ function withConsole(handle: Handler, serverKey: string, token: string, outbox: 
   return (request) => (isForConsole(request) ? page : handle)(request);
 }
 
+/** Where the data is kept, unless --data says. */
+function defaultDirectory({ stripeStandIn, demo }: DevOptions): string {
+  if (stripeStandIn) return STAND_IN_DATA;
+  return demo ? DEMO_DATA : DEFAULT_DATA;
+}
+
 export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void> {
   const { port = DEFAULT_PORT, timeScale = 1, demo: playsDemo = demoIfBare && !Object.keys(options).length } = options;
-  const directory = options.data ?? (playsDemo ? DEMO_DATA : DEFAULT_DATA);
+  const directory = options.data ?? defaultDirectory({ ...options, demo: playsDemo === true });
   makeDataDirectory(directory);
   const config = options.config ?? configIn(".");
   const configFile = config ?? writeStarterConfig(directory);
   const catalogue = loadConfig(configFile, "test");
   const outbox = new Outbox();
   const secrets = devSecrets(directory, process.env);
+  const transports = await devTransports(catalogue, configFile, outbox);
+  const standIn = options.stripeStandIn ? await startStandIn(catalogue) : undefined;
   const system = await startSystem({
     directory,
     catalogue,
     timeScale,
-    secrets: fixedSecrets(secrets),
+    secrets: fixedSecrets(standIn ? { ...secrets, stripeApiKey: standIn.apiKey } : secrets),
     report: printReport,
-    transports: await devTransports(catalogue, configFile, outbox),
-    stripeApiUrl: process.env.BILLHOOK_STRIPE_API_URL,
+    transports,
+    stripeApiUrl: standIn?.url ?? process.env.BILLHOOK_STRIPE_API_URL,
   });
   try {
+    standIn?.sendWebhooksTo(system, secrets.webhookSecrets[0] as string);
     const demo = playsDemo ? createDemo(system, secrets) : undefined;
     // Derived, so that an open console outlives a restart.
     const token = digest(`console ${secrets.serverKey}`, 32);
@@ -91,7 +98,10 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
     const withdraw = announceDev(directory, { url: server.url, serverKey: secrets.generated.serverKey });
     const rows = aligned([
       ["Config", config ?? 'a starter, since there is none here. "billhook init" writes it for you to edit'],
-      ...accessRows(server.url, token, secrets.generated),
+      ["API", server.url],
+      ["Console", consoleLink(server.url, token)],
+      ...(standIn ? STAND_IN_ROWS : stripeRows(server.url, secrets.generated)),
+      ["Server key", secrets.generated.serverKey ?? "from BILLHOOK_SERVER_KEY"],
       ...declared,
       ...destinationRows(catalogue),
     ]);
@@ -101,6 +111,7 @@ export async function dev({ demoIfBare, ...options }: DevOptions): Promise<void>
     withdraw();
     await server.close();
   } finally {
+    await standIn?.close();
     await system.close();
   }
 }

@@ -11,6 +11,7 @@ export interface DevOptions {
   config?: string;
   timeScale?: number;
   demo?: boolean;
+  stripeStandIn?: boolean;
   demoIfBare?: boolean;
 }
 
@@ -32,4 +33,10 @@ export const withDevOptions = (command: Command): Command =>
     .option("--config <file>", "the billing config (default: billing.config.ts or .json)")
     .option("--time-scale <number>", "divide retry delays by this", parseTimeScale)
     .option("--demo", "add an example receiver, and play a short billing history")
+    .addOption(
+      new Option("--stripe-stand-in", "sell through a stand-in for Stripe, starting with no data").conflicts([
+        "data",
+        "demo",
+      ]),
+    )
     .addOption(new Option("--demo-if-bare").hideHelp());

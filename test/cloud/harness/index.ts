@@ -95,7 +95,7 @@ async function assemble(options: CloudOptions, cleanups: Cleanup[]) {
   for (const mapping of from("sqs")) pollQueue(glue, mapping);
   const [stream] = from("dynamodb").map((mapping) => pollStream(glue, mapping)) as [StreamPoller];
   await stream.poll();
-  fireSchedules(glue);
+  const scheduler = fireSchedules(glue);
   const sweep = fireRules(glue, { atTheirRate: sweeping });
   const gateway = await serve(createGateway(glue), port);
   // Calls that closing cuts short are not faults.
@@ -110,6 +110,7 @@ async function assemble(options: CloudOptions, cleanups: Cleanup[]) {
     /** The table, behind the functions' backs. */
     store,
     stream,
+    scheduler,
     sweep,
     /** Resolves once all that is left waits for a schedule or a delayed message. */
     idle: () => background.idle(),

@@ -6,8 +6,17 @@ import type { Json } from "./recorder.ts";
 import { arn, fail } from "./template.ts";
 import { rest, rpc } from "./wire.ts";
 
-/** Each fires at the very second that it names. On AWS it may be up to a minute later. */
-export function fireSchedules({ recorder, background, template, iam, endpoint, wire }: Glue): void {
+/** A schedule that has fired is deleted only some time afterwards, and has its name until then. */
+const DELETION_LAG_MS = 2000;
+
+export interface Scheduler {
+  /** Taken one for each new schedule. Otherwise it fires at the very second that it names. On AWS it is within a minute. */
+  earlyByMs: number[];
+}
+
+export function fireSchedules({ recorder, background, template, iam, endpoint, wire }: Glue): Scheduler {
+  const scheduler: Scheduler = { earlyByMs: [] };
+
   async function fire(name: string, { GroupName, Target, ActionAfterCompletion }: Json): Promise<void> {
     const role = template.idOf(Target.RoleArn);
     if (!iam.trusts(role, "scheduler.amazonaws.com", arn("scheduler", `schedule-group/${GroupName}`))) {
@@ -19,7 +28,8 @@ export function fireSchedules({ recorder, background, template, iam, endpoint, w
       rpc("sqs", "SendMessage", { QueueUrl, MessageBody: Target.Input, ...Target.SqsParameters }),
     );
     if (ActionAfterCompletion !== "DELETE") return;
-    await wire.ask(rest("scheduler", "DeleteSchedule", "DELETE", `/schedules/${name}?groupName=${GroupName}`));
+    const deletion = rest("scheduler", "DeleteSchedule", "DELETE", `/schedules/${name}?groupName=${GroupName}`);
+    background.runAfter(DELETION_LAG_MS, () => wire.ask(deletion));
   }
 
   recorder.on("call", ({ operation, status, request, response }) => {
@@ -27,8 +37,10 @@ export function fireSchedules({ recorder, background, template, iam, endpoint, w
     const [, time] = /^at\((\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\)$/.exec(request.ScheduleExpression) ?? [];
     if (!time || request.ScheduleExpressionTimezone !== "UTC") fail(`Cannot fire ${request.ScheduleExpression}`);
     const name = response.ScheduleArn.split("/").at(-1);
-    background.runAfter(Date.parse(`${time}Z`) - Date.now(), () => fire(name, request));
+    const firesAt = Date.parse(`${time}Z`) - (scheduler.earlyByMs.shift() ?? 0);
+    background.runAfter(firesAt - Date.now(), () => fire(name, request));
   });
+  return scheduler;
 }
 
 /** Gives a way to run every rule at once, besides at its rate. */
