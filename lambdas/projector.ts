@@ -1,6 +1,6 @@
 import type { DynamoDBStreamEvent, SQSEvent } from "aws-lambda";
 import { type BatchResult, projectStream, projectWakes } from "../lib/aws/batch-events.ts";
-import { withStripe } from "../lib/aws/context.ts";
+import { withStripe } from "../lib/aws/pipeline-context.ts";
 import { reporting } from "../lib/aws/runtime.ts";
 import { workerContext } from "../lib/aws/worker-context.ts";
 

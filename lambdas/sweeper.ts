@@ -1,4 +1,4 @@
-import { withStripe } from "../lib/aws/context.ts";
+import { withStripe } from "../lib/aws/pipeline-context.ts";
 import { reporting } from "../lib/aws/runtime.ts";
 import { workerContext } from "../lib/aws/worker-context.ts";
 import { sweep } from "../lib/pipeline/sweeper/sweep.ts";

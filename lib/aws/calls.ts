@@ -4,11 +4,20 @@ import type { CancellationReason } from "@aws-sdk/client-dynamodb";
 import type { Clock } from "../engine/ports.ts";
 import { ConflictError, InvalidCallError, UnavailableError } from "../engine/store/errors.ts";
 
+/** By events, since `toArray` takes a cold start 2 ms to load. */
+function collect(body: Readable): Promise<Uint8Array> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    body.on("data", (chunk: Buffer) => chunks.push(chunk));
+    body.on("end", () => resolve(Buffer.concat(chunks))).on("error", reject);
+  });
+}
+
 export const CLIENT_OPTIONS = {
   maxAttempts: 1,
   requestHandler: { connectionTimeout: 2000, requestTimeout: 3000, socketTimeout: 3000, throwOnRequestTimeout: true },
   // The SDK's own collector also takes web streams, and loads them to tell, which slows a cold start.
-  streamCollector: async (body: Readable): Promise<Uint8Array> => Buffer.concat(await body.toArray()),
+  streamCollector: collect,
 } as const;
 
 const MAX_STALLS = 10;

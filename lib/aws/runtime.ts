@@ -15,17 +15,17 @@ import { createTelemetry } from "./telemetry.ts";
 // `console.log` would wrap each line in Lambda's own JSON, where CloudWatch finds no metrics.
 const telemetry = createTelemetry(variable("BILLHOOK_DEPLOYMENT"), clock, (line) => process.stdout.write(line));
 
-export const basicPorts = (vault: () => Promise<Vault>): IngestContext => ({
-  store: new DynamoStore(new DynamoDBClient(CLIENT_OPTIONS), variable("BILLHOOK_TABLE"), clock),
-  secrets: storedSecrets({
+export function basicPorts(vault: () => Promise<Vault>): IngestContext {
+  const store = new DynamoStore(new DynamoDBClient(CLIENT_OPTIONS), variable("BILLHOOK_TABLE"), clock);
+  const secrets = storedSecrets({
     vault,
+    store,
     clock,
     stripeSecretId: () => variable("BILLHOOK_STRIPE_SECRET"),
     serverKeySecretId: () => variable("BILLHOOK_SERVER_KEY_SECRET"),
-  }),
-  clock,
-  report: telemetry.report,
-});
+  });
+  return { store, secrets, clock, report: telemetry.report };
+}
 
 /** Makes a handler that counts its own failure and ends by writing its metrics. */
 export function reporting<Event, Result>(

@@ -1,14 +1,14 @@
 // An entry's work has ended only when that of the tasks which it left behind has, and so on.
-import { type Entry, isTask, type Outcome, outcomeKey } from "./ledger.ts";
+import { type Entry, isTask, type Outcome, outcomeKey, type TaskEntry } from "./ledger.ts";
 import { getAll } from "./store/reading.ts";
 import { FEED_SORT_KEY, type ReadStore, type Write } from "./store/store.ts";
 
-/** The ids of the tasks that these writes add and that are due by `now`. Timers are not waited for. */
-export function followUpsIn(writes: readonly Write[], now: number): string[] {
+/** The tasks that these writes add to the ledger. */
+export function tasksIn(writes: readonly Write[]): TaskEntry[] {
   return writes.flatMap((write) => {
     if (write.op !== "put" || write.item.sk !== FEED_SORT_KEY || write.ifVersion !== 0) return [];
     const entry = write.item.data as Entry;
-    return isTask(entry) && entry.receivedAt <= now ? [entry.id] : [];
+    return isTask(entry) ? [entry] : [];
   });
 }
 

@@ -71,7 +71,7 @@ export interface Outcome {
   emitted: Emitted[];
   /** For each customer that it told of, the entry before this one on their timeline. */
   previous: [customerId: string, entryId: string | null][];
-  /** The tasks that it left to be done at once. */
+  /** The tasks that it left behind to finish its work. */
   followUps?: string[];
 }
 

@@ -52,8 +52,11 @@ export interface Queue {
 
 /** Every method may throw `UnavailableError`. Values may be cached for a minute. */
 export interface Secrets {
-  /** Empty until one is set. With `fresh`, a cached value more than a few seconds old is read again. */
-  stripeWebhookSecrets(options?: { fresh: boolean }): Promise<readonly string[]>;
+  /**
+   * Empty until one is set. With `fresh`, a cached value more than a few seconds old is read again. With `consistent`,
+   * it is never older than what `storeStripeSecrets` last stored.
+   */
+  stripeWebhookSecrets(options?: { fresh: boolean; consistent?: boolean }): Promise<readonly string[]>;
   stripeApiKey(): Promise<string | null>;
   /** Replaces the values given. Only the API does this. */
   storeStripeSecrets(update: { webhookSecrets?: readonly string[]; apiKey?: string | null }): Promise<void>;

@@ -1,12 +1,10 @@
-// What waits for a time, or for Stripe, on the deployed system. Delays here are as long as on AWS.
+// What waits for a time, or for Stripe, on the deployed system.
 import { expect, test } from "vitest";
 import { entryIdOf, outcomeKey, putTask } from "../../lib/engine/ledger.ts";
 import { DAY, MINUTE, owned } from "../support/billhook.ts";
-import { config } from "../support/config.ts";
 import { deploy, eventually } from "./deployment.ts";
 
-const props = { mode: "test", config: { ...config, delivery: { retrySeconds: [13] } } };
-const { cloud, stripe: s, send, receiver } = await deploy({ props, timeScale: 1 });
+const { cloud, stripe: s, send, receiver } = await deploy({ timeScale: 15 });
 const { recorder, scheduler } = cloud;
 
 async function addTask(task: object, dueAt: number): Promise<string> {

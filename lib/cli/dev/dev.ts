@@ -15,7 +15,7 @@ import { loadConfig } from "../../local/load-config.ts";
 import type { Handler } from "../../local/server.ts";
 import { type System, startSystem } from "../../local/system.ts";
 import { receivers } from "../../pipeline/delivery/receivers.ts";
-import { DEFAULT_DATA, DEMO_DATA, makeDataDirectory } from "../common/data-directory.ts";
+import { DEFAULT_DATA, DEMO_DATA, makeDataDirectory, STAND_IN_DATA } from "../common/data-directory.ts";
 import { aligned, print } from "../common/output.ts";
 import { announceDev } from "../common/running-dev.ts";
 import { serveOnPort } from "../common/serving.ts";
@@ -25,7 +25,7 @@ import { createDemo } from "./demo.ts";
 import { destinationRows, devTransports } from "./destinations.ts";
 import { printReport } from "./log.ts";
 import { DEFAULT_PORT, type DevOptions } from "./options.ts";
-import { STAND_IN_DATA, STAND_IN_ROWS, startStandIn } from "./stand-in.ts";
+import { STAND_IN_ROWS, startStandIn } from "./stand-in.ts";
 
 /** An app that the config declares never registers, so this is where its developer learns the signing secret. */
 async function declaredRows({ context }: System): Promise<string[][]> {

@@ -1,10 +1,7 @@
-import { join } from "node:path";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import { removeStore } from "../../local/database.ts";
 import type { OfflineStripe } from "../../testing/offline-stripe.ts";
-import { DEFAULT_DATA } from "../common/data-directory.ts";
-
-export const STAND_IN_DATA = join(DEFAULT_DATA, "stand-in");
+import { STAND_IN_DATA } from "../common/data-directory.ts";
 
 export const STAND_IN_ROWS = [["Stripe", "is a stand-in that sells what the config lists. Both start empty each time"]];
 

@@ -67,5 +67,3 @@ export async function applyRevision(context: Context): Promise<void> {
     return { ...adopted(context, known), revision };
   });
 }
-
-export { applyRevision as applyDeployment };

@@ -1,6 +1,7 @@
 // Closes a commit: facts, state, follow-up tasks and domain events go to the store in one transaction.
 import { Commit } from "../../engine/commit.ts";
-import { followUpsIn } from "../../engine/follow-ups.ts";
+import { tasksIn } from "../../engine/follow-ups.ts";
+import type { TaskHandlers } from "../../engine/handlers.ts";
 import {
   COMPLETED,
   type Entry,
@@ -17,7 +18,7 @@ import type { Write } from "../../engine/store/store.ts";
 import { prepareDeployment } from "../deployment/deployment.ts";
 import { stampAnnouncements } from "../projection/announcements.ts";
 import { settleCustomers } from "../projection/customer.ts";
-import type { PipelineContext } from "./features.ts";
+import type { Features, PipelineContext } from "./features.ts";
 
 async function conclude(context: PipelineContext, commit: Commit, entry: Entry, verdict: Verdict): Promise<Outcome> {
   const { beforeCustomersSettle, afterCustomersSettle } = await context.features();
@@ -29,6 +30,14 @@ async function conclude(context: PipelineContext, commit: Commit, entry: Entry, 
   return { entryId, type: typeOfEntry(entry), receivedAt, at: commit.now, ...verdict, ...events };
 }
 
+/** A timer is no follow-up, but a call to Stripe that is put off until Stripe recovers is. */
+function followUpsIn(writes: Write[], now: number, features: Features): string[] {
+  const handlers: Partial<TaskHandlers> = features.tasks;
+  return tasksIn(writes)
+    .filter(({ receivedAt, task }) => receivedAt <= now || handlers[task.kind]?.callsStripe)
+    .map(({ id }) => id);
+}
+
 export async function commitEntry(
   context: PipelineContext,
   commit: Commit,
@@ -37,7 +46,7 @@ export async function commitEntry(
 ): Promise<Outcome> {
   const concluded = await conclude(context, commit, entry, verdict);
   const writes = commit.writes();
-  const followUps = followUpsIn(writes, commit.now);
+  const followUps = followUpsIn(writes, commit.now, await context.features());
   return storeOutcome(context, followUps.length ? { ...concluded, followUps } : concluded, writes);
 }
 
