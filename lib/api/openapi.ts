@@ -2,6 +2,8 @@
 
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
+import { CALLER_KINDS, isAtLeast } from "../features/keys/callers.ts";
+import { weakestCallerOf } from "./http/authorize.ts";
 import * as outputs from "./http/outputs.ts";
 import { MAX_BODY_BYTES } from "./http/read-input.ts";
 import { hasBody, KEY_HEADER, type Route } from "./http/route.ts";
@@ -23,7 +25,20 @@ const SHARED = {
   EventFilter: outputs.eventFilter,
 };
 
-const FAILURES = `400 bad input, 401 bad key, 403 wrong kind of key, 404 unknown key or id, 409 conflict, 413 body over ${MAX_BODY_BYTES} bytes, 429 balance short, 501 not available, 503 try again`;
+const FAILURES = [
+  "400 bad input",
+  "401 bad key",
+  "403 wrong kind of key",
+  "404 unknown entitlement or id",
+  "409 conflict",
+  "413 body too large",
+  "429 balance short",
+  "501 needs a Stripe key or permission",
+  "503 try again",
+].join(", ");
+
+const KEYS =
+  "Each operation's x-callers names the kinds that it takes: server (sk_), support (hk_), read (rk_), token (ct_) or client (ck_)";
 
 /** Read as input, an object is left open, so that a generated client survives a new field. */
 function schemaOf(type: z.ZodMiniType): Schema {
@@ -50,18 +65,37 @@ const operationId = ({ method, path }: Route): string =>
     .replaceAll(":", "by-")
     .replace(/[/-](\w)/g, (_, letter: string) => letter.toUpperCase());
 
+function responsesOf({ status, isPending, output }: Route): object {
+  const content = json(schemaOf(output()));
+  return {
+    ...(status !== 202 && { 200: { description: "OK", content } }),
+    ...((status === 202 || isPending) && { 202: { description: "Accepted", content } }),
+    default: { $ref: "#/components/responses/Failure" },
+  };
+}
+
 function operation(route: Route): object {
-  const { properties = {}, required = [] } = schemaOf(route.input());
+  const { properties = {}, required = [], additionalProperties } = schemaOf(route.input());
   const isInPath = (name: string): boolean => route.path.split("/").includes(`:${name}`);
   const isInBody = (name: string): boolean => hasBody(route.method) && !isInPath(name);
   const fields = Object.entries(properties);
   const body = Object.fromEntries(fields.filter(([name]) => isInBody(name)));
   const needed = required.filter(isInBody);
-  const content = json({ type: "object", properties: body, ...(needed.length > 0 && { required: needed }) });
+  const requestBody = {
+    description: `At most ${(route.maxBodyBytes ?? MAX_BODY_BYTES) / 1024} KiB`,
+    required: needed.length > 0,
+    content: json({
+      type: "object",
+      properties: body,
+      ...(needed.length > 0 && { required: needed }),
+      ...(additionalProperties === false && { additionalProperties }),
+    }),
+  };
   return {
     operationId: operationId(route),
     summary: route.summary,
-    ...(route.forClients && { security: [{ serverKey: [] }, { clientKey: [] }] }),
+    "x-callers": CALLER_KINDS.filter((kind) => isAtLeast(kind, weakestCallerOf(route))),
+    ...(route.audit && { "x-audit-action": route.audit.action }),
     parameters: fields
       .filter(([name]) => !isInBody(name))
       .map(([name, schema]) => ({
@@ -70,11 +104,8 @@ function operation(route: Route): object {
         required: required.includes(name),
         schema,
       })),
-    ...(Object.keys(body).length > 0 && { requestBody: { required: needed.length > 0, content } }),
-    responses: {
-      [route.status ?? 200]: { description: route.status ? "Accepted" : "OK", content: json(schemaOf(route.output())) },
-      default: { $ref: "#/components/responses/Failure" },
-    },
+    ...(Object.keys(body).length > 0 && { requestBody }),
+    responses: responsesOf(route),
   };
 }
 
@@ -96,22 +127,24 @@ export function openApiDocument(): object {
     const path = route.path.replace(/:(\w+)/g, "{$1}");
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operation(route) };
   }
-  const key = { type: "apiKey", in: "header", name: KEY_HEADER };
   return {
     openapi: "3.1.0",
     info: { title: "billhook", version: "1", license: { name: "MIT", identifier: "MIT" } },
-    security: [{ serverKey: [] }],
+    security: [{ bearer: [] }, { header: [] }],
     paths,
     components: {
       schemas,
       securitySchemes: {
-        serverKey: { ...key, description: "sk_guap_test_… or sk_guap_live_…" },
-        clientKey: { ...key, description: "ck_guap_test_… or ck_guap_live_…" },
+        bearer: { type: "http", scheme: "bearer", description: KEYS },
+        header: { type: "apiKey", in: "header", name: KEY_HEADER, description: KEYS },
       },
       responses: {
         Failure: {
           description: FAILURES,
-          headers: { "x-request-id": { schema: { type: "string" } } },
+          headers: {
+            "x-request-id": { schema: { type: "string" } },
+            "retry-after": { description: "With a 503 that changed nothing", schema: { type: "integer" } },
+          },
           content: json(schemaOf(z.object({ error: z.string() }))),
         },
       },

@@ -2,6 +2,7 @@ import type { Route } from "./http/route.ts";
 import { accessRoutes } from "./routes/access/index.ts";
 import { auditRoutes } from "./routes/audit/index.ts";
 import { customersRoutes } from "./routes/customers/index.ts";
+import { grantRoutes } from "./routes/grants/index.ts";
 import { keysRoutes } from "./routes/keys/index.ts";
 import { operationsRoutes } from "./routes/operations/index.ts";
 import { receiversRoutes } from "./routes/receivers/index.ts";
@@ -12,6 +13,7 @@ import { usageRoutes } from "./routes/usage/index.ts";
 const table = [
   ...accessRoutes,
   ...usageRoutes,
+  ...grantRoutes,
   ...customersRoutes,
   ...sellingRoutes,
   ...receiversRoutes,

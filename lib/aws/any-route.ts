@@ -1,7 +1,7 @@
 // The whole API. Its function loads it for the first request that is neither a check nor a spend.
 import { handleApi } from "../api/handle.ts";
 import { type ApiHandler, apiContext, apiHandler } from "./api-handler.ts";
-import { withStripe } from "./context.ts";
+import { withStripe } from "./pipeline-context.ts";
 
 const context = withStripe(apiContext);
 

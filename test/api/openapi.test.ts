@@ -6,7 +6,7 @@ import { setUpStripe } from "../features/sync/support.ts";
 import { credits, DAY, owned } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
 
-const text = readFileSync(new URL("../../docs/openapi.json", import.meta.url), "utf8");
+const text = JSON.stringify(openApiDocument());
 const document = JSON.parse(text);
 
 /** References are followed and objects closed, so that a field which the document lacks is a failure too. */
@@ -25,7 +25,7 @@ const problemsOf = ({ content }, value) =>
   fromJSONSchema(content["application/json"].schema).safeParse(value).error?.issues;
 
 test("docs/openapi.json is current (npm run openapi writes it)", () => {
-  expect(document).toEqual(JSON.parse(JSON.stringify(openApiDocument())));
+  expect(JSON.parse(readFileSync(new URL("../../docs/openapi.json", import.meta.url), "utf8"))).toEqual(document);
 });
 
 test("operations have ids of their own, and declare their paths' parameters", () => {
@@ -69,11 +69,16 @@ test("real requests and answers match the document", async () => {
     customers: customerId,
     deliveries: deliveries[0].id,
     stripe: "reconcile",
+    export: "customers",
+    contracts: customerId,
   };
-  const query = { customerId, webhookUrl: app.url, jobId: "none" };
+  const query = { customerId, webhookUrl: app.url, jobId: "none", id: eventId };
 
-  async function call({ method, path, requestBody, responses }, body?: object) {
-    const url = `${path.replace(/{\w+}/, ids[path.split("/")[2]] ?? app.id)}?${new URLSearchParams(query)}`;
+  async function call({ method, path, parameters = [], requestBody, responses }, body?: object) {
+    const asked = Object.entries(query).filter(([name]) =>
+      parameters.some((each) => each.name === name && each.required),
+    );
+    const url = `${path.replace(/{\w+}/, ids[path.split("/")[2]] ?? app.id)}?${new URLSearchParams(asked)}`;
     if (body) expect(problemsOf(requestBody, body), path).toBeUndefined();
     const answer = await billhook.api(method, url, body);
     expect(problemsOf(responses[answer.status] ?? responses.default, answer.body), path).toBeUndefined();

@@ -132,6 +132,35 @@ test("a throttled spend is sent again, and a short balance is not", async () => 
   expect([requests.length, await consumed()]).toEqual([4, 1]);
 });
 
+test("a spend that billhook was too busy for is sent again, even with no key", async () => {
+  const busy = (seconds) => () => ({ status: 503, headers: { "retry-after": seconds }, body: '{"error":"Busy"}' });
+  const { client, consumed } = await setUpGateway([busy("60"), busy("0.01")]);
+  await expect(client.usage.consume("api-calls", 1)).rejects.toMatchObject({
+    name: "GuapocadoBusyError",
+    retryAfter: 60,
+  });
+  await client.usage.consume("api-calls", 1);
+  expect(await consumed()).toBe(1);
+});
+
+test("it assigns a guest's purchase, finds its owner, and takes the assignment back", async () => {
+  const { billhook, client, s } = await setUpClient();
+  const { id } = s.checkout(null, { metadata: { productKey: "credits-1000" } });
+  await billhook.send();
+  await client.customers.create({ id: "acme", name: "Acme Ltd" });
+  expect(await client.ownership.assign(id)).toEqual({ stripeId: id, customerId: "acme", known: true });
+  await billhook.settle();
+  expect(await client.purchases.list()).toHaveLength(1);
+  expect(await client.customers.list({ q: "acm" })).toMatchObject({ customers: [{ id: "acme" }], nextCursor: null });
+  await client.ownership.undo(id);
+  await billhook.settle();
+  expect(await client.purchases.list()).toEqual([]);
+  expect((await client.audit.list({ resourceId: id })).logs.map(({ customerId }) => customerId)).toEqual([
+    null,
+    "acme",
+  ]);
+});
+
 test("silence times out", async () => {
   const { client } = await setUpGateway([() => new Promise(() => {})], { timeoutMs: 20, maxRetries: 0 });
   const timedOut = { name: "GuapocadoConnectionError", message: "billhook did not answer within 20 ms" };

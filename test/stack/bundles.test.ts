@@ -10,8 +10,11 @@ import { CLEAN_ENVIRONMENT, REGION } from "../cloud/harness/engines.ts";
 import { config } from "../support/config.ts";
 
 const bundleOf = (name: string) => `dist/lambdas/${name}/index.cjs`;
-const holders = (pattern: RegExp) =>
-  FUNCTION_NAMES.filter((name) => pattern.test(readFileSync(bundleOf(name), "utf8")));
+const codeOf = (name: string) =>
+  [bundleOf(name), ...(name === "api" ? ["dist/lambdas/api/any-route.cjs"] : [])].map((file) =>
+    readFileSync(file, "utf8"),
+  );
+const holders = (pattern: RegExp) => FUNCTION_NAMES.filter((name) => codeOf(name).some((code) => pattern.test(code)));
 
 test("no bundle has the SDK's credential chain, Stripe's client or a dynamic import", () => {
   expect(holders(/AWS_ACCESS_KEY_ID/)).toEqual(FUNCTION_NAMES);
@@ -26,7 +29,7 @@ test("only those that use them have the queues' clients and the HTTP transport",
 test("the API answers without loading Stripe's client", () => {
   const cwd = mkdtempSync(join(tmpdir(), "billhook-bundle-"));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
-  cpSync(bundleOf("api"), join(cwd, "index.cjs"));
+  for (const file of ["index.cjs", "any-route.cjs"]) cpSync(`dist/lambdas/api/${file}`, join(cwd, file));
   writeFileSync(join(cwd, "settings.json"), JSON.stringify({ mode: "live", catalogue: parseConfig(config) }));
   const event = { rawPath: "/health", rawQueryString: "", headers: {}, requestContext: { http: { method: "GET" } } };
   const script = `require("./index.cjs").handler(${JSON.stringify(event)}).then(({ body }) => console.log(body))`;
@@ -44,4 +47,11 @@ test("the API answers without loading Stripe's client", () => {
 test("only ingest starts with Secrets Manager's client, and none looks for ~/.aws", () => {
   expect(holders(/com\.amazonaws\.secretsmanager/)).toEqual(["ingest"]);
   expect(holders(/AWS_SHARED_CREDENTIALS_FILE/)).toEqual([]);
+});
+
+test("a check or a spend loads no other route, and nothing of selling or projecting", () => {
+  const sourcesOf = (bundle: string): string[] => JSON.parse(readFileSync(`${bundle}.map`, "utf8")).sources;
+  const OTHER_CODE = /lib\/(\w+\/selling|pipeline\/project|features\/(sync|operations|audit)|api\/route-table)/;
+  expect(sourcesOf(bundleOf("api")).filter((source) => OTHER_CODE.test(source))).toEqual([]);
+  expect(sourcesOf("dist/lambdas/api/any-route.cjs").filter((source) => OTHER_CODE.test(source))).not.toEqual([]);
 });
