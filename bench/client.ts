@@ -1,8 +1,7 @@
 // The other end of the wire: Stripe posting webhooks, an app calling the API, and an app receiving events.
 import { stripeSignature } from "billhook/testing";
 import { Pool } from "undici";
-import { KEY_HEADER } from "../lib/api/handle.ts";
-import { WEBHOOK_PATH } from "../lib/api/http/route.ts";
+import { KEY_HEADER, WEBHOOK_PATH } from "../lib/api/http/route.ts";
 import { concurrently } from "../lib/engine/concurrently.ts";
 import { serve } from "../lib/local/server.ts";
 import type { Defer } from "./cleanup.ts";

@@ -30,6 +30,8 @@ const FOR_READERS = [
     "export/:kind",
     "grants",
     "search",
+    "stripe/findings",
+    "stripe/jobs/:name",
     "traffic",
     "webhook-endpoints",
     "webhook-endpoints/:id",

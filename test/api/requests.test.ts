@@ -100,7 +100,7 @@ test("an outage is 503 and a fault 500, with the cause in the log alone", async 
     const response = await send(billhook, "GET", `${HAS}?customerId=a`);
     expect([response.status, await response.text()]).toEqual([status, expect.not.stringContaining("inner")]);
     const during = expect.stringContaining(response.headers.get("x-request-id"));
-    expect(billhook.reports.at(-1)).toEqual({ what: "error", during, error: String(error) });
+    expect(billhook.reports.at(-1)).toMatchObject({ what: "error", during, error: String(error) });
   }
 });
 

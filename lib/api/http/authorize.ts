@@ -28,14 +28,14 @@ export async function authenticate(context: Context, request: ApiRequest): Promi
     const claims = await readToken(context, presented);
     if (!claims) throw unauthenticated("The token is not valid, or the key that issued it is revoked");
     if (claims.expiresAt <= context.clock.now()) throw unauthenticated("The token has expired");
-    return { kind: "token", keyId: claims.keyId, customerId: claims.customerId };
+    return { kind: "token", keyId: claims.key.id, keyName: claims.key.name, customerId: claims.customerId };
   }
   const key = await workingKey(context, presented);
   if (!key) throw unauthenticated("The API key is unknown or revoked");
   return { kind: key.kind, keyId: key.id, keyName: key.name };
 }
 
-export const weakestCallerOf = (route: Route): CallerKind => route.openTo ?? (route.forClients ? "client" : "server");
+export const weakestCallerOf = (route: Route): CallerKind => route.openTo ?? "server";
 
 export const isForBrowsers = (route: Route): boolean => isAtLeast("token", weakestCallerOf(route));
 
@@ -46,4 +46,4 @@ export function authorize(caller: Caller, route: Route): void {
 
 /** The fields that a caller need not send, and may not send otherwise. */
 export const fieldsFixedFor = (caller: Caller): Record<string, string> =>
-  caller.kind === "token" ? { customerId: caller.customerId } : {};
+  caller.customerId === undefined ? {} : { customerId: caller.customerId };

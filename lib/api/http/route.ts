@@ -45,8 +45,6 @@ export interface AuditRule<Input, Output> {
   metadata?(input: Input): Record<string, unknown>;
   /** The change may be in Stripe or in a secret alone. Otherwise a call that writes nothing leaves no entry. */
   outsideTheTable?: true;
-  /** @deprecated This is the default. */
-  onlyIfWritten?: true;
 }
 
 /** `Input` is what the handler gets, and `Sent` is what a caller sends: the same, before defaults and conversions. */
@@ -57,8 +55,6 @@ export interface RouteOf<Method extends HttpMethod, Path extends string, Input, 
   summary: string;
   /** The weakest kind of key that may call it. The default is `server`. */
   openTo?: CallerKind;
-  /** @deprecated Write `openTo: "client"`. */
-  forClients?: boolean;
   /** The default is 64 KiB. */
   maxBodyBytes?: number;
   /** The path's parameters, with the body or the query. Built on first use. `z.strictObject` refuses unknown fields. */

@@ -7,8 +7,14 @@ export type KeyKind = (typeof KEY_KINDS)[number];
 export const CALLER_KINDS = ["client", "token", "read", "support", "server"] as const;
 export type CallerKind = (typeof CALLER_KINDS)[number];
 
-/** A token's `keyId` is that of the key that issued it. */
-export type Caller = { keyId: string } & ({ kind: KeyKind; keyName: string } | { kind: "token"; customerId: string });
+export interface Caller {
+  kind: CallerKind;
+  /** For a token, these are of the key that issued it. */
+  keyId: string;
+  keyName: string;
+  /** The one customer that a token may read. */
+  customerId?: string;
+}
 
 export const isAtLeast = (kind: CallerKind, weakest: CallerKind): boolean =>
   CALLER_KINDS.indexOf(kind) >= CALLER_KINDS.indexOf(weakest);

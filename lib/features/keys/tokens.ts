@@ -6,7 +6,6 @@ import { RefusedError } from "../../engine/store/errors.ts";
 import { type ApiKey, workingKeyById } from "./api-keys.ts";
 
 export interface TokenClaims {
-  keyId: string;
   customerId: string;
   /** Epoch milliseconds. */
   expiresAt: number;
@@ -20,7 +19,7 @@ const signatureOf = ({ hash }: ApiKey, text: string): string =>
 
 export const isToken = (presented: string): boolean => presented.startsWith(PREFIX);
 
-export async function issueToken(context: Context, { keyId, ...claims }: TokenClaims): Promise<string> {
+export async function issueToken(context: Context, keyId: string, claims: TokenClaims): Promise<string> {
   const key = await workingKeyById(context, keyId);
   if (!key) throw new RefusedError("conflict", "The key was revoked just now");
   const encoded = Buffer.from(JSON.stringify(claims)).toString("base64url");
@@ -29,12 +28,12 @@ export async function issueToken(context: Context, { keyId, ...claims }: TokenCl
 }
 
 /** Null unless a working server key issued it. It may have expired. */
-export async function readToken(context: Context, token: string): Promise<TokenClaims | null> {
+export async function readToken(context: Context, token: string): Promise<(TokenClaims & { key: ApiKey }) | null> {
   const { signed, keyId, claims, signature } = TOKEN.exec(token)?.groups ?? {};
   if (!signed || !keyId || !claims || !signature) return null;
   const key = await workingKeyById(context, keyId);
   // The holder of any other kind of key could work out its hash, and sign for themselves.
   if (key?.kind !== "server") return null;
   if (!timingSafeEqual(Buffer.from(signature), Buffer.from(signatureOf(key, signed)))) return null;
-  return { keyId, ...JSON.parse(Buffer.from(claims, "base64url").toString()) };
+  return { ...JSON.parse(Buffer.from(claims, "base64url").toString()), key };
 }

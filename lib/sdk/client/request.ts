@@ -14,8 +14,6 @@ import {
 } from "../common/errors.ts";
 import type { ConnectionOptions } from "./types.ts";
 
-export type { ConnectionOptions };
-
 /** `repeatable` says that doing it twice is the same as doing it once. By default only a GET is. */
 export type Api = <Name extends CallName>(
   name: Name,

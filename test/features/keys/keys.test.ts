@@ -41,7 +41,11 @@ test("the command makes each kind of key, and a token", async () => {
   const cli = cliFor(billhook);
   for (const kind of ["read", "support"]) {
     const key = (await cli("keys", "create", `for ${kind}`, `--${kind}`)).stdout.trim();
-    expect((await billhook.api("GET", "/v1/caller", undefined, key)).body).toEqual({ kind, name: `for ${kind}` });
+    expect((await billhook.api("GET", "/v1/caller", undefined, key)).body).toEqual({
+      kind,
+      name: `for ${kind}`,
+      mode: "test",
+    });
   }
   expect(await cli("keys", "create", "both", "--read", "--support")).toMatchObject({ code: 1 });
   const token = (await cli("keys", "token", "acme", "--ttl", "60")).stdout.trim();

@@ -24,11 +24,11 @@ export const keysRoutes = [
   route({
     method: "GET",
     path: "/v1/caller",
-    summary: "The kind and the name of the key that makes this call",
+    summary: "The kind and the name of the key that makes this call, and the deployment's mode",
     openTo: "read",
     input: () => z.object({}),
-    output: () => z.object({ kind: z.enum(CALLER_KINDS), name: z.string() }),
-    handle: (_, __, caller) => ({ kind: caller.kind, name: caller.kind === "token" ? "" : caller.keyName }),
+    output: () => z.object({ kind: z.enum(CALLER_KINDS), name: z.string(), mode: z.enum(["test", "live"]) }),
+    handle: (_, { settings: { mode } }, { kind, keyName }) => ({ kind, name: keyName, mode }),
   }),
   route({
     method: "GET",
@@ -75,7 +75,7 @@ export const keysRoutes = [
     output: () => z.object({ token: z.string(), customerId: z.string(), expiresAt: z.string() }),
     async handle({ customerId, ttlSeconds }, context, { keyId }) {
       const expiresAt = context.clock.now() + ttlSeconds * SECOND_MS;
-      const token = await issueToken(context, { keyId, customerId, expiresAt });
+      const token = await issueToken(context, keyId, { customerId, expiresAt });
       return { token, customerId, expiresAt: isoFromMs(expiresAt) };
     },
   }),
