@@ -1,9 +1,9 @@
 // Makes and revokes grants. Each goes through projection, so it has the same events and guarantees as a purchase.
 
 import { isDeepStrictEqual } from "node:util";
-import { type GrantRequest, giftOf, isLasting, withGift, withoutGift } from "../../billing/access/grants.ts";
 import { type Holdings, liveExtras } from "../../billing/access/holdings.ts";
 import { digest } from "../../billing/common/digest.ts";
+import { type GrantRequest, giftOf, isLasting, withGift, withoutGift } from "../../billing/grants/gift.ts";
 import { creditsHeldIn, revokeHeldCredits } from "../../billing/usage/holds.ts";
 import { unspentOf } from "../../billing/usage/moving.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";

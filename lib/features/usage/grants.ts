@@ -1,6 +1,7 @@
 // The records of grants made through the API, and how they read.
-import type { Gift, GrantRequest } from "../../billing/access/grants.ts";
+
 import { isoFromMs } from "../../billing/common/time.ts";
+import type { Gift, GrantRequest } from "../../billing/grants/gift.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";

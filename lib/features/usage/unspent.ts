@@ -1,8 +1,9 @@
 // How much is left of one purchase or grant. Lasting credits are stored as one total and spent oldest first, so this
 // reads the newer ones, and stops once they account for all that is left.
-import { isLasting } from "../../billing/access/grants.ts";
+
 import { type HeldPurchase, type Holdings, lastingGrantsOf, totalOf } from "../../billing/access/holdings.ts";
 import { sum } from "../../billing/common/collections.ts";
+import { isLasting } from "../../billing/grants/gift.ts";
 import { partsOf, remainingOf } from "../../billing/usage/meter.ts";
 import { unspentOf } from "../../billing/usage/moving.ts";
 import type { Grant } from "../../billing/wire/wire.ts";

@@ -1,111 +1,16 @@
 import * as z from "zod/mini";
-import { balanceOf } from "../../../billing/usage/meter.ts";
-import type { UsageBalance, UsageRecord } from "../../../billing/wire/usage.ts";
-import type { Context } from "../../../engine/ports.ts";
-import { meterOf, readAccount } from "../../../features/usage/meters.ts";
-import type * as Requests from "../../../features/usage/requests.ts";
-import { customerId, entitlement, nextCursor, paging, text } from "../../http/inputs.ts";
+import { listPeriods } from "../../../features/usage/periods.ts";
+import { configureOverage } from "../../../features/usage/requests.ts";
+import { customerId, entitlement, nextCursor, paging } from "../../http/inputs.ts";
 import { textOrNull } from "../../http/outputs.ts";
-import { type RouteOf, route } from "../../http/route.ts";
+import { route } from "../../http/route.ts";
 import * as schemas from "./schemas.ts";
-
-const MAX_BATCH = 500;
-const DEFAULT_HOLD_SECONDS = 900;
-const MAX_HOLD_SECONDS = 86_400;
+import { spendRoutes } from "./spends.ts";
 
 const isTime = (place: string): boolean => /^\d{4}-[\dT:.-]+Z$/.test(place);
 
-const amount = (): z.ZodMiniInt => z.int().check(z.positive());
-
-/** Refuses a key that is no meter, and loads the code that writes, which a check does without. */
-function requestsOn({ settings }: Context, ...keys: string[]): Promise<typeof Requests> {
-  for (const key of keys) entitlement(settings.catalogue, key, "meter");
-  return import("../../../features/usage/requests.ts");
-}
-
-type Spend = UsageRecord & { idempotencyKey?: string | undefined };
-
-const spending = <Kind extends "consume" | "refund" | "record">(
-  kind: Kind,
-  summary: string,
-): RouteOf<"POST", `/v1/usage/:key/${Kind}`, Spend, UsageBalance> => ({
-  method: "POST",
-  path: `/v1/usage/:key/${kind}`,
-  summary,
-  audit: false,
-  input: () =>
-    z.strictObject({ key: z.string(), customerId: customerId(), amount: amount(), idempotencyKey: z.optional(text()) }),
-  output: schemas.balance,
-  handle: async (input, context) => (await requestsOn(context, input.key)).changeUsage(context, kind, input),
-});
-
 export const usageRoutes = [
-  route({
-    method: "GET",
-    path: "/v1/usage/:key/balance",
-    summary: "A meter's balance",
-    openTo: "client",
-    input: () => z.object({ key: z.string(), customerId: customerId() }),
-    output: schemas.balance,
-    async handle({ key, customerId }, context) {
-      entitlement(context.settings.catalogue, key, "meter");
-      return balanceOf(meterOf(await readAccount(context, customerId, [key]), key).meter);
-    },
-  }),
-  spending("consume", "Spend from a meter: 429 when it is short, 409 when a key is reused with another amount"),
-  spending("refund", "Give back what was spent last"),
-  spending("record", "Count use that has happened. What nothing covers becomes debt"),
-  route({
-    method: "POST",
-    path: "/v1/usage/record",
-    summary: `Count up to ${MAX_BATCH} records. A repeat finishes a batch that was cut short`,
-    audit: false,
-    maxBodyBytes: 1024 * 1024,
-    input: () =>
-      z.strictObject({
-        idempotencyKey: text(),
-        records: z
-          .array(z.strictObject({ customerId: customerId(), key: z.string(), amount: amount() }))
-          .check(z.minLength(1), z.maxLength(MAX_BATCH)),
-      }),
-    output: () => z.object({ recorded: z.number() }),
-    async handle({ idempotencyKey, records }, context) {
-      const { recordBatch } = await requestsOn(context, ...records.map(({ key }) => key));
-      await recordBatch(context, idempotencyKey, records);
-      return { recorded: records.length };
-    },
-  }),
-  route({
-    method: "POST",
-    path: "/v1/usage/:key/holds",
-    summary: "Set an amount aside until it is settled or lapses: 429 when the meter is short",
-    audit: false,
-    input: () =>
-      z.strictObject({
-        key: z.string(),
-        customerId: customerId(),
-        amount: amount(),
-        idempotencyKey: text(),
-        ttlSeconds: z._default(z.int().check(z.minimum(1), z.maximum(MAX_HOLD_SECONDS)), DEFAULT_HOLD_SECONDS),
-      }),
-    output: schemas.hold,
-    handle: async (input, context) => (await requestsOn(context, input.key)).holdUsage(context, input),
-  }),
-  route({
-    method: "POST",
-    path: "/v1/usage/:key/holds/:holdId/settle",
-    summary: "End a hold with what was really used: 409 when it was settled with another amount",
-    audit: false,
-    input: () =>
-      z.strictObject({
-        key: z.string(),
-        holdId: text(),
-        customerId: customerId(),
-        amount: z.int().check(z.minimum(0)),
-      }),
-    output: schemas.balance,
-    handle: async (input, context) => (await requestsOn(context, input.key)).settleHold(context, input),
-  }),
+  ...spendRoutes,
   route({
     method: "POST",
     path: "/v1/usage/:key/settings",
@@ -113,8 +18,9 @@ export const usageRoutes = [
     audit: { action: "usage.configure" },
     input: () => z.strictObject({ key: z.string(), customerId: customerId(), overageEnabled: z.boolean() }),
     output: schemas.balance,
-    async handle({ overageEnabled, ...address }, context) {
-      return (await requestsOn(context, address.key)).configureOverage(context, address, overageEnabled);
+    handle({ overageEnabled, ...address }, context) {
+      entitlement(context.settings.catalogue, address.key, "meter");
+      return configureOverage(context, address, overageEnabled);
     },
   }),
   route({
@@ -132,7 +38,6 @@ export const usageRoutes = [
     output: () => z.object({ periods: z.array(schemas.overagePeriod()), nextCursor: textOrNull() }),
     async handle({ key, customerId, all, limit, cursor }, context) {
       entitlement(context.settings.catalogue, key, "meter");
-      const { listPeriods } = await import("../../../features/usage/periods.ts");
       const page = await listPeriods(context, { customerId, key, all: all === "true", limit, after: cursor });
       return { periods: page.rows, nextCursor: nextCursor(page) };
     },

@@ -1,10 +1,11 @@
 // What a grant through the API gives, and how it enters and leaves a customer's holdings.
+
+import { type Holdings, movedTotals, withExtra } from "../access/holdings.ts";
 import { type Catalogue, findProduct } from "../catalogue/catalogue.ts";
 import { own } from "../common/collections.ts";
 import { DAY_MS } from "../common/time.ts";
 import { GRANT_TYPES, grantsOf, isOneTime } from "../purchases/order.ts";
 import type { Grant } from "../wire/wire.ts";
-import { type Holdings, movedTotals, withExtra } from "./holdings.ts";
 
 /** Either `key` or `productKey` is given. Times are epoch milliseconds. */
 export interface GrantRequest {
