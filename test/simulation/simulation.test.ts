@@ -21,7 +21,7 @@ test("the guarantees hold on 200 seeds, which between them meet every fault, eve
     for (const { pk, data } of items) {
       if (pk === "setting#receivers") for (const { kind } of data) met.add(kind);
       else if (pk.startsWith("delivery#")) met.add(data.status).add(data.healUntil && "healed");
-      else met.add(data.task?.kind);
+      else met.add(data?.task?.kind);
     }
   }
   const expected = [
