@@ -76,7 +76,8 @@ export class Callers {
 
   sendCustomerState = (customerId: string) => this.post("/v1/customers/send-state", { customerId });
 
-  sendState = () => this.post(`/v1/webhook-endpoints/${this.#world.dice.pick(this.#receiverIds())}/send-state`, {});
+  sendState = (id = this.#world.dice.pick(this.#receiverIds())) =>
+    this.post(`/v1/webhook-endpoints/${id}/send-state`, {});
 
   async pauseReceiver(ms: number) {
     const id = this.#world.dice.pick(this.#receiverIds());

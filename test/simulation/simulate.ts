@@ -143,6 +143,15 @@ class Run {
     witness.expect(guarantees.REACHES, "failures in the end", (await this.#comeToRest()).length, 0);
   }
 
+  /** What the app would be sent if it lost its database. */
+  async #presentState() {
+    const { endpoints } = await this.cloud.observe("/v1/webhook-endpoints");
+    const before = this.witness.events.length;
+    this.#callers.sendState(endpoints.find(({ url }) => url === this.#endpoints[0].address).id);
+    await this.#comeToRest();
+    return this.witness.events.slice(before);
+  }
+
   async play() {
     const { witness, world } = this;
     this.#planTraffic();
@@ -162,6 +171,7 @@ class Run {
     guarantees.checkUsage(witness, state, this.#callers.spent);
     money.checkState(witness, truth, state, await referenceState(this.#history, customerIds, witness.violate));
     money.checkAppCopy(witness, truth, state, this.#endpoints[0]);
+    if (this.#dice.chance(0.1)) money.checkSnapshotsHeard(witness, truth, state, await this.#presentState());
   }
 }
 

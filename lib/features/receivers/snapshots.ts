@@ -1,5 +1,6 @@
 // Announces a customer's present state, a few objects to a commit. Each event takes its time from its record, as a
 // change does, so a receiver that keeps the newest can never prefer it to a change that was racing with it.
+import { canonical } from "../../billing/common/digest.ts";
 import type { Change } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { readSingleton } from "../../engine/singletons.ts";
@@ -49,8 +50,7 @@ const READERS: Record<SentList, Reader> = {
     const { snapshot } = await commit.peek(sessions, id);
     if (!snapshot) return [];
     const change: Change = { type: "purchase.updated", data: { purchase: purchaseView({ snapshot }) } };
-    // A purchase by invoice has its disputes sent with that invoice.
-    const paymentId = snapshot.stripeInvoiceId ? null : snapshot.stripePaymentIntentId;
+    const paymentId = snapshot.stripePaymentIntentId;
     const disputes = await disputesOf(commit, paymentId ? [paymentId] : []);
     return [{ change, subject: refOf(sessions.kind, id) }, ...disputes];
   },
@@ -92,7 +92,9 @@ export async function sendCustomerState(commit: Commit, step: Step): Promise<voi
   const { snapshot: customer } = await commit.peek(customers, customerId);
   if (customer && !place) send({ change: { type: "customer.updated", data: { customer } } });
   const { snapshots, next } = await readObjects(commit, step);
-  for (const snapshot of snapshots) send(snapshot);
+  // A dispute is found through both its purchase and its invoice.
+  const distinct = new Map(snapshots.map((each) => [canonical(each.change), each]));
+  for (const snapshot of distinct.values()) send(snapshot);
   if (next) commit.spawn(next);
   else send({ change: { type: "entitlements.updated", data: { customerId, reason: "access.changed" } } });
 }

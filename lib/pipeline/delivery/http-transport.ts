@@ -135,4 +135,3 @@ export function createHttpTransport(options: HttpTransportOptions): HttpTranspor
 
   return { send, close: () => agent.destroy() };
 }
-export { signatureHeader } from "./signatures.ts";

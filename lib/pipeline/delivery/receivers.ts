@@ -226,5 +226,3 @@ export async function registerReceiver(
   });
   return receiver as Receiver;
 }
-
-export { declareReceivers } from "./declarations.ts";
