@@ -5,7 +5,8 @@ import { sum } from "../../lib/billing/common/collections.ts";
 import type { AwsCall } from "../../test/cloud/harness/recorder.ts";
 
 /** As on the wire, where binary values are in base64. */
-type Attributes = Record<string, { S?: string; N?: string; B?: string }>;
+type Value = { S?: string; N?: string; B?: string; L?: Value[] };
+type Attributes = Record<string, Value>;
 
 export interface Units {
   read: number;
@@ -19,8 +20,10 @@ const KB = 1024;
 /** What storage is billed for each item and each index entry, on top of its size. */
 const STORED_OVERHEAD_BYTES = 100;
 
-const bytesOfValue = ({ S, N, B }: Attributes[string]): number =>
-  N ? 1 + Math.ceil(N.length / 2) : Buffer.byteLength(S ?? B ?? "", B ? "base64" : "utf8");
+function bytesOfValue({ S, N, B, L }: Value): number {
+  if (L) return 3 + sum(L.map((element) => 1 + bytesOfValue(element)));
+  return N ? 1 + Math.ceil(N.length / 2) : Buffer.byteLength(S ?? B ?? "", B ? "base64" : "utf8");
+}
 
 const sizeOf = (item: Attributes = {}): number =>
   sum(Object.entries(item).map(([name, value]) => name.length + bytesOfValue(value)));
@@ -69,10 +72,15 @@ export class Capacity {
   }
 
   unitsOf(call: AwsCall): Units[] {
-    const { operation, request, status } = call;
+    const { operation, request, response, status } = call;
     const [, action] = /^(Put|Update|Delete)Item$/.exec(operation) ?? [];
-    if (action) return [this.#write(action, request, status === 200)];
-    if (operation !== "TransactWriteItems") return [reading(readUnits(call))];
+    if (action) return [this.#write(action, { Item: response.Attributes, ...request }, status === 200)];
+    if (operation !== "TransactWriteItems") {
+      // An update that does not return its item leaves it unknown until it is next read.
+      const found = [response.Item ?? [], ...Object.values<Attributes[]>(response.Responses ?? {})].flat();
+      for (const item of found) this.#items.set(nameOf(item), item);
+      return [reading(readUnits(call))];
+    }
     return (request.TransactItems as object[])
       .flatMap((each) => Object.entries(each))
       .map(([name, input]) => this.#write(name, input, status === 200))

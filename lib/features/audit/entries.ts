@@ -26,11 +26,13 @@ export const auditKey = (id: string): Key => ({ pk: shardOf(LOG, id), sk: id });
 
 export const isAuditId = (text: string): boolean => /^aud_[0-9a-z]{30}$/.test(text);
 
-let made = 0;
+let latest = { at: 0, earlier: 0 };
 
 /** Ids sort by time, and those of one process also within a millisecond. */
-export const newAuditId = (now: number): string =>
-  `aud_${sortable(now)}${sortable(made++)}${randomBytes(6).toString("hex")}`;
+export function newAuditId(now: number): string {
+  latest = { at: now, earlier: now === latest.at ? latest.earlier + 1 : 0 };
+  return `aud_${sortable(now)}${sortable(latest.earlier)}${randomBytes(6).toString("hex")}`;
+}
 
 export const matches = (pointer: AuditPointer, filter: AuditFilter): boolean =>
   FILTERS.every((name) => filter[name] === undefined || filter[name] === pointer[name]);
