@@ -41,9 +41,14 @@ async function known(commit: Commit, fact: Fact): Promise<Known> {
       return stateOf(own((await commit.peek(invoices, fact.invoiceId)).creditNotes, fact.id));
     case "invoice": {
       const { history, isSale } = await commit.peek(invoices, fact.id);
+      const sale = isSale && (await commit.peek(sessions, fact.id)).facts;
       // Stripe may give an invoice new links at every read.
       const { hostedInvoiceUrl, pdfUrl } = history ? latest(history) : {};
-      return stateOf(history, { hostedInvoiceUrl: Boolean(hostedInvoiceUrl), pdfUrl: Boolean(pdfUrl), isSale });
+      return stateOf(history, {
+        hostedInvoiceUrl: Boolean(hostedInvoiceUrl),
+        pdfUrl: Boolean(pdfUrl),
+        backfilled: sale?.backfilled,
+      });
     }
     case "invoicePayment":
       return (await commit.peek(invoices, fact.invoiceId)).paymentIds.includes(fact.paymentId) ? {} : null;
