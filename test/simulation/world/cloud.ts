@@ -1,6 +1,7 @@
 // A deployment: the real pipeline functions, each run by workers whose ports are simulated.
 import { features } from "../../../lib/api/features.ts";
-import { handleApi, KEY_HEADER } from "../../../lib/api/handle.ts";
+import { handleApi } from "../../../lib/api/handle.ts";
+import { KEY_HEADER } from "../../../lib/api/http/route.ts";
 import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
 import { parseConfig } from "../../../lib/billing/config/parse.ts";
 import type { Entry } from "../../../lib/engine/ledger.ts";
