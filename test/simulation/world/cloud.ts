@@ -3,7 +3,6 @@ import { features } from "../../../lib/api/features.ts";
 import { handleApi } from "../../../lib/api/handle.ts";
 import { KEY_HEADER } from "../../../lib/api/http/route.ts";
 import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
-import { parseConfig } from "../../../lib/billing/config/parse.ts";
 import type { Entry } from "../../../lib/engine/ledger.ts";
 import type { DeliveryContext, Secrets, Settings } from "../../../lib/engine/ports.ts";
 import { isTransient } from "../../../lib/engine/retrying.ts";
@@ -224,13 +223,3 @@ async function askApi(context: FullContext, method: string, target: string, body
   });
   return { status: response.status, body: response.body ? JSON.parse(response.body) : undefined };
 }
-
-const blankSettings = { mode: "test", catalogue: parseConfig({ entitlements: {}, products: [] }), destinations: [] };
-
-// The API loads some modules at its first change. That takes real time, for which the virtual loop would not wait.
-await askApi(
-  observerOf(blankSettings, new MemoryStore(), newSecrets(), () => 0),
-  "POST",
-  "/v1/customers",
-  { id: "first" },
-);
