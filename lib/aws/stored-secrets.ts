@@ -30,7 +30,7 @@ interface StripeSecret {
 
 export interface StoredSecretsOptions {
   vault: () => Promise<Vault>;
-  store?: Store;
+  store: Store;
   clock: Clock;
   stripeSecretId: () => string;
   serverKeySecretId: () => string;
@@ -84,7 +84,7 @@ export function storedSecrets({
 
   /** The Stripe secret, in a version that no write of billhook's has replaced. */
   async function readLatest(): Promise<SecretVersion> {
-    const replaced = store ? (await readSingleton(store, replacedVersions)).filter(isRecent) : [];
+    const replaced = (await readSingleton(store, replacedVersions)).filter(isRecent);
     for (const pauseMs of STALE_READ_PAUSES_MS) {
       const version = await (await vault()).read(stripeSecretId());
       if (!replaced.some(({ versionId }) => versionId === version.versionId)) return version;
@@ -94,7 +94,7 @@ export function storedSecrets({
   }
 
   return {
-    async stripeWebhookSecrets(options?: { fresh: boolean; consistent?: boolean }): Promise<readonly string[]> {
+    async stripeWebhookSecrets(options): Promise<readonly string[]> {
       if (options?.consistent) remember((await readLatest()).text);
       const secret = await stripe(options?.fresh ? FRESH_MS : CACHE_MS);
       return secret.STRIPE_WEBHOOK_SECRET?.match(/[^\s,]+/g) ?? [];
@@ -111,8 +111,7 @@ export function storedSecrets({
       await (await vault()).write(stripeSecretId(), text);
       remember(text);
       const replaced = { versionId, at: clock.now() };
-      if (store)
-        await updateSingleton({ store, clock }, replacedVersions, (known) => [...known.filter(isRecent), replaced]);
+      await updateSingleton({ store, clock }, replacedVersions, (known) => [...known.filter(isRecent), replaced]);
     },
     async initialKeys(): Promise<readonly string[]> {
       const text = await read(serverKeySecretId(), CACHE_MS);

@@ -1,6 +1,8 @@
 import Stripe from "stripe";
 import type { Secrets, StripeContext } from "./ports.ts";
 
+export const STRIPE_TIMEOUT_MS = 8000;
+
 /** `apiUrl` points the client at a stand-in for Stripe. */
 export function createStripeClient(apiKey: string, apiUrl?: string): Stripe {
   const url = apiUrl ? new URL(apiUrl) : undefined;
@@ -9,7 +11,7 @@ export function createStripeClient(apiKey: string, apiUrl?: string): Stripe {
     port: url.port,
     protocol: url.protocol === "http:" ? ("http" as const) : ("https" as const),
   };
-  return new Stripe(apiKey, { telemetry: false, timeout: 8000, maxNetworkRetries: 1, ...standIn });
+  return new Stripe(apiKey, { telemetry: false, timeout: STRIPE_TIMEOUT_MS, maxNetworkRetries: 1, ...standIn });
 }
 
 /** The `stripe` port, which follows the stored key as it is set, changed or removed. */

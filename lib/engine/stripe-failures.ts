@@ -5,6 +5,7 @@ export interface StripeFailure {
   cause: "busy" | "bad_key" | "forbidden" | "missing" | "invalid";
   /** Unlike Stripe's own message, it can quote neither a key nor personal data. */
   summary: string;
+  isRateLimit?: boolean;
   /** What a 403 says that the key lacks, such as "Prices Read". */
   permission?: string | undefined;
 }
@@ -28,6 +29,7 @@ export function stripeFailure(error: unknown): StripeFailure {
   return {
     cause: CAUSES[statusCode] ?? otherwise,
     summary: `Stripe answered ${statusCode}${reason ? ` (${reason})` : ""}`,
+    isRateLimit: statusCode === 429,
     permission,
   };
 }

@@ -209,6 +209,7 @@ export class StripeAccount {
   }
 
   #charge(paidFor: StripeObject, paymentIntent: unknown = paidFor.payment_intent): StripeObject {
+    if (paidFor.object === "charge") return paidFor;
     const charge = this.#charges.get(paidFor.id) ?? this.#add(newCharge(this, paidFor, paymentIntent), {});
     this.#charges.set(paidFor.id, charge);
     return charge;

@@ -135,6 +135,15 @@ export class StripeStandIn {
     return payOnPage(this.#present, this.#state.get("invoice", idIn(invoice)), card);
   }
 
+  /** Opens a chargeback for the whole of a payment. */
+  dispute(paymentIntentId: string): StripeObject {
+    const state = this.#present;
+    const charge = state.get("charge", state.get("payment_intent", paymentIntentId).latest_charge);
+    state.change(charge, { disputed: true });
+    this.account.now = Math.max(this.account.now, state.now);
+    return this.account.dispute({ ...charge });
+  }
+
   /** Gives a Stripe customer a new card, for all their subscriptions too. */
   setCard(customerId: string, card: TestCard): Stripe.PaymentMethod {
     return replaceCard(this.#present, this.#state.get("customer", customerId), card);

@@ -3,8 +3,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { KEY_HEADER } from "../api/handle.ts";
 import type { ApiResponse } from "../api/http/route.ts";
+import { KEY_HEADER } from "../api/http/route.ts";
 import { type BillingConfigSource, configFor } from "../billing/catalogue/define.ts";
 import { SECOND_MS } from "../billing/common/time.ts";
 import { parseConfig } from "../billing/config/parse.ts";

@@ -92,7 +92,7 @@ test("storing one value keeps the others, even ones written since the last read"
 describe("while Secrets Manager still gives the version before", () => {
   function deployment(lagMs: number) {
     const { state, clock, store, startFunction } = setUp("", lagMs);
-    const start = () => ({ store, clock, secrets: startFunction(), settings: { mode: "test" } });
+    const start = () => ({ store, clock, secrets: startFunction(), settings: { mode: "test", catalogue: {} } });
     return { start, stored: () => JSON.parse(state.stripe) };
   }
 

@@ -43,7 +43,7 @@ export async function backfill(options: BackfillOptions): Promise<void> {
   const { dryRun, deliver, restart } = options;
   const { api } = await connect(options);
   const balances = options.balances === undefined ? [] : await readBalances(api, options.balances);
-  const report = await runJob(api, dryRun ? "backfill-dry-run" : "backfill", { deliver, restart });
+  const report = await runJob(api, { name: dryRun ? "backfill-dry-run" : "backfill", deliver, restart });
   const toSend = dryRun || report.status === "stopped" ? [] : balances;
   const { set: balancesSet, unknownCustomerIds } = await sendBalances(api, toSend);
 

@@ -50,7 +50,7 @@ Secrets are read from the environment, or asked for:
     .description("import an account that existed before billhook")
     .option("--dry-run", "count the payers with no app id or an unknown price, and change nothing")
     .option("--deliver", "tell the receivers of the customers, running subscriptions and purchases that it imports")
-    .option("--balances <file>", "also set opening credits, from a JSON list of { customerId, key, credits }")
+    .option("--balances <file>", "also set opening credits, from a CSV or JSON list of customerId, key and credits")
     .option(...RESTART)
     .action(async (options) => (await import("./backfill.ts")).backfill(options));
 }

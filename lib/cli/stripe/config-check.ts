@@ -2,7 +2,7 @@
 
 import { REMEDIES } from "../../billing/attention/concerns.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
-import type { Loser, Loss, Preview, PreviewPage } from "../../features/sync/config-preview.ts";
+import type { Loser, Loss, Preview, Rules } from "../../features/sync/config-preview.ts";
 import type { Api } from "../common/api-client.ts";
 import { abridged, startProgress } from "../common/output.ts";
 import { type Check, check } from "./check.ts";
@@ -11,15 +11,16 @@ import { describeUses } from "./deployment-checks.ts";
 const LOSERS_SHOWN = 50;
 
 export async function previewOf(api: Api, candidate: Catalogue): Promise<Preview> {
-  const { revision, entitlements, products, defaultProduct, identity } = candidate;
-  const catalogue = { revision, entitlements, products, defaultProduct, identity };
+  const { revision, entitlements, defaultProduct, identity, access } = candidate;
+  const products = candidate.products.map(({ description: _, metadata: __, ...product }) => product);
+  const catalogue: Rules = { revision, entitlements, products, defaultProduct, identity, access };
   const progress = startProgress();
   const preview: Preview = { losers: [], unknownPrices: [] };
   let checked = 0;
   let after: string | undefined;
   try {
     do {
-      const page = await api<PreviewPage>("POST", "/v1/config/preview", { catalogue, after });
+      const page = await api("POST /v1/config/preview", { catalogue, after });
       preview.losers.push(...page.losers);
       preview.unknownPrices.push(...page.unknownPrices);
       checked += page.checked;
@@ -32,8 +33,11 @@ export async function previewOf(api: Api, candidate: Catalogue): Promise<Preview
   }
 }
 
+const amountText = (amount: number | boolean): string =>
+  Number(amount) >= Number.MAX_SAFE_INTEGER ? "unlimited" : String(amount);
+
 const describeLoss = ({ key, before, after }: Loss): string =>
-  before === true || after === null ? key : `${key} ${before} to ${after}`;
+  before === true || after === null ? key : `${key} ${amountText(before)} to ${after}`;
 
 function describe(losers: Loser[]): string[] {
   const lines = losers.map(

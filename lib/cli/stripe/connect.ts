@@ -2,12 +2,24 @@
 // the endpoint and storing its secret leaves one that is of no use. The next run replaces it.
 import Stripe from "stripe";
 import type { ConnectionState, ConnectionUpdate } from "../../features/sync/connection.ts";
-import { type Endpoint, endpointsAt, MANAGED_BY, missingPermissions } from "../../features/sync/inspect.ts";
-import { ENDPOINT_EVENT_TYPES, missingEventTypes, PERMISSIONS } from "../../features/sync/requirements.ts";
+import { type Endpoint, MANAGED_BY } from "../../features/sync/inspect.ts";
+import { missingPermissions } from "../../features/sync/permissions.ts";
+import { ENDPOINT_EVENT_TYPES, missingEventTypes } from "../../features/sync/requirements.ts";
 import type { Api } from "../common/api-client.ts";
 import { type ConnectionOptions, connect } from "../common/connection.ts";
-import { aligned, note, show } from "../common/output.ts";
-import { ask, clientFor, explained, fromEnvironment, needsEndpoint, setupClient, webhookUrlOf } from "./credentials.ts";
+import { note, show } from "../common/output.ts";
+import {
+  ask,
+  clientFor,
+  endpointsOf,
+  explained,
+  fromEnvironment,
+  needsEndpoint,
+  setupClient,
+  type WebhookUrls,
+  webhookUrlsOf,
+} from "./credentials.ts";
+import { describeBlocked, permissionTable } from "./permissions.ts";
 
 export interface ConnectOptions extends ConnectionOptions {
   webhookUrl?: string;
@@ -16,23 +28,15 @@ export interface ConnectOptions extends ConnectionOptions {
 
 type EventTypes = Stripe.WebhookEndpointCreateParams["enabled_events"];
 
-interface Run {
+interface Run extends WebhookUrls {
   api: Api;
   state: ConnectionState;
-  webhookUrl: string;
   /** What this run has changed, as sentences. */
   changes: string[];
 }
 
-export interface Updated {
-  changed: boolean;
-  connection: ConnectionState;
-}
-
-export const CONNECTION_PATH = "/v1/stripe/connection";
-
 async function store(run: Run, update: ConnectionUpdate, change: string): Promise<void> {
-  const { changed, connection } = await run.api<Updated>("POST", CONNECTION_PATH, update);
+  const { changed, connection } = await run.api("POST /v1/stripe/connection", update);
   run.state = connection;
   if (changed) run.changes.push(change);
 }
@@ -61,7 +65,7 @@ async function create(stripe: Stripe, run: Run, leftovers: Endpoint[]): Promise<
 
 async function ensureEndpoint(stripe: Stripe, run: Run, mayMove: boolean): Promise<void> {
   const { state, changes } = run;
-  const endpoints = await endpointsAt(stripe, run.webhookUrl, state.endpointId);
+  const endpoints = await endpointsOf(stripe, run, state);
   const current = endpoints.find(({ id }) => id === state.endpointId);
   const leftovers = endpoints.filter((endpoint) => endpoint.isManaged && endpoint !== current);
   const kept = current ?? endpoints.find(({ isManaged }) => !isManaged);
@@ -70,7 +74,7 @@ async function ensureEndpoint(stripe: Stripe, run: Run, mayMove: boolean): Promi
       `The endpoint ${kept.id} already sends here, and only Stripe's Dashboard shows its secret.\nStore that with "billhook stripe connect --manual", or delete the endpoint and run this again.`,
     );
   }
-  if (kept && !mayMove) run.webhookUrl = kept.url;
+  if (kept && !mayMove && kept.url !== run.gatewayWebhookUrl) run.webhookUrl = kept.url;
   if (kept) await repair(stripe, run, kept);
   else await create(stripe, run, leftovers);
   for (const leftover of leftovers) {
@@ -97,31 +101,39 @@ async function storeDashboardSecret(run: Run): Promise<void> {
     throw new Error("Set STRIPE_WEBHOOK_SECRET to its signing secret, and run this again.");
 }
 
-const permissionLines = (): string[] =>
-  aligned(Object.entries(PERMISSIONS).map(([name, { level, neededFor }]) => ["", name, level, neededFor]));
-
 async function offeredKey({ state }: Run): Promise<string | undefined> {
   const given = fromEnvironment("STRIPE_RESTRICTED_KEY");
   if (given || state.apiKeyEnding) return given;
   note(
-    "With a restricted API key, billhook catches up on missed events every hour, and can reconcile, backfill and open",
-    "checkouts. Create one in Stripe's Dashboard with these permissions, and give it here or as STRIPE_RESTRICTED_KEY:",
-    ...permissionLines(),
+    "These features need a restricted API key. Create one in Stripe's Dashboard with the permissions of those that you",
+    "want, and give it here or as STRIPE_RESTRICTED_KEY. Write includes Read.",
+    ...permissionTable(),
   );
   return ask("The restricted key (Enter goes without)");
+}
+
+function noteBlocked({ state }: Run, missing: readonly string[]): void {
+  const blocked = describeBlocked(missing, state.billsOverage).map((line) => `  ${line}`);
+  if (blocked.length) note("These features will not work until the restricted key has these permissions:", ...blocked);
+}
+
+/** A key that was made for an earlier release lacks what newer features need. */
+async function checkStoredKey(run: Run): Promise<void> {
+  const { missingPermissions } = await run.api("GET /v1/stripe/account", { webhookUrl: run.webhookUrl });
+  noteBlocked(run, missingPermissions);
 }
 
 async function storeRestrictedKey(run: Run, apiKey: string): Promise<void> {
   const { webhookUrl, state } = run;
   const stripe = clientFor(apiKey, "The restricted key", state.mode);
   if (!apiKey.startsWith("rk_")) {
-    throw new Error("That is a secret key, which can move money, so it was not stored. Give a restricted key (rk_…).");
+    throw new Error("That is a secret key, which may do anything, so it was not stored. Give a restricted key (rk_…).");
   }
   const missing = await missingPermissions(stripe).catch(explained("the restricted key"));
-  if (missing.length) note(`The restricted key may not read ${missing.join(", ")}. What needs these will not work.`);
+  noteBlocked(run, missing);
   // A key of another account would have the catch-up bring in that account's events.
-  if (needsEndpoint(state, webhookUrl) && !missing.includes("Webhook Endpoints")) {
-    const seen = await endpointsAt(stripe, webhookUrl, state.endpointId).catch(explained("the restricted key"));
+  if (needsEndpoint(state, webhookUrl) && !missing.includes("Webhook Endpoints Read")) {
+    const seen = await endpointsOf(stripe, run, state).catch(explained("the restricted key"));
     if (!seen.length) {
       throw new Error(
         `The restricted key sees no endpoint at ${webhookUrl}, so it was not stored.\nIt may be of another Stripe account. If the endpoint has another URL, give that with --webhook-url.`,
@@ -134,8 +146,8 @@ async function storeRestrictedKey(run: Run, apiKey: string): Promise<void> {
 export async function connectStripe(options: ConnectOptions): Promise<void> {
   const deployment = await connect(options);
   const { api } = deployment;
-  const state = await api<ConnectionState>("GET", CONNECTION_PATH);
-  const run: Run = { api, state, webhookUrl: webhookUrlOf(deployment, options), changes: [] };
+  const state = await api("GET /v1/stripe/connection", {});
+  const run: Run = { api, state, ...webhookUrlsOf(deployment, options), changes: [] };
   try {
     if (options.manual) {
       await storeDashboardSecret(run);
@@ -145,6 +157,7 @@ export async function connectStripe(options: ConnectOptions): Promise<void> {
     }
     const apiKey = await offeredKey(run);
     if (apiKey) await storeRestrictedKey(run, apiKey);
+    else if (run.state.apiKeyEnding) await checkStoredKey(run);
   } catch (error) {
     note(...run.changes);
     throw error;

@@ -8,6 +8,7 @@ import type { Mode } from "../../engine/ports.ts";
 import { createStripeClient } from "../../engine/stripe-client.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
 import type { ConnectionState } from "../../features/sync/connection.ts";
+import { type Endpoint, endpointsAt } from "../../features/sync/inspect.ts";
 import { modeOfApiKey } from "../../features/sync/requirements.ts";
 import type { Connection } from "../common/connection.ts";
 
@@ -56,8 +57,21 @@ export const explained =
     throw new Error(`Stripe refused: ${(error as Error).message}`);
   };
 
-export const webhookUrlOf = ({ url, outputs }: Connection, options: { webhookUrl?: string }): string =>
-  options.webhookUrl ?? outputs?.WebhookUrl ?? url + WEBHOOK_PATH;
+export interface WebhookUrls {
+  webhookUrl: string;
+  /** With a domain, the gateway's own address still works, and an older endpoint may send there. */
+  gatewayWebhookUrl: string | undefined;
+}
+
+export const webhookUrlsOf = ({ url, outputs }: Connection, options: { webhookUrl?: string }): WebhookUrls => ({
+  webhookUrl: options.webhookUrl ?? outputs?.WebhookUrl ?? url + WEBHOOK_PATH,
+  gatewayWebhookUrl: outputs?.GatewayUrl && outputs.GatewayUrl + WEBHOOK_PATH,
+});
+
+export function endpointsOf(stripe: Stripe, urls: WebhookUrls, { endpointId }: ConnectionState): Promise<Endpoint[]> {
+  const { webhookUrl, gatewayWebhookUrl = webhookUrl } = urls;
+  return endpointsAt(stripe, [webhookUrl, gatewayWebhookUrl], endpointId);
+}
 
 /** A billhook on this machine gets its events from `stripe listen`, which makes no endpoint. */
 export const needsEndpoint = ({ endpointId }: ConnectionState, webhookUrl: string): boolean =>

@@ -6,7 +6,7 @@ import type { Mode } from "../../engine/ports.ts";
 import type { AttentionKind } from "../../features/operations/attention.ts";
 import type { AttentionView, EventView } from "../../features/operations/views.ts";
 import type { ReceiverView } from "../../features/receivers/views.ts";
-import type { Connection } from "../common/connection.ts";
+import type { RebuildProgress } from "../../pipeline/deployment/rebuild-progress.ts";
 import { type Check, check } from "./check.ts";
 
 /** Projection takes seconds. */
@@ -61,19 +61,21 @@ export function checkReceivers(receivers: ReceiverView[], { items }: AttentionVi
   const is = check("receivers");
   const describe = ({ id, url, lastError, failed }: ReceiverView): string =>
     `${id} ${url}: ${lastError ?? "answers"}; failed deliveries: ${failed.count}${failed.capped ? "+" : ""}`;
-  const failing = receivers.filter(({ id }) =>
-    items.some(({ kind, subjectId }) => kind === "failing_receiver" && subjectId === id),
-  );
+  const remedyFor = (wanted: AttentionKind, id: string): string | undefined =>
+    items.find(({ kind, subjectId }) => kind === wanted && subjectId === id)?.remedy;
+  const failing = receivers.filter(({ id }) => remedyFor("failing_receiver", id));
   if (failing[0]) {
-    const remedy = `Once it works again, run "billhook replay ${failing[0].id}".`;
+    const remedy = remedyFor("failing_receiver", failing[0].id);
     return is.failed(`Failing: ${failing.length} of ${receivers.length}`, remedy, failing.map(describe));
   }
   const paused = receivers.filter(({ status }) => status === "paused");
   if (paused[0]) {
+    const verdict = paused.some(({ state }) => state === "given_up") ? is.failed : is.warning;
     const remedy = `Run "billhook receivers resume ${paused[0].id}".`;
-    return is.warning(`Paused: ${paused.length} of ${receivers.length}`, remedy, paused.map(describe));
+    return verdict(`Paused: ${paused.length} of ${receivers.length}`, remedy, paused.map(describe));
   }
-  if (receivers.length) return is.ok(`${receivers.length} active`);
+  const ofApps = receivers.filter(({ kind }) => kind !== "mail");
+  if (ofApps.length) return is.ok(`${ofApps.length} active`);
   return is.warning("None, so no app hears of changes", "Register one, or declare it in webhooks.forwarding.");
 }
 
@@ -94,11 +96,17 @@ export function checkBacklog(waiting: EventView[], receivers: ReceiverView[], no
   );
 }
 
-/** Whatever else needs a person. A declined card is the customer's to fix, and is not listed. */
+/** Whatever else needs a person. What the customer must fix, or the merchant meant, is not listed. */
 const OTHER_CONCERNS: [AttentionKind, name: string, "failed" | "warning"][] = [
   ["failed_event", "failed events", "failed"],
   ["unknown_product", "unknown products", "failed"],
   ["unknown_status", "unknown statuses", "failed"],
+  ["overage_unbilled", "unbilled overage", "failed"],
+  ["not_one_time", "payments for plans", "failed"],
+  ["partial_items", "unseen items", "failed"],
+  ["paid_after_end", "late payments", "warning"],
+  ["unmatched_invoice_line", "unmatched lines", "warning"],
+  ["access_changed_by_upgrade", "changed access", "warning"],
   ["no_app_id", "no app id", "warning"],
   ["amount_mismatch", "odd amounts", "warning"],
   ["undecided", "undecided ties", "warning"],
@@ -112,32 +120,17 @@ export const checkOtherConcerns = (attention: AttentionView): Check[] =>
     return found ? check(name)[status](`${found.count} to look at`, found.remedy, found.subjects) : [];
   });
 
-async function subscriptionsOf(TopicArn: string): Promise<{ protocol: string; isConfirmed: boolean }[]> {
-  const { paginateListSubscriptionsByTopic, SNSClient } = await import("@aws-sdk/client-sns");
-  const client = new SNSClient({ region: TopicArn.split(":")[3] as string });
-  const found = [];
-  for await (const page of paginateListSubscriptionsByTopic({ client }, { TopicArn })) {
-    found.push(...(page.Subscriptions ?? []));
+/** A table that has never been upgraded has none to show. */
+export function checkRebuilds(rebuilds: RebuildProgress[]): Check[] {
+  if (!rebuilds.length) return [];
+  const is = check("upgrade");
+  const details = rebuilds.map(
+    ({ name, status, done, failed }) => `${name}: ${status}, ${done} done, ${failed} failed`,
+  );
+  if (rebuilds.some(({ failed }) => failed)) {
+    const remedy = 'See which with "billhook events --status failed", and follow docs/upgrading.md.';
+    return [is.failed("Some records could not be rebuilt", remedy, details)];
   }
-  // One that is pending or deleted has a word where its ARN would be.
-  return found.map(({ Protocol = "", SubscriptionArn = "" }) => ({
-    protocol: Protocol,
-    isConfirmed: SubscriptionArn.startsWith("arn:"),
-  }));
-}
-
-export async function checkAlarms(mode: Mode, outputs: Connection["outputs"]): Promise<Check> {
-  const is = check("alarms");
-  const topic = outputs?.AlarmTopicArn;
-  if (mode === "test") return is.skipped("Only a live stack's have to reach someone");
-  if (!topic) return is.warning("Not checked", "Name the deployment with --stack, so that its topic can be found.");
-  const subscriptions = await subscriptionsOf(topic).catch((error: Error) => error);
-  if (subscriptions instanceof Error) {
-    return is.warning(`Not checked: ${subscriptions.message}`, `Allow sns:ListSubscriptionsByTopic on ${topic}.`);
-  }
-  const confirmed = subscriptions.filter(({ isConfirmed }) => isConfirmed).map(({ protocol }) => protocol);
-  if (confirmed.length) return is.ok(`They go to ${confirmed.join(", ")}`);
-  return subscriptions.length
-    ? is.failed("No subscription to their topic is confirmed", "Follow the link in the mail that AWS sent.")
-    : is.failed("They reach no one", `Deploy with alarmEmail, or subscribe to ${topic}.`);
+  if (rebuilds.every(({ status }) => status === "finished")) return [is.ok("Every rebuild has finished")];
+  return [is.warning("Older records are being rebuilt", "This goes on by itself. Run doctor again later.", details)];
 }

@@ -1,24 +1,18 @@
-// `billhook doctor`: checks each link from Stripe to the app, and names the remedy for any that is broken.
-import type { JobView } from "../../api/routes/sync/schemas.ts";
-import type { AttentionView, EventView } from "../../features/operations/views.ts";
-import type { ReceiverView } from "../../features/receivers/views.ts";
 import type { Loser } from "../../features/sync/config-preview.ts";
-import type { ConnectionState } from "../../features/sync/connection.ts";
-import type { AccountReport } from "../../features/sync/inspect.ts";
 import { loadConfig } from "../../local/load-config.ts";
-import { list } from "../commands/common.ts";
+import { followPages } from "../commands/common.ts";
 import { type ConnectionOptions, connect } from "../common/connection.ts";
 import { aligned, show } from "../common/output.ts";
+import { checkAlarms, checkLambdaQuota } from "./aws-checks.ts";
 import type { Check } from "./check.ts";
 import { checkConfigAccess, checkConfigPrices, previewOf } from "./config-check.ts";
-import { CONNECTION_PATH } from "./connect.ts";
-import { webhookUrlOf } from "./credentials.ts";
+import { webhookUrlsOf } from "./credentials.ts";
 import {
-  checkAlarms,
   checkBacklog,
   checkMode,
   checkOtherConcerns,
   checkPrices,
+  checkRebuilds,
   checkReceivers,
 } from "./deployment-checks.ts";
 import { checkApiKey, checkCatchUp, checkEndpoint, checkSecret } from "./stripe-checks.ts";
@@ -50,19 +44,19 @@ function describe(checks: Check[]): string[] {
 async function examineDeployment(options: DoctorOptions): Promise<Report> {
   const deployment = await connect(options);
   const { api, outputs } = deployment;
-  const webhookUrl = webhookUrlOf(deployment, options);
-  const state = await api<ConnectionState>("GET", CONNECTION_PATH);
-  const [account, { job: catchUp }, attention, { endpoints: receivers }, waiting, alarms] = await Promise.all([
-    state.apiKeyEnding ? api<AccountReport>("GET", "/v1/stripe/account", { webhookUrl }) : null,
-    api<{ job: JobView | null }>("GET", "/v1/stripe/jobs/catch-up"),
-    api<AttentionView>("GET", "/v1/attention", PAGE),
-    api<{ endpoints: ReceiverView[] }>("GET", "/v1/webhook-endpoints"),
-    list<"events", EventView>(api, ["/v1/events", "events"], { status: "received" }, BACKLOG),
-    checkAlarms(state.mode, outputs),
+  const urls = webhookUrlsOf(deployment, options);
+  const state = await api("GET /v1/stripe/connection", {});
+  const [account, { job: catchUp }, attention, { endpoints: receivers }, waiting, { rebuilds }] = await Promise.all([
+    state.apiKeyEnding ? api("GET /v1/stripe/account", urls) : null,
+    api("GET /v1/stripe/jobs/:name", { name: "catch-up" }),
+    api("GET /v1/attention", PAGE),
+    api("GET /v1/webhook-endpoints", {}),
+    followPages("events", (paging) => api("GET /v1/events", { status: "received", ...paging }), BACKLOG),
+    api("GET /v1/rebuilds", {}),
   ]);
   const checks = [
     checkSecret(state),
-    ...(await checkEndpoint(state, account, webhookUrl)),
+    ...(await checkEndpoint(state, account, urls)),
     checkMode(state.mode, attention),
     checkApiKey(state, account),
     ...(account ? [checkCatchUp(catchUp)] : []),
@@ -70,15 +64,18 @@ async function examineDeployment(options: DoctorOptions): Promise<Report> {
     ...checkOtherConcerns(attention),
     checkReceivers(receivers, attention),
     checkBacklog(waiting.events, receivers, Date.parse(state.now)),
-    alarms,
+    ...checkRebuilds(rebuilds),
+    await checkAlarms(state.mode, outputs),
+    await checkLambdaQuota(state.mode, outputs, receivers.length),
   ];
   return { checks };
 }
 
 /** The running deployment's faults are left out, or they would fail the very config that fixes them. */
 async function examineConfig(options: DoctorOptions, file: string): Promise<Report> {
-  const candidate = loadConfig(file);
-  const { losers, unknownPrices } = await previewOf((await connect(options)).api, candidate);
+  const { api } = await connect(options);
+  const { mode } = await api("GET /v1/stripe/connection", {});
+  const { losers, unknownPrices } = await previewOf(api, loadConfig(file, mode));
   return { checks: [checkConfigPrices(unknownPrices), checkConfigAccess(losers)], losers };
 }
 

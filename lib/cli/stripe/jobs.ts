@@ -1,7 +1,8 @@
 // Starts a job in the deployment, follows it to its end, and says how it went.
+import type { InputOf } from "../../api/calls.ts";
 import type { JobView } from "../../api/routes/sync/schemas.ts";
 import { sum } from "../../billing/common/collections.ts";
-import type { Finding, JobName } from "../../features/sync/jobs.ts";
+import type { Finding } from "../../features/sync/jobs.ts";
 import type { Api } from "../common/api-client.ts";
 import { table } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";
@@ -26,10 +27,10 @@ function progressOf(job: JobView): string {
 
 function follow(api: Api, { id, name }: JobView): Promise<JobView> {
   return waitFor(async (say) => {
-    const { job } = await api<{ job: JobView }>("GET", `/v1/stripe/jobs/${name}`).catch((cause) => {
+    const { job } = await api("GET /v1/stripe/jobs/:name", { name }).catch((cause) => {
       throw new Error(`${cause.message}\nThe run goes on in the deployment. The same command joins it.`, { cause });
     });
-    if (job.id !== id) throw new Error(`Someone has started another ${name} in place of this one.`);
+    if (job?.id !== id) throw new Error(`Someone has started another ${name} in place of this one.`);
     say(progressOf(job));
     return job.status === "running" ? undefined : job;
   }, Number.POSITIVE_INFINITY);
@@ -39,10 +40,7 @@ async function findingsOf(api: Api, jobId: string): Promise<Finding[]> {
   const findings: Finding[] = [];
   let cursor: string | undefined;
   do {
-    const page = await api<{ findings: Finding[]; nextCursor: string | null }>("GET", "/v1/stripe/findings", {
-      jobId,
-      cursor,
-    });
+    const page = await api("GET /v1/stripe/findings", { jobId, cursor });
     findings.push(...page.findings);
     cursor = page.nextCursor ?? undefined;
   } while (cursor);
@@ -50,15 +48,16 @@ async function findingsOf(api: Api, jobId: string): Promise<Finding[]> {
 }
 
 /** Sets the exit code unless the job succeeded. */
-export async function runJob(api: Api, name: JobName, request: object): Promise<JobReport> {
-  const { job: started } = await api<{ job: JobView }>("POST", `/v1/stripe/jobs/${name}`, request);
+export async function runJob(api: Api, request: InputOf<"POST /v1/stripe/jobs/:name">): Promise<JobReport> {
+  const { job: started } = await api("POST /v1/stripe/jobs/:name", request);
   const job = await follow(api, started);
   if (job.status !== "succeeded") process.exitCode = 1;
   return { ...job, findings: await findingsOf(api, job.id) };
 }
 
 /** Failures lead, so that they are never among the rows left out. */
-export function findingsTable(findings: Finding[]): string[] {
+export function findingsTable(all: Finding[]): string[] {
+  const findings = all.filter(({ problem }) => problem !== "skipped");
   if (!findings.length) return [];
   const shown = findings
     .toSorted((a, b) => Number(b.problem === "failed") - Number(a.problem === "failed"))
@@ -71,12 +70,18 @@ export function findingsTable(findings: Finding[]): string[] {
 }
 
 /** `success` is said only of a job that went through everything and applied all of it. */
-export function verdict(job: JobView, success: string): string[] {
+export function verdict(job: JobReport, success: string): string[] {
   const endings = {
     succeeded: success,
     failed: `Incomplete: ${job.found.failed} could not be read or applied. The rest went through.`,
     stopped: `Incomplete: it stopped at ${job.phase ?? "the end"}. ${job.error}. The same command resumes it.`,
     running: "It is still running.",
   };
-  return [`Read from Stripe: ${readSoFar(job)}.`, endings[job.status]];
+  const skipped = job.findings
+    .filter(({ problem }) => problem === "skipped")
+    .map(
+      ({ id, detail }) =>
+        `Not read: ${id}. Add ${detail} to the stored API key in Stripe's Dashboard, and run this again.`,
+    );
+  return [`Read from Stripe: ${readSoFar(job)}.`, ...skipped, endings[job.status]];
 }

@@ -1,10 +1,12 @@
 // `doctor`'s checks of Stripe's end of the chain.
 import type { JobView } from "../../api/routes/sync/schemas.ts";
 import type { ConnectionState } from "../../features/sync/connection.ts";
-import { type AccountReport, type Endpoint, endpointsAt } from "../../features/sync/inspect.ts";
+import type { AccountReport, Endpoint } from "../../features/sync/inspect.ts";
+import { OVERAGE_FEATURE } from "../../features/sync/permissions.ts";
 import { missingEventTypes, RISKY_EVENT_TYPE } from "../../features/sync/requirements.ts";
 import { type Check, check } from "./check.ts";
-import { clientFor, explained, fromEnvironment, needsEndpoint } from "./credentials.ts";
+import { clientFor, endpointsOf, explained, fromEnvironment, needsEndpoint, type WebhookUrls } from "./credentials.ts";
+import { describeBlocked } from "./permissions.ts";
 
 const CONNECT = 'Run "billhook stripe connect".';
 const CONNECT_AND_RECONCILE = 'Run "billhook stripe connect", then "billhook reconcile" for what was not sent.';
@@ -16,12 +18,17 @@ export function checkSecret({ signingSecrets }: ConnectionState): Check {
     : is.failed("None is stored, so no event is taken", CONNECT);
 }
 
-export function checkApiKey({ apiKeyEnding }: ConnectionState, account: AccountReport | null): Check {
+export function checkApiKey({ apiKeyEnding, billsOverage }: ConnectionState, account: AccountReport | null): Check {
   const is = check("API key");
+  if (!account && billsOverage) return is.failed("None is stored, so overage is not billed", CONNECT);
   if (!account) return is.warning("None is stored, so missed events are not caught up on", CONNECT);
   if (account.error) return is.failed(account.error, `If it lasts, store another key. ${CONNECT}`);
-  if (!account.missingPermissions.length) return is.ok(`Ends in ${apiKeyEnding}, and may read all that billhook does`);
-  return is.warning(`It may not read ${account.missingPermissions.join(", ")}`, "Allow these in Stripe's Dashboard.");
+  const blocked = describeBlocked(account.missingPermissions, billsOverage);
+  if (!blocked.length) return is.ok(`Ends in ${apiKeyEnding}, and has the permissions of every feature`);
+  // The config asks for overage to be billed. Whether the other features are used is not known.
+  const verdict = blocked.some((line) => line.startsWith(OVERAGE_FEATURE)) ? is.failed : is.warning;
+  const remedy = "Add those of the features that you use, in Stripe's Dashboard.";
+  return verdict("It lacks permissions that these features need", remedy, blocked);
 }
 
 function checkEventTypes(endpoints: Endpoint[]): Check {
@@ -38,24 +45,25 @@ function checkEventTypes(endpoints: Endpoint[]): Check {
 
 /** With the stored key if it may, and else with one in the environment. */
 async function findEndpoints(
-  { mode, endpointId }: ConnectionState,
+  state: ConnectionState,
   account: AccountReport | null,
-  webhookUrl: string,
+  urls: WebhookUrls,
 ): Promise<Endpoint[]> {
   if (account?.endpoints) return account.endpoints;
   const apiKey = fromEnvironment("STRIPE_API_KEY");
   if (!apiKey) throw new Error("There is no key that may read Webhook Endpoints. Store one, or set STRIPE_API_KEY.");
-  const stripe = clientFor(apiKey, "STRIPE_API_KEY", mode);
-  return endpointsAt(stripe, webhookUrl, endpointId).catch(explained("STRIPE_API_KEY"));
+  const stripe = clientFor(apiKey, "STRIPE_API_KEY", state.mode);
+  return endpointsOf(stripe, urls, state).catch(explained("STRIPE_API_KEY"));
 }
 
 export async function checkEndpoint(
   state: ConnectionState,
   account: AccountReport | null,
-  webhookUrl: string,
+  urls: WebhookUrls,
 ): Promise<Check[]> {
+  const { webhookUrl } = urls;
   const is = check("endpoint");
-  const endpoints = await findEndpoints(state, account, webhookUrl).catch((error: Error) => error);
+  const endpoints = await findEndpoints(state, account, urls).catch((error: Error) => error);
   if (endpoints instanceof Error) return [is.skipped("Not checked, nor its event types", endpoints.message)];
   if (!endpoints.length && !needsEndpoint(state, webhookUrl)) {
     return [is.skipped("None. Events reach a local billhook through stripe listen")];

@@ -41,6 +41,7 @@ export interface ConnectionState {
   endpointId: string | null;
   /** The last four characters of the stored API key, as Stripe's Dashboard shows them. */
   apiKeyEnding: string | null;
+  billsOverage: boolean;
   /** The deployment's time. */
   now: string;
 }
@@ -63,6 +64,7 @@ export async function connectionState({ store, secrets, settings, clock }: Conte
     signingSecrets: stored.length,
     endpointId: endpoint && stored.map(digestOf).includes(endpoint.digest) ? endpoint.id : null,
     apiKeyEnding: (await secrets.stripeApiKey())?.slice(-4) ?? null,
+    billsOverage: settings.catalogue.billsOverage,
     now: isoFromMs(clock.now()),
   };
 }

@@ -8,8 +8,7 @@ import { readRecords } from "../../engine/store/tables.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
 import { prices } from "../../pipeline/records/records.ts";
 import { connectionState } from "./connection.ts";
-import { LISTS } from "./lists.ts";
-import type { Permission } from "./requirements.ts";
+import { missingPermissions } from "./permissions.ts";
 
 export interface Endpoint {
   id: string;
@@ -33,38 +32,13 @@ export interface AccountReport {
 
 export const MANAGED_BY = { managed_by: "billhook" } as const;
 
-const ONE = { limit: 1 };
 const MAX_PRICES = 1000;
 
-const PROBES: [Permission, (stripe: Stripe) => Promise<unknown>][] = [
-  ["Events", (stripe) => stripe.events.list(ONE)],
-  ["Prices", (stripe) => stripe.prices.list(ONE)],
-  ["Products", (stripe) => stripe.products.list(ONE)],
-  ["Webhook Endpoints", (stripe) => stripe.webhookEndpoints.list(ONE)],
-  ...Object.values(LISTS).map(({ permission, fetch }): (typeof PROBES)[number] => [
-    permission,
-    (stripe) => fetch(stripe, ONE),
-  ]),
-];
-
-/** Only reading is tried, since a write would leave something behind. */
-export async function missingPermissions(stripe: Stripe): Promise<Permission[]> {
-  const missing = await Promise.all(
-    PROBES.map(([permission, probe]) =>
-      probe(stripe).then(
-        () => [],
-        (error) => (stripeFailure(error).cause === "forbidden" ? [permission] : Promise.reject(error)),
-      ),
-    ),
-  );
-  return [...new Set(missing.flat())];
-}
-
-/** Stripe allows an account 16. Other services' URLs can hold secrets, so only those at `url` are given. */
-export async function endpointsAt(stripe: Stripe, url: string, orId: string | null): Promise<Endpoint[]> {
+/** Stripe allows an account 16. Other services' URLs can hold secrets, so only those at `urls` are given. */
+export async function endpointsAt(stripe: Stripe, urls: string[], orId: string | null): Promise<Endpoint[]> {
   const all = await stripe.webhookEndpoints.list({ limit: 100 }).autoPagingToArray({ limit: 1000 });
   return all
-    .filter((endpoint) => endpoint.url === url || endpoint.id === orId)
+    .filter((endpoint) => urls.includes(endpoint.url) || endpoint.id === orId)
     .map((endpoint) => ({
       id: endpoint.id,
       url: endpoint.url,
@@ -94,13 +68,13 @@ async function unlistedPrices({ store, settings: { catalogue } }: Context, strip
   return ids.filter((_, n) => records[n] && !recallMatch(records[n].memory, catalogue));
 }
 
-export async function inspectAccount(context: Context, stripe: Stripe, webhookUrl: string): Promise<AccountReport> {
+export async function inspectAccount(context: Context, stripe: Stripe, webhookUrls: string[]): Promise<AccountReport> {
   const { endpointId } = await connectionState(context);
   try {
     const missing = await missingPermissions(stripe);
     const [endpoints, unlisted] = await Promise.all([
-      missing.includes("Webhook Endpoints") ? null : endpointsAt(stripe, webhookUrl, endpointId),
-      missing.includes("Prices") ? [] : unlistedPrices(context, stripe),
+      missing.includes("Webhook Endpoints Read") ? null : endpointsAt(stripe, webhookUrls, endpointId),
+      missing.includes("Prices Read") ? [] : unlistedPrices(context, stripe),
     ]);
     return { error: null, missingPermissions: missing, endpoints, unlistedPrices: unlisted };
   } catch (error) {

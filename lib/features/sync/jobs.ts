@@ -1,9 +1,11 @@
 // Reconcile, backfill and the catch-up are jobs: chains of ledger tasks, each of which reads one page from Stripe and
 // commits the job's record together with the next task. So a job outlives the command that started it, and any crash.
 import { randomBytes } from "node:crypto";
+import type Stripe from "stripe";
 import { DAY_MS, SECOND_MS } from "../../billing/common/time.ts";
+import type { Commit } from "../../engine/commit.ts";
 import { newTaskId, type Outcome, outcomeKey, putEntry } from "../../engine/ledger.ts";
-import type { Context } from "../../engine/ports.ts";
+import type { Context, StripeContext } from "../../engine/ports.ts";
 import { retrying } from "../../engine/retrying.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import { startingWith } from "../../engine/store/keys.ts";
@@ -16,38 +18,53 @@ export type JobName = (typeof JOB_NAMES)[number];
 /** `failed` went through everything, and could not apply some of it. `stopped` broke off, and can be resumed. */
 export const JOB_STATUSES = ["running", "succeeded", "failed", "stopped"] as const;
 
-export const PROBLEMS = ["missed", "missing", "differs", "undecided", "failed", "no_app_id", "unknown_price"] as const;
+/** `skipped` is a list that the key may not read. Its detail is the permission. */
+export const PROBLEMS = [
+  "missed",
+  "missing",
+  "differs",
+  "undecided",
+  "failed",
+  "skipped",
+  "no_app_id",
+  "unknown_price",
+] as const;
 export type Problem = (typeof PROBLEMS)[number];
 
 export interface Finding {
   problem: Problem;
-  /** The Stripe object or event. */
+  /** The Stripe object or event, or the list. */
   id: string;
   /** Ids, field names or an error. Never personal data. */
   detail: string | null;
 }
 
-/** Owners and returned money come before what they bear on, so that nothing is granted and then taken away. */
+/**
+ * Owners and returned money come before what they bear on, so that nothing is granted and then taken away. A
+ * PaymentIntent comes after the session or invoice that it paid, so that one payment never stands as two purchases.
+ */
 const OBJECT_PHASES = [
   "customers",
   "refunds",
   "disputes",
   "fraud warnings",
+  "credit notes",
   "checkout sessions",
   "subscriptions",
   "invoices",
   "invoice payments",
+  "payment intents",
 ] as const;
 
 export type ListName = (typeof OBJECT_PHASES)[number];
-export type Phase = ListName | "events" | "ties" | "payers";
+export type Phase = ListName | "events" | "ties" | "ended subscriptions" | "payers";
 
 export const PHASES: Record<JobName, readonly Phase[]> = {
   reconcile: ["events", ...OBJECT_PHASES, "ties"],
   "reconcile-dry-run": ["events", ...OBJECT_PHASES],
   backfill: OBJECT_PHASES,
   "backfill-dry-run": [...OBJECT_PHASES, "payers"],
-  "catch-up": ["events", "ties"],
+  "catch-up": ["events", "ties", "ended subscriptions"],
 };
 
 /** Where a phase goes on. */
@@ -80,10 +97,29 @@ export interface Job {
   waits: number;
   /** The entries that it added whose outcome it has yet to see, each with its Stripe id. */
   pending: [entryId: string, stripeId: string][];
+  /** The tasks that those entries left behind, which have yet to end. */
+  followUps?: string[];
+  /** The most objects to ask for. It shrinks when Stripe fails to give a page, and grows back when it is quick. */
+  pageLimit?: number;
   read: Partial<Record<Phase, number>>;
   found: Partial<Record<Problem, number>>;
   /** Events and objects that it added, and that were projected. */
   applied: number;
+}
+
+export interface Step {
+  context: StripeContext;
+  commit: Commit;
+  job: Job;
+  stripe: Stripe;
+}
+
+export interface StepResult {
+  read: number;
+  findings: Finding[];
+  added: Job["pending"];
+  /** Null at the end of the phase. */
+  next: Cursor | null;
 }
 
 /** After this, what a stopped job has read says too little about the present. */

@@ -4,57 +4,91 @@ import { SECOND_MS } from "../../billing/common/time.ts";
 import type { StripeObjectType } from "../../billing/stripe/event-types.ts";
 import type { Clock } from "../../engine/ports.ts";
 import type { ListName } from "./jobs.ts";
-import type { Permission } from "./requirements.ts";
+import type { Permission } from "./permissions.ts";
 
 export interface StripeObject {
   id: string;
   created: number;
 }
 
-type Paging = { limit: number; starting_after?: string };
+export interface Paging {
+  limit: number;
+  starting_after?: string;
+}
 
 export interface StripeList {
   objectType: StripeObjectType;
   permission: Permission;
-  /** A page's imports commit in one transaction of at most 100 writes. */
-  pageSize: number;
+  /** Keys made for the first release cannot read it, so a job that is refused goes on without it. */
+  isOptional?: true;
+  /** The default is `PAGE_SIZE`. */
+  pageSize?: number;
   fetch(stripe: Stripe, paging: Paging): Promise<Stripe.Response<Stripe.ApiList<StripeObject>>>;
 }
 
-const list = (
-  objectType: StripeObjectType,
-  permission: Permission,
-  fetch: StripeList["fetch"],
-  pageSize = 96,
-): StripeList => ({ objectType, permission, pageSize, fetch });
+/** A page's imports commit in one transaction of at most 100 writes. */
+export const PAGE_SIZE = 96;
+
+/** A page of large objects is slow to come. A job tries again by itself, with a smaller page. */
+export const LIST_OPTIONS: Stripe.RequestOptions = { timeout: 40 * SECOND_MS, maxNetworkRetries: 0 };
 
 export const LISTS: Record<ListName, StripeList> = {
-  customers: list("customer", "Customers", (stripe, paging) => stripe.customers.list(paging)),
-  refunds: list("refund", "Charges and Refunds", (stripe, paging) => stripe.refunds.list(paging)),
-  disputes: list("dispute", "Disputes", (stripe, paging) => stripe.disputes.list(paging)),
-  "fraud warnings": list("radar.early_fraud_warning", "Charges and Refunds", (stripe, paging) =>
-    stripe.radar.earlyFraudWarnings.list(paging),
-  ),
-  // A session can take a second write, for its line items.
-  "checkout sessions": list(
-    "checkout.session",
-    "Checkout Sessions",
-    (stripe, paging) => stripe.checkout.sessions.list({ ...paging, status: "complete", expand: ["data.line_items"] }),
-    48,
-  ),
-  subscriptions: list("subscription", "Subscriptions", (stripe, paging) =>
-    stripe.subscriptions.list({ ...paging, status: "all" }),
-  ),
-  invoices: list("invoice", "Invoices", (stripe, paging) => stripe.invoices.list(paging)),
-  "invoice payments": list("invoice_payment", "Invoices", (stripe, paging) =>
-    stripe.invoicePayments.list({ ...paging, status: "paid" }),
-  ),
+  customers: {
+    objectType: "customer",
+    permission: "Customers Read",
+    fetch: (stripe, paging) => stripe.customers.list(paging, LIST_OPTIONS),
+  },
+  refunds: {
+    objectType: "refund",
+    permission: "Charges and Refunds Read",
+    fetch: (stripe, paging) => stripe.refunds.list(paging, LIST_OPTIONS),
+  },
+  disputes: {
+    objectType: "dispute",
+    permission: "Payment Disputes Read",
+    fetch: (stripe, paging) => stripe.disputes.list(paging, LIST_OPTIONS),
+  },
+  "fraud warnings": {
+    objectType: "radar.early_fraud_warning",
+    permission: "Charges and Refunds Read",
+    fetch: (stripe, paging) => stripe.radar.earlyFraudWarnings.list(paging, LIST_OPTIONS),
+  },
+  "credit notes": {
+    objectType: "credit_note",
+    permission: "Credit Notes Read",
+    isOptional: true,
+    fetch: (stripe, paging) => stripe.creditNotes.list(paging, LIST_OPTIONS),
+  },
+  "checkout sessions": {
+    objectType: "checkout.session",
+    permission: "Checkout Sessions Read",
+    // A session can take a second write, for its line items.
+    pageSize: PAGE_SIZE / 2,
+    fetch: (stripe, paging) =>
+      stripe.checkout.sessions.list({ ...paging, status: "complete", expand: ["data.line_items"] }, LIST_OPTIONS),
+  },
+  subscriptions: {
+    objectType: "subscription",
+    permission: "Subscriptions Read",
+    fetch: (stripe, paging) => stripe.subscriptions.list({ ...paging, status: "all" }, LIST_OPTIONS),
+  },
+  invoices: {
+    objectType: "invoice",
+    permission: "Invoices Read",
+    fetch: (stripe, paging) => stripe.invoices.list(paging, LIST_OPTIONS),
+  },
+  "invoice payments": {
+    objectType: "invoice_payment",
+    permission: "Invoices Read",
+    fetch: (stripe, paging) => stripe.invoicePayments.list({ ...paging, status: "paid" }, LIST_OPTIONS),
+  },
+  "payment intents": {
+    objectType: "payment_intent",
+    permission: "Payment Intents Read",
+    isOptional: true,
+    fetch: (stripe, paging) => stripe.paymentIntents.list(paging, LIST_OPTIONS),
+  },
 };
-
-export const pagingFrom = (after: string | undefined, limit: number): Paging => ({
-  limit,
-  ...(after && { starting_after: after }),
-});
 
 /** A change can become visible a moment after the second that its event names. */
 const MARGIN_SECONDS = 1;

@@ -93,10 +93,10 @@ describe("backfill", () => {
 
   const row = { customerId: "ada", key: "api-calls", credits: 5 };
   it.each([
-    [[row, { ...row, customerId: "bob", credits: -1 }], "[1].credits Too small"],
+    [[row, { ...row, customerId: "bob", credits: -1 }], "[1] credits Too small"],
     [[row, { ...row, key: "seats" }], '"seats" is a limit, not a meter'],
     [[row, row], '["ada","api-calls"] has 2 balances'],
-    [{ ada: 5 }, "expected array"],
+    [{ ada: 5 }, "not a list"],
   ])("refuses a faulty file of balances before it imports anything: %j", async (rows, expected) => {
     const { stripe, cli } = await setUpStripe();
     const result = await cli("backfill", "--balances", jsonFile(rows));

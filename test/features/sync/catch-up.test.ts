@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
-import { accessOf, credits, FREE, labels, MINUTE, owned, PRO, read } from "../../support/billhook.ts";
+import { accessOf, credits, DAY, FREE, labels, MINUTE, owned, PRO, read } from "../../support/billhook.ts";
 import { RESTRICTED_KEY, SECRET_KEY } from "../../support/stripe-stand-in.ts";
 import { concernsOf, setEnvironment, setUpStripe, tie } from "./support.ts";
 
 const HOUR = 60 * MINUTE;
 
 describe("the hourly catch-up", () => {
-  it("fetches missed events and settles ties, in two requests an hour when there is little to list", async () => {
+  it("fetches missed events and settles ties, in three requests an hour when there is little to list", async () => {
     const { billhook, stripe, s, app, pass } = await setUpStripe();
     await pass(10 * MINUTE);
     tie(s, s.subscribe(s.customer(), "price_pro", { ...owned("bob"), status: "incomplete" }));
@@ -21,8 +21,31 @@ describe("the hourly catch-up", () => {
 
     stripe.requests.length = 0;
     await pass(3 * HOUR);
-    expect(stripe.requests).toHaveLength(6);
+    expect(stripe.requests).toHaveLength(9);
     expect(labels(app.events()).filter((label) => label === "purchase.completed")).toHaveLength(1);
+  });
+
+  it.each([
+    ["was canceled", (s, subscription) => s.cancel(subscription), FREE],
+    ["was renewed after all", (s, subscription) => s.update(subscription, { cancel_at: null }), PRO],
+  ])("asks about a subscription that is suspended as ended, and %s", async (_, change, access) => {
+    const { billhook, stripe, s, pass } = await setUpStripe();
+    const overdue = s.subscribe(s.customer(), "price_pro", { ...owned("bob"), status: "past_due" });
+    const ending = s.subscribe(s.customer(), "price_pro", { ...owned("ada"), cancel_at: s.now + 60 });
+    await billhook.send(s.take());
+    s.wait();
+    change(s, ending);
+    s.take();
+    stripe.before = () => 503;
+    await billhook.skip(31 * DAY);
+    await pass(10 * MINUTE);
+    expect(await concernsOf(billhook)).toContain(`subscription_suspended ${ending.id}`);
+
+    stripe.before = () => undefined;
+    await pass(HOUR);
+    expect(await accessOf(billhook, "ada")).toEqual(access);
+    expect(await concernsOf(billhook)).toEqual([`subscription_suspended ${overdue.id}`]);
+    expect(stripe.requests.filter(({ path }) => path.includes("/subscriptions/"))).toHaveLength(1);
   });
 
   it("finds an event that Stripe lists only after the run that should have had it", async () => {

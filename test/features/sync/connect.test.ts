@@ -5,6 +5,7 @@ import Stripe from "stripe";
 import { describe, expect, it } from "vitest";
 import { OBJECT_OF_EVENT_TYPE } from "../../../lib/billing/stripe/event-types.ts";
 import { UnavailableError } from "../../../lib/engine/store/errors.ts";
+import { FEATURE_PERMISSIONS } from "../../../lib/features/sync/permissions.ts";
 import { ENDPOINT_EVENT_TYPES } from "../../../lib/features/sync/requirements.ts";
 import { devSecrets, fixedSecrets } from "../../../lib/local/dev-secrets.ts";
 import { RESTRICTED_KEY, SECRET_KEY, signingSecretOf } from "../../support/stripe-stand-in.ts";
@@ -39,7 +40,7 @@ describe("stripe connect", () => {
     expect([...endpoint.enabled_events, "invoice.created"].sort()).toEqual([...OBJECT_OF_EVENT_TYPE.keys()].sort());
     expect(await answerTo(signingSecretOf(endpoint))).toBe(200);
     expect(await secrets.stripeApiKey()).toBeNull();
-    expect(first.stderr).toMatch(/Checkout Sessions +Write/);
+    expect(first.stderr).toMatch(/Checkout +Checkout Sessions Write/);
     expect(first.stdout + first.stderr).not.toMatch(/whsec_|sk_test/);
 
     setEnvironment({ STRIPE_RESTRICTED_KEY: RESTRICTED_KEY });
@@ -49,7 +50,7 @@ describe("stripe connect", () => {
     stripe.requests.length = 0;
     secrets.storeStripeSecrets = () => Promise.reject(new Error("Nothing should be stored"));
     expect((await cli("stripe", "connect", "--json")).json()).toMatchObject({ changes: [], endpointId: endpoint.id });
-    expect(stripe.requests.filter(({ method }) => method !== "GET")).toEqual([]);
+    expect(stripe.requests.filter(({ method, status }) => method !== "GET" && status === 200)).toEqual([]);
   });
 
   it("repairs a disabled endpoint that lacks event types, and keeps those that were added", async () => {
@@ -61,6 +62,19 @@ describe("stripe connect", () => {
     expect(endpoints()).toMatchObject([
       { id, url, status: "enabled", enabled_events: ["invoice.created", ...enabled_events] },
     ]);
+  });
+
+  it("adds the event types that an endpoint of the first release lacks, which doctor names", async () => {
+    const { cli, endpoints } = await freshDeployment();
+    await cli("stripe", "connect");
+    const [endpoint] = endpoints();
+    endpoint.enabled_events = ENDPOINT_EVENT_TYPES.filter((type) => !/^(credit_note|payment_intent)/.test(type));
+    expect((await cli("doctor")).stdout).toMatch(
+      /FAILED +event types.*\n +payment_intent.succeeded\n[^→]*→.*stripe connect/,
+    );
+    await cli("stripe", "connect");
+    expect(endpoints()).toMatchObject([{ id: endpoint.id }]);
+    expect((await cli("doctor")).stdout).toMatch(/ok +event types/);
   });
 
   it("replaces the endpoint of a run that could not store its secret", async () => {
@@ -105,7 +119,7 @@ describe("stripe connect", () => {
   });
 
   it.each([
-    [SECRET_KEY, "can move money"],
+    [SECRET_KEY, "may do anything"],
     ["rk_live_other", "is a live key"],
     ["rk_test_unknown", "Stripe does not accept the restricted key"],
   ])("does not store the key %s", async (key, expected) => {
@@ -125,9 +139,16 @@ describe("stripe connect", () => {
 
   it("names the permissions that a restricted key lacks", async () => {
     const { stripe, cli } = await freshDeployment();
-    stripe.keys.set(RESTRICTED_KEY, ["Events", "Invoices"]);
-    setEnvironment({ STRIPE_RESTRICTED_KEY: RESTRICTED_KEY });
-    expect((await cli("stripe", "connect")).stderr).toContain("may not read Events, Invoices.");
+    stripe.keys.set(RESTRICTED_KEY, ["Credit Notes", "Subscriptions Write", "Invoices Write"]);
+    const lacking = [
+      "Importing PaymentIntents and credit notes: Credit Notes Read",
+      "Plan changes and cancellations: Subscriptions Write",
+      "Refunds: Subscriptions Write",
+    ];
+    for (const offered of [RESTRICTED_KEY, undefined]) {
+      setEnvironment({ STRIPE_RESTRICTED_KEY: offered });
+      expect((await cli("stripe", "connect")).stderr.match(/(?<=^ {2}).*/gm)).toEqual(lacking);
+    }
   });
 
   it.each([{ apiKey: "rk_live_other" }, { signingSecrets: ["sk_test_oops"] }, { signingSecrets: ["whsec_a,b"] }])(
@@ -190,4 +211,10 @@ it("docs/stripe.md lists the very event types that connect subscribes to", () =>
   );
   const listed = [...rows].flatMap(([, prefix, names]) => names.match(/[\w.]+/g).map((name) => prefix + name));
   expect(listed.sort()).toEqual([...ENDPOINT_EVENT_TYPES].sort());
+});
+
+it("docs/stripe.md lists the very permissions that each feature needs", () => {
+  const page = readFileSync(new URL("../../../docs/stripe.md", import.meta.url), "utf8");
+  for (const [feature, needed] of Object.entries(FEATURE_PERMISSIONS))
+    expect(page).toContain(`| ${feature} | ${needed.join(", ")} |`);
 });

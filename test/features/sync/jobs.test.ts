@@ -1,9 +1,10 @@
 // What reconcile and backfill share: paging, rate limits, interruptions and honest endings.
+import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { UnavailableError } from "../../../lib/engine/store/errors.ts";
-import { accessOf, owned, PRO } from "../../support/billhook.ts";
+import { accessOf, owned, PRO, SECOND } from "../../support/billhook.ts";
 import { RESTRICTED_KEY } from "../../support/stripe-stand-in.ts";
-import { concernsOf, setUpStripe } from "./support.ts";
+import { concernsOf, lineOf, setUpStripe } from "./support.ts";
 
 const SUBSCRIPTIONS = 250;
 
@@ -54,6 +55,28 @@ describe.each(["reconcile", "backfill"])("%s", (command) => {
     expect((await cli(command, "--dry-run")).code).toBe(1);
   });
 
+  it("goes on without the lists that a key of the first release may not read, and says so", async () => {
+    const { billhook, stripe, s, cli, longAgo } = await setUpStripe();
+    longAgo(() => s.subscribe(s.customer(), "price_pro", owned("ada")));
+    stripe.keys.set(RESTRICTED_KEY, ["Payment Intents", "Credit Notes"]);
+    const { code, stdout } = await cli(command);
+    expect([code, await accessOf(billhook, "ada")]).toEqual([0, PRO]);
+    expect(stdout).toMatch(
+      /Not read: credit notes. Add Credit Notes Read.*\nNot read: payment intents. Add Payment Intents/,
+    );
+    expect((await cli(command)).stdout).not.toContain("agrees with Stripe");
+  });
+
+  it("does not end while a purchase waits for its line items", async () => {
+    const { billhook, stripe, s, cli, longAgo } = await setUpStripe();
+    const { id } = longAgo(() => s.checkout(s.customer(), owned("ada")));
+    stripe.lineItems.set(id, Array(11).fill(lineOf("price_x", 1, { lookup_key: "lifetime" })));
+    let refusals = 2;
+    stripe.before = ({ path }) => (path.endsWith("/line_items") && refusals-- > 0 ? 503 : undefined);
+    expect((await cli(command)).code).toBe(0);
+    expect(await accessOf(billhook, "ada")).toMatchObject({ exports: true });
+  });
+
   it("names the remedy when no key is stored", async () => {
     const { cli } = await setUpStripe({ stripeApiKey: undefined });
     expect(await cli(command)).toMatchObject({ code: 1, stderr: expect.stringContaining("billhook stripe connect") });
@@ -70,6 +93,47 @@ describe("a job", () => {
 
     expect((await cli("backfill", "--json")).json()).toMatchObject({ ...complete, id: job.id });
     expect(pagesServed()).toHaveLength(3);
+  });
+
+  it.each([0.2, 2])("gets through a list whose objects take Stripe %d s each", async (seconds) => {
+    const { billhook, stripe, cli } = await withSubscribers();
+    let timeouts = 0;
+    const slow = stripe.client(RESTRICTED_KEY, async ({ path, query, timeoutMs }, send) => {
+      const limit = path === "/v1/subscriptions" ? Number(new URLSearchParams(query).get("limit")) : 0;
+      billhook.clock.jump(Math.min(timeoutMs, limit * seconds * SECOND));
+      if (limit * seconds * SECOND < timeoutMs) return send();
+      timeouts++;
+      throw new Error("Timed out");
+    });
+    billhook.system.context.stripe = async () => slow;
+    expect((await cli("backfill", "--json")).json()).toMatchObject(complete);
+    expect(timeouts).toBe(seconds === 2 ? 2 : 0);
+  });
+
+  it("asks for full pages again once an outage is over", async () => {
+    const { stripe, cli, pagesServed } = await withSubscribers();
+    let refusals = 5;
+    stripe.before = ({ path }) => (path === "/v1/subscriptions" && refusals-- > 0 ? 500 : undefined);
+    expect((await cli("backfill", "--json")).json()).toMatchObject(complete);
+    expect(pagesServed().map(({ params }) => Number(params.limit))).toEqual([1, 2, 4, 8, 16, 32, 64, 96, 96]);
+  });
+
+  it("takes no more of a page than fits in one transaction", async () => {
+    const { s, cli, longAgo } = await setUpStripe();
+    const description = () => randomBytes(75_000).toString("base64");
+    longAgo(() => Array.from({ length: 70 }, () => s.customer({ description: description() })));
+    expect((await cli("backfill", "--json")).json()).toMatchObject({ status: "succeeded", applied: 70 });
+  });
+
+  it("fails when a task that an import left behind does", async () => {
+    const { billhook, stripe, s, cli, longAgo } = await setUpStripe();
+    longAgo(() => s.checkout(s.customer(), owned("ada")));
+    const client = stripe.client();
+    client.checkout.sessions.listLineItems = () => ({ autoPagingToArray: () => Promise.reject(new Error("A bug")) });
+    billhook.system.context.stripe = async () => client;
+    stripe.lineItems.set(stripe.all("checkout.session")[0].id, Array(11).fill(lineOf("price_x")));
+    const { status, findings } = (await cli("backfill", "--json")).json();
+    expect([status, findings]).toMatchObject(["failed", [{ problem: "failed", id: "task.fetchLineItems" }]]);
   });
 
   it("is given up by --restart", async () => {
@@ -130,7 +194,7 @@ describe("a job", () => {
     [
       "lacks a permission",
       (keys) => keys.set(RESTRICTED_KEY, ["Payment Disputes"]),
-      "(rak_dispute_read). In its Dashboard, allow",
+      "lacks Payment Disputes Read. Add it",
     ],
     ["has been revoked", (keys) => keys.delete(RESTRICTED_KEY), "does not accept the stored API key"],
   ])("stops at once when the key %s, and never shows the key", async (_, change, expected) => {

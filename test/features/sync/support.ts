@@ -8,7 +8,7 @@ import { JOB_NAMES, readJob } from "../../../lib/features/sync/jobs.ts";
 import { read, SECOND } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
 import { config } from "../../support/config.ts";
-import { RESTRICTED_KEY, StripeStandIn } from "../../support/stripe-stand-in.ts";
+import { RESTRICTED_KEY, SECRET_KEY, StripeStandIn } from "../../support/stripe-stand-in.ts";
 
 export const DAY_SECONDS = 86_400;
 
@@ -117,3 +117,19 @@ export function tie(s: StripeAccount, subscription) {
   for (const status of ["unpaid", "active"])
     s.emit("customer.subscription.updated", Object.assign(subscription, { status }));
 }
+
+export async function connected(options = {}) {
+  const world = await setUpStripe(options);
+  setEnvironment({ STRIPE_API_KEY: SECRET_KEY });
+  await world.cli("stripe", "connect");
+  setEnvironment({ STRIPE_API_KEY: undefined });
+  return { ...world, endpoint: world.stripe.all("webhook_endpoint")[0] };
+}
+
+export const troubles = ({ checks }) =>
+  checks.filter(({ status }) => status === "failed" || status === "warning").map((c) => `${c.status}: ${c.name}`);
+
+export const withProduct = (key, changes) => ({
+  ...config,
+  products: config.products.map((product) => (product.key === key ? { ...product, ...changes } : product)),
+});

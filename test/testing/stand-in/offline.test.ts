@@ -35,6 +35,18 @@ it("a browser signs up on the hosted page, renews, and cancels in the portal", a
   expect((await read(billhook, "/v1/attention")).items).toEqual([]);
 });
 
+it("a chargeback takes a purchase back until it is won, and cannot be refunded meanwhile", async () => {
+  const { billhook, api, url } = await checkout("credits-1000");
+  const { payment_intent } = api.completeCheckout(url);
+  const dispute = api.dispute(payment_intent);
+  await billhook.advance(1000);
+  expect(await accessOf(billhook, "ada")).toEqual(FREE);
+  await expect(api.client().refunds.create({ payment_intent })).rejects.toMatchObject({ code: "charge_disputed" });
+  billhook.stripe.closeDispute(dispute, "won");
+  await billhook.settle();
+  expect((await accessOf(billhook, "ada")).calls).toBe(1100);
+});
+
 it("holds events back until they are sent, when it is asked to", async () => {
   const { billhook, api, url } = await checkout("credits-1000", { stripeApi: { webhooks: false } });
   api.completeCheckout(url);

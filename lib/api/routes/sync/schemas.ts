@@ -1,9 +1,10 @@
-// The shapes that the routes in `stripe.ts` take and give.
+// The shapes that these routes take and give.
 import * as z from "zod/mini";
 import type { Loser } from "../../../features/sync/config-preview.ts";
 import type { ConnectionState } from "../../../features/sync/connection.ts";
 import type { AccountReport } from "../../../features/sync/inspect.ts";
 import { type Finding, JOB_NAMES, JOB_STATUSES, type Job, PROBLEMS } from "../../../features/sync/jobs.ts";
+import { REBUILD_STATUSES, type RebuildProgress } from "../../../pipeline/deployment/rebuild-progress.ts";
 import { customerId, text } from "../../http/inputs.ts";
 import { textOrNull } from "../../http/outputs.ts";
 
@@ -34,6 +35,7 @@ export const connection = (): Schema<ConnectionState> =>
     signingSecrets: z.number(),
     endpointId: textOrNull(),
     apiKeyEnding: textOrNull(),
+    billsOverage: z.boolean(),
     now: z.string(),
   });
 
@@ -78,22 +80,27 @@ export const finding = (): Schema<Finding> =>
 export const openingBalance = (): Schema<OpeningBalance> =>
   z.object({ customerId: customerId(), key: text(200), credits: z.int().check(z.minimum(0)) });
 
-/** The part of a parsed config that access depends on. The CLI has validated it in full. */
-export const rules = (): Schema<unknown> =>
-  z.object({
+/** The part of a parsed config that access depends on. The CLI has validated it in full, so every field is kept. */
+export function rules(): Schema<unknown> {
+  const allowance = z.looseObject({ included: z.union([z.number(), z.literal("unlimited")]) });
+  const product = z.looseObject({
+    key: z.string(),
+    pricing: z.optional(z.looseObject({ currency: z.optional(z.string()) })),
+    stripe: z.optional(z.record(z.string(), names())),
+    entitlements: z.record(z.string(), z.union([z.boolean(), allowance])),
+  });
+  return z.object({
     revision: text(),
-    entitlements: z.record(z.string(), z.object({ type: z.enum(["feature", "meter", "limit"]) })),
-    products: z.array(
-      z.object({
-        key: z.string(),
-        pricing: z.optional(z.looseObject({ currency: z.optional(z.string()) })),
-        stripe: z.optional(z.record(z.string(), names())),
-        entitlements: z.record(z.string(), z.union([z.boolean(), z.object({ included: z.number() })])),
-      }),
-    ),
+    entitlements: z.record(z.string(), z.looseObject({ type: z.enum(["feature", "meter", "limit"]) })),
+    products: z.array(product).check(z.maxLength(1000)),
     defaultProduct: textOrNull(),
     identity: z.object({ metadataKeys: names(), clientReferenceId: z.boolean() }),
+    access: z.object({ graceDays: z.number(), whilePaused: z.boolean() }),
   });
+}
+
+export const rebuild = (): Schema<RebuildProgress> =>
+  z.object({ name: z.string(), status: z.enum(REBUILD_STATUSES), done: z.number(), failed: z.number() });
 
 export function loser(): Schema<Loser> {
   const amount = z.union([z.boolean(), z.number()]);

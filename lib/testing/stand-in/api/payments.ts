@@ -103,6 +103,10 @@ export const paymentEndpoints: Endpoint[] = [
     },
     createRefund,
   ),
+  endpoint<Stripe.RefundUpdateParams>("POST /v1/refunds/:id", "refund", { metadata }, (state, params, id) => {
+    const refund = state.get("refund", id);
+    return state.change(refund, { metadata: mergeMetadata(refund.metadata, params.metadata) }, "refund.updated");
+  }),
   retrieval("/v1/refunds", "refund"),
   listing<"refund", Stripe.RefundListParams>("/v1/refunds", "refund", ofPayment),
 

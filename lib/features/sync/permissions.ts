@@ -1,0 +1,78 @@
+// The permissions that a restricted key needs for each feature, under the names of Stripe's Dashboard.
+import type Stripe from "stripe";
+import { stripeFailure } from "../../engine/stripe-failures.ts";
+
+const ONE = { limit: 1 };
+
+/** A read lists one object. A write names an object that does not exist, so it changes nothing. */
+const PROBES = {
+  "Charges and Refunds Read": (stripe) => stripe.refunds.list(ONE),
+  "Charges and Refunds Write": (stripe) => stripe.refunds.update("re_billhook_permission_check"),
+  "Checkout Sessions Read": (stripe) => stripe.checkout.sessions.list(ONE),
+  "Checkout Sessions Write": (stripe) => stripe.checkout.sessions.expire("cs_billhook_permission_check"),
+  "Credit Notes Read": (stripe) => stripe.creditNotes.list(ONE),
+  "Customer Portal Write": (stripe) =>
+    stripe.billingPortal.sessions.create({ customer: "cus_billhook_permission_check" }),
+  "Customers Read": (stripe) => stripe.customers.list(ONE),
+  "Events Read": (stripe) => stripe.events.list(ONE),
+  "Invoices Read": (stripe) => stripe.invoices.list(ONE),
+  "Invoices Write": (stripe) => stripe.invoices.update("in_billhook_permission_check"),
+  "Payment Disputes Read": (stripe) => stripe.disputes.list(ONE),
+  "Payment Intents Read": (stripe) => stripe.paymentIntents.list(ONE),
+  "Prices Read": (stripe) => stripe.prices.list(ONE),
+  "Products Read": (stripe) => stripe.products.list(ONE),
+  "Subscriptions Read": (stripe) => stripe.subscriptions.list(ONE),
+  "Subscriptions Write": (stripe) => stripe.subscriptions.update("sub_billhook_permission_check"),
+  "Webhook Endpoints Read": (stripe) => stripe.webhookEndpoints.list(ONE),
+} satisfies Record<string, (stripe: Stripe) => Promise<unknown>>;
+
+export type Permission = keyof typeof PROBES;
+
+export const OVERAGE_FEATURE = "Billing overage";
+
+/** In Stripe, Write includes Read. */
+export const FEATURE_PERMISSIONS: Readonly<Record<string, readonly Permission[]>> = {
+  "The hourly catch-up": ["Events Read", "Subscriptions Read"],
+  "Reconcile and backfill": [
+    "Events Read",
+    "Customers Read",
+    "Subscriptions Read",
+    "Invoices Read",
+    "Checkout Sessions Read",
+    "Charges and Refunds Read",
+    "Payment Disputes Read",
+  ],
+  "Importing PaymentIntents and credit notes": ["Payment Intents Read", "Credit Notes Read"],
+  "Looking up what was bought": ["Checkout Sessions Read", "Invoices Read", "Prices Read", "Products Read"],
+  Checkout: ["Checkout Sessions Write", "Prices Read", "Subscriptions Read"],
+  "The customer portal": ["Customer Portal Write"],
+  "Plan changes and cancellations": ["Subscriptions Write", "Invoices Read", "Prices Read"],
+  Refunds: ["Charges and Refunds Write", "Subscriptions Write", "Invoices Read"],
+  [OVERAGE_FEATURE]: ["Invoices Write", "Subscriptions Read"],
+  Doctor: ["Webhook Endpoints Read", "Prices Read"],
+};
+
+async function isGranted(stripe: Stripe, permission: Permission): Promise<boolean> {
+  try {
+    await PROBES[permission](stripe);
+    return true;
+  } catch (error) {
+    const { cause } = stripeFailure(error);
+    if (cause === "busy" || cause === "bad_key") throw error;
+    return cause !== "forbidden";
+  }
+}
+
+export async function missingPermissions(stripe: Stripe): Promise<Permission[]> {
+  const all = Object.keys(PROBES) as Permission[];
+  const granted = await Promise.all(all.map((permission) => isGranted(stripe, permission)));
+  return all.filter((_, n) => !granted[n]);
+}
+
+/** The features that a key cannot serve, each with what the key lacks for it. */
+export function blockedFeatures(missing: readonly string[], billsOverage: boolean): [feature: string, string[]][] {
+  return Object.entries(FEATURE_PERMISSIONS)
+    .filter(([feature]) => billsOverage || feature !== OVERAGE_FEATURE)
+    .map(([feature, needed]): [string, string[]] => [feature, needed.filter((name) => missing.includes(name))])
+    .filter(([, lacking]) => lacking.length);
+}

@@ -1,0 +1,17 @@
+import { expect, test } from "vitest";
+import { violationsOf } from "../world/scenario.ts";
+import { run } from "./sync.ts";
+
+test("reconcile and backfill give everyone what they paid for, through faults, and end after their tasks", async () => {
+  expect(await violationsOf(run, 25)).toEqual([]);
+});
+
+test("a job that does not wait for the tasks that its imports left behind is noticed", async () => {
+  const withoutFollowUps = (item) =>
+    item?.sk === "outcome" ? { ...item, data: { ...item.data, followUps: [] } } : item;
+  const store = (real) => ({
+    ...Object.fromEntries(["write", "add", "query", "queryIndex"].map((name) => [name, real[name].bind(real)])),
+    get: async (keys) => (await real.get(keys)).map(withoutFollowUps),
+  });
+  expect((await violationsOf(run, 25, { parts: { store } })).join()).toContain("a job ends after its tasks");
+});
