@@ -137,7 +137,11 @@ export interface BillingConfig {
     readonly devTunnel?: boolean;
     readonly forwarding?: readonly Forwarding[];
   };
-  readonly delivery?: { readonly retrySeconds?: readonly number[]; readonly autoReplay?: boolean };
+  readonly delivery?: {
+    readonly retrySeconds?: readonly number[];
+    /** Tries failed deliveries again by itself, for about six days. The default is true. */
+    readonly autoReplay?: boolean;
+  };
   readonly checkout?: CheckoutConfig;
   /** With `overage`, billhook invoices each period that closes with overage. */
   readonly billing?: { readonly overage?: boolean };
@@ -147,9 +151,4 @@ export interface BillingConfig {
   readonly $schema?: string;
   readonly version?: number | string;
   readonly generate?: unknown;
-}
-
-/** Types a config and keeps its keys literal, so that the SDK can check them. It is validated when it is loaded. */
-export function defineBilling<const Config extends BillingConfig>(config: Config): Config {
-  return config;
 }

@@ -94,7 +94,10 @@ const forwarding = z.strictObject({
 
 const destination = z
   .strictObject({ kind: z.enum(DESTINATION_KINDS), events, handler: z.string().min(1).optional() })
-  .refine(({ kind, handler }) => kind === "function" || !handler, { path: ["handler"], error: "a bus has no handler" });
+  .refine(({ kind, handler }) => kind === "function" || !handler, {
+    path: ["handler"],
+    error: "only a function has a handler",
+  });
 
 const mailbox = text.refine(parseMailbox, "expected billing@example.com or Example <billing@example.com>");
 

@@ -61,7 +61,7 @@ export interface PlanChangeInput {
 /** A change of plan that waits for the period's end. */
 export interface ScheduledChange {
   planKey: string;
-  interval: BillingInterval;
+  interval: string;
   quantity: number;
   effectiveAt: string;
 }
@@ -86,7 +86,7 @@ export interface PlanChangePreview {
   /** False if the subscription is on these terms already. */
   changed: boolean;
   planKey: string;
-  interval: BillingInterval;
+  interval: string;
   quantity: number;
   when: ChangeTiming;
   effectiveAt: string;
@@ -152,9 +152,10 @@ export interface Contract extends ContractTerms {
   updatedAt: string;
 }
 
-/** How billhook has billed a period's overage. */
+/** How billhook has billed a period's overage. `unbilled` stands while it is under attention, or after that is dismissed. */
 export interface OverageInvoice {
   status: "pending" | "invoiced" | "unbilled";
+  /** Before tax. */
   amount: number;
   currency: string;
   invoiceId: string | null;

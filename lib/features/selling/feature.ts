@@ -1,3 +1,15 @@
 import type { Feature } from "../../pipeline/projector/features.ts";
+import { closeCheckoutsOfSubscribers, expireCheckouts } from "./checkout/open-sessions.ts";
+import { billClosedPeriods, billOverage } from "./overage/billing.ts";
+import { finishRefund } from "./refunds/send.ts";
+import { releaseFinishedSchedules, settleSchedule } from "./subscriptions/schedules.ts";
 
-export const selling: Feature = { tasks: {} };
+export const selling: Feature<"expireCheckouts" | "settleSchedule" | "finishRefund" | "billOverage"> = {
+  tasks: {
+    expireCheckouts: { run: expireCheckouts, callsStripe: true },
+    settleSchedule: { run: settleSchedule, callsStripe: true, writesOutsideCommit: true },
+    finishRefund: { run: finishRefund, callsStripe: true },
+    billOverage: { run: billOverage, callsStripe: true },
+  },
+  afterCustomersSettle: [closeCheckoutsOfSubscribers, releaseFinishedSchedules, billClosedPeriods],
+};

@@ -1,0 +1,168 @@
+// Opens a Stripe Checkout Session whose metadata says whose it is and what it buys.
+import type Stripe from "stripe";
+import type { Catalogue } from "../../../billing/catalogue/catalogue.ts";
+import type { Product } from "../../../billing/catalogue/config.ts";
+import { trustedContact, trustedStripeCustomer } from "../../../billing/customers/customer.ts";
+import { holdsPlan, isPlan } from "../../../billing/selling/checkout.ts";
+import type { Terms } from "../../../billing/selling/prices.ts";
+import type { CheckoutRequest } from "../../../billing/wire/selling.ts";
+import { RefusedError } from "../../../engine/store/errors.ts";
+import { readRecord } from "../../../engine/store/tables.ts";
+import { learnPrice } from "../../../pipeline/projection/price.ts";
+import { commitRequest } from "../../../pipeline/projector/commit.ts";
+import type { PipelineContext } from "../../../pipeline/projector/features.ts";
+import { type CustomerRecord, customers } from "../../../pipeline/records/records.ts";
+import { listSubscriptions } from "../../customers/lists.ts";
+import { type ContractPrice, contractPriceOf, requireProduct, requireTerms } from "../catalogue/offers.ts";
+import { chargeOf, findPrice } from "../catalogue/prices.ts";
+import { withStripe } from "../common/stripe-calls.ts";
+import { notePlanCheckout } from "./open-sessions.ts";
+import { checkRedirects } from "./redirects.ts";
+
+type Request = CheckoutRequest & { customerId: string };
+type SessionParams = Stripe.Checkout.SessionCreateParams;
+type Line = NonNullable<SessionParams["line_items"]>[number];
+
+interface Sale {
+  mode: "payment" | "subscription";
+  line: Line;
+}
+
+const productData = ({ key, name = key, description, taxCode }: Product): { name: string } => ({
+  name,
+  ...(description && { description }),
+  ...(taxCode && { tax_code: taxCode }),
+});
+
+function contractSale(product: Product, { amount, currency, interval }: ContractPrice): Sale {
+  const price = { currency, unit_amount: amount, recurring: { interval }, product_data: productData(product) };
+  return { mode: "subscription", line: { price_data: price, quantity: 1 } };
+}
+
+async function listedSale(
+  stripe: Stripe,
+  catalogue: Catalogue,
+  product: Product,
+  terms: Terms,
+  quantity: number,
+): Promise<Sale> {
+  const search = await findPrice(stripe, catalogue, product, terms);
+  if (search.outcome === "refused") throw new RefusedError("invalid", search.problem);
+  if (search.outcome === "unlisted") {
+    const price = { currency: search.currency, unit_amount: search.amount, product_data: productData(product) };
+    return { mode: "payment", line: { price_data: price, quantity } };
+  }
+  const { recurrence, isMetered } = chargeOf(search.price);
+  if (isMetered && quantity !== 1) throw new RefusedError("invalid", "quantity: a metered price has none");
+  return {
+    mode: recurrence ? "subscription" : "payment",
+    line: { price: search.price.id, ...(!isMetered && { quantity }) },
+  };
+}
+
+function checkMetadata({ identity }: Catalogue, metadata: Record<string, string> = {}): void {
+  const reserved = [...identity.metadataKeys, "productKey", "quantity"].find((key) => Object.hasOwn(metadata, key));
+  if (reserved) throw new RefusedError("invalid", `metadata: ${JSON.stringify(reserved)} is billhook's to set`);
+}
+
+async function refuseSecondPlan(context: PipelineContext, customerId: string): Promise<void> {
+  const { rows } = await listSubscriptions(context, { customerId, limit: 100 });
+  const held = rows.find((subscription) => holdsPlan(context.settings.catalogue, subscription));
+  if (!held) return;
+  const remedy = "Change it with POST /v1/subscriptions/change. A product to be held beside a plan needs addOn: true";
+  throw new RefusedError(
+    "conflict",
+    `The customer has the plan ${JSON.stringify(held.planKey)}, which is ${held.status}. ${remedy}`,
+  );
+}
+
+function buyerParams(customerId: string, record: CustomerRecord, { mode }: Sale, hasTax: boolean): SessionParams {
+  const customer = trustedStripeCustomer(customerId, record);
+  // Tax goes by the customer's address, which Stripe saves only when told to.
+  if (customer) return { customer, ...(hasTax && { customer_update: { address: "auto" } }) };
+  const { email } = trustedContact(record);
+  return { ...(email && { customer_email: email }), ...(mode === "payment" && { customer_creation: "always" }) };
+}
+
+function subscriptionParams(
+  metadata: Record<string, string>,
+  trialDays: number | undefined,
+  withoutCard: boolean,
+): SessionParams {
+  if (!trialDays) return { subscription_data: { metadata } };
+  const trial = { metadata, trial_period_days: trialDays };
+  if (!withoutCard) return { subscription_data: trial };
+  return {
+    payment_method_collection: "if_required",
+    subscription_data: { ...trial, trial_settings: { end_behavior: { missing_payment_method: "cancel" } } },
+  };
+}
+
+function sessionParams(
+  catalogue: Catalogue,
+  request: Request,
+  product: Product,
+  record: CustomerRecord,
+  sale: Sale,
+): SessionParams {
+  const { managedPayments = false, ...defaults } = catalogue.checkout;
+  const { allowPromotionCodes, automaticTax, trialWithoutCard = false } = { ...defaults, ...request };
+  const metadata = { ...request.metadata, [catalogue.identity.metadataKeys[0] as string]: request.customerId };
+  const trialDays = request.trialDays ?? (record.hadTrial ? undefined : product.trialDays);
+  // Under Managed Payments tax is Stripe's, and it refuses to be told of it.
+  const hasTax = automaticTax === true && !managedPayments;
+  return {
+    mode: sale.mode,
+    line_items: [sale.line],
+    success_url: request.successUrl,
+    cancel_url: request.cancelUrl,
+    metadata: { ...metadata, productKey: product.key, quantity: String(request.quantity ?? 1) },
+    // Some accounts have it on by default, and then refuse a product that has no tax code.
+    managed_payments: { enabled: managedPayments },
+    ...(allowPromotionCodes && { allow_promotion_codes: true }),
+    ...(hasTax && { automatic_tax: { enabled: true } }),
+    ...buyerParams(request.customerId, record, sale, hasTax),
+    ...(sale.mode === "subscription" && subscriptionParams(metadata, trialDays, trialWithoutCard)),
+  };
+}
+
+export async function openCheckout(context: PipelineContext, request: Request): Promise<{ url: string }> {
+  const { customerId, successUrl, cancelUrl, interval, quantity = 1 } = request;
+  const { catalogue } = context.settings;
+  const product = requireProduct(context, request.productKey);
+  checkRedirects(catalogue, { successUrl, cancelUrl });
+  checkMetadata(catalogue, request.metadata);
+  const contractPrice = await contractPriceOf(context, product, request);
+  const terms = contractPrice ?? requireTerms(product, interval);
+  const record = await readRecord(context.store, customers, customerId);
+
+  return withStripe(context, "checkout", async (stripe) => {
+    const sale = contractPrice
+      ? contractSale(product, contractPrice)
+      : await listedSale(stripe, catalogue, product, terms, quantity);
+    if (sale.mode === "payment" && request.trialDays)
+      throw new RefusedError("invalid", "trialDays: a purchase has no trial");
+    const sellsPlan = sale.mode === "subscription" && isPlan(catalogue, product.key);
+    if (sellsPlan) await refuseSecondPlan(context, customerId);
+
+    const params = sessionParams(catalogue, request, product, record, sale);
+    const session = await stripe.checkout.sessions.create({
+      ...params,
+      ...(contractPrice && { expand: ["line_items"] }),
+    });
+    // A subscription is known by its price, and the one that Stripe has made for a contract says nothing of itself.
+    const madePrice = contractPrice && session.line_items?.data[0]?.price;
+    if (sale.mode === "subscription") {
+      await commitRequest(context, async (commit) => {
+        if (sellsPlan) await notePlanCheckout(commit, customerId, session.id);
+        if (!madePrice) return;
+        await learnPrice(
+          commit,
+          { id: madePrice.id, lookupKey: null, product: null, productKey: product.key },
+          session.created,
+        );
+      });
+    }
+    return { url: session.url as string };
+  });
+}

@@ -1,0 +1,67 @@
+// Calls Stripe for a route, and turns its failures into answers that name the remedy.
+import type Stripe from "stripe";
+import type { StripeContext } from "../../../engine/ports.ts";
+import { MissingPermissionError } from "../../../engine/refusals.ts";
+import { RefusedError, UnavailableError } from "../../../engine/store/errors.ts";
+import { type StripeFailure, stripeFailure } from "../../../engine/stripe-failures.ts";
+import { SELLING_PERMISSIONS, type SellingFeature } from "./permissions.ts";
+
+/** Marks what billhook has created in Stripe. It changes nothing that lacks this. */
+export const MANAGED = { managed_by: "billhook" } as const;
+
+export const isManaged = ({ metadata }: { metadata: Stripe.Metadata | null }): boolean =>
+  metadata?.managed_by === MANAGED.managed_by;
+
+export const idOf = (object: string | { id: string }): string => (typeof object === "string" ? object : object.id);
+
+/** Like `stripeFailure`. A clash with another call under the same idempotency key passes by itself too. */
+export function failureOf(error: unknown): StripeFailure {
+  const failure = stripeFailure(error);
+  const { type, statusCode } = error as { type: string; statusCode?: number };
+  return statusCode === 409 || type === "StripeIdempotencyError" ? { ...failure, cause: "busy" } : failure;
+}
+
+function refusalOf(error: unknown, feature: SellingFeature): Error {
+  const { cause, summary, permission } = failureOf(error);
+  switch (cause) {
+    case "busy":
+      return new UnavailableError(summary);
+    case "bad_key":
+      return new RefusedError("not_configured", 'Stripe refused the stored API key. Run "billhook stripe connect"');
+    case "forbidden": {
+      const needed = SELLING_PERMISSIONS[feature].map(({ resource, access }) => `${resource} ${access}`);
+      return new MissingPermissionError(permission ?? needed.join(" or "));
+    }
+    default:
+      return new RefusedError("invalid", `Stripe refused: ${(error as Error).message}`);
+  }
+}
+
+export async function withStripe<Result>(
+  context: StripeContext,
+  feature: SellingFeature,
+  work: (stripe: Stripe) => Promise<Result>,
+): Promise<Result> {
+  const stripe = await context.stripe();
+  if (!stripe) {
+    throw new RefusedError(
+      "not_configured",
+      `A Stripe API key is needed for ${feature}. Run "billhook stripe connect"`,
+    );
+  }
+  try {
+    return await work(stripe);
+  } catch (error) {
+    throw refusalOf(error, feature);
+  }
+}
+
+/** Null if Stripe has no such object in this mode. */
+export async function unlessMissing<Found>(request: Promise<Found>): Promise<Found | null> {
+  try {
+    return await request;
+  } catch (error) {
+    if (stripeFailure(error).cause === "missing") return null;
+    throw error;
+  }
+}

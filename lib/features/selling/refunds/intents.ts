@@ -1,0 +1,87 @@
+// A refund is stored before Stripe is asked for it, so that whoever comes next can finish it and nobody repeats it.
+import { sum } from "../../../billing/common/collections.ts";
+import { localId } from "../../../billing/common/digest.ts";
+import { isoFromMs } from "../../../billing/common/time.ts";
+import { overallStatus, type RefundPart } from "../../../billing/selling/refunds.ts";
+import type { Refund, RefundMode } from "../../../billing/wire/selling.ts";
+import type { Commit } from "../../../engine/commit.ts";
+import type { Table } from "../../../engine/store/tables.ts";
+
+export interface Outcome {
+  status: Refund["status"];
+  stripeRefundId: string | null;
+  error: string | null;
+}
+
+export interface IntendedPart extends RefundPart {
+  /** Null until Stripe has made or refused it. */
+  outcome: Outcome | null;
+}
+
+export interface RefundIntent {
+  id: string;
+  kind: Refund["kind"];
+  /** billhook's id of the purchase or subscription. */
+  targetId: string;
+  customerId: string;
+  idempotencyKey: string;
+  mode: RefundMode;
+  currency: string;
+  /** It may be personal, so it is kept only until Stripe has it. */
+  reason: string | null;
+  createdAt: number;
+  effectiveAt: number;
+  parts: IntendedPart[];
+}
+
+/** By `targetId`, so that two refunds of one thing cannot be started at once. */
+export const refunds: Table<{ intents: RefundIntent[] }> = { kind: "refunds", blank: { intents: [] } };
+
+export const isUnsent = ({ parts }: RefundIntent): boolean => parts.some(({ outcome }) => outcome === null);
+
+const hasFailed = ({ outcome }: IntendedPart): boolean =>
+  outcome?.status === "failed" || outcome?.status === "canceled";
+
+export const amountStanding = (intents: readonly RefundIntent[]): number =>
+  sum(intents.flatMap(({ parts }) => parts.filter((part) => !hasFailed(part)).map(({ amount }) => amount)));
+
+/** A refusal never replaces a refund that Stripe has made. */
+export async function recordOutcome(
+  commit: Commit,
+  { id, targetId }: RefundIntent,
+  index: number,
+  outcome: Outcome,
+): Promise<RefundIntent> {
+  const { intents } = await commit.read(refunds, targetId);
+  const known = intents.find((intent) => intent.id === id) as RefundIntent;
+  const part = known.parts[index] as IntendedPart;
+  if (part.outcome?.stripeRefundId && !outcome.stripeRefundId) return known;
+  const recorded = { ...known, parts: known.parts.with(index, { ...part, outcome }) };
+  const next = isUnsent(recorded) ? recorded : { ...recorded, reason: null };
+  await commit.update(refunds, targetId, { intents: intents.map((intent) => (intent === known ? next : intent)) });
+  return next;
+}
+
+/** Of a refund that spans several payments, it names the newest. */
+export function refundView(intent: RefundIntent, reason: string | undefined): Refund {
+  const { id, customerId, kind, targetId, mode, currency, idempotencyKey, parts } = intent;
+  const { paymentId, stripeInvoiceId, outcome } = parts[0] as IntendedPart;
+  const error = parts.find((part) => part.outcome?.error)?.outcome?.error;
+  return {
+    id,
+    customerId,
+    kind,
+    mode,
+    status: overallStatus(parts.map((part) => part.outcome?.status ?? "pending")),
+    amount: sum(parts.map(({ amount }) => amount)),
+    currency,
+    idempotencyKey,
+    effectiveAt: isoFromMs(intent.effectiveAt),
+    ...(kind === "purchase" ? { purchaseId: targetId } : { subscriptionId: targetId }),
+    ...(stripeInvoiceId && { invoiceId: localId("inv", stripeInvoiceId) }),
+    ...(outcome?.stripeRefundId && { stripeRefundId: outcome.stripeRefundId }),
+    ...(paymentId.startsWith("pi_") && { stripePaymentIntentId: paymentId }),
+    ...(reason && { reason }),
+    ...(error && { error }),
+  };
+}

@@ -1,0 +1,73 @@
+// Refunds a purchase, in full or for what is left of it.
+
+import type Stripe from "stripe";
+import { own } from "../../../billing/common/collections.ts";
+import { matchedLines } from "../../../billing/purchases/order.ts";
+import { drawFrom, purchaseRefund, type RefundPart, unspentShare } from "../../../billing/selling/refunds.ts";
+import type { Refund, RefundInput } from "../../../billing/wire/selling.ts";
+import type { PurchaseSnapshot } from "../../../billing/wire/wire.ts";
+import type { Context } from "../../../engine/ports.ts";
+import { RefusedError } from "../../../engine/store/errors.ts";
+import { readRecord } from "../../../engine/store/tables.ts";
+import type { PipelineContext } from "../../../pipeline/projector/features.ts";
+import { heldPurchaseOf, invoices, type SessionRecord, sessions } from "../../../pipeline/records/records.ts";
+import { purchaseView } from "../../customers/lists.ts";
+import { unspentOfPurchase } from "../../usage/unspent.ts";
+import { findPurchase } from "../common/by-id.ts";
+import { amountStanding } from "./intents.ts";
+import { refundablePayments } from "./invoice-payments.ts";
+import { type RefundTarget, requestRefund } from "./request.ts";
+
+const conflict = (message: string): RefusedError => new RefusedError("conflict", message);
+
+async function shareLeft(context: Context, record: SessionRecord): Promise<number> {
+  const held = heldPurchaseOf(record);
+  if (!held) return 0;
+  const hasCredits =
+    record.order &&
+    matchedLines(record.order).some(({ grants }) => grants.some(({ grantType }) => grantType === "meter_credit"));
+  if (hasCredits && record.facts?.backfilled) {
+    throw conflict(
+      "It was bought before billhook counted credits, so what is left of it is unknown. Refund it in full, or in Stripe",
+    );
+  }
+  const unspent = await unspentOfPurchase(context, held);
+  const granted = new Map<string, number>();
+  for (const { grantType, entitlementKey, amount } of held.grants) {
+    if (grantType === "meter_credit") granted.set(entitlementKey, (granted.get(entitlementKey) ?? 0) + amount);
+  }
+  const credits = [...granted].map(([key, amount]) => ({ granted: amount, unspent: own(unspent, key) ?? 0 }));
+  return unspentShare(held, credits, context.clock.now());
+}
+
+async function paymentsOf({ store }: Context, stripe: Stripe, purchase: PurchaseSnapshot): Promise<RefundPart[]> {
+  const { stripePaymentIntentId: paymentId, stripeInvoiceId, amount } = purchase;
+  const invoice = stripeInvoiceId ? (await readRecord(store, invoices, stripeInvoiceId)).snapshot : null;
+  if (invoice) return (await refundablePayments(store, stripe, invoice.stripeInvoiceId, invoice.amountPaid)).payments;
+  return paymentId ? [{ paymentId, stripeInvoiceId, amount }] : [];
+}
+
+export async function refundPurchase(context: PipelineContext, id: string, input: RefundInput): Promise<Refund> {
+  const found = await findPurchase(context.store, id);
+  if (!found) throw new RefusedError("not_found", `There is no purchase ${JSON.stringify(id)}`);
+  const { mode = "full" } = input;
+
+  const plan: RefundTarget["plan"] = async (stripe, earlier) => {
+    // Read after `earlier`, so that it shows those refunds.
+    const record = await readRecord(context.store, sessions, found.stripeId);
+    const purchase = purchaseView({ snapshot: record.snapshot ?? found.snapshot });
+    if (purchase.status === "pending" || purchase.status === "failed")
+      throw conflict(`The purchase is ${purchase.status}, so nothing has been paid`);
+    const share = mode === "full" ? 1 : await shareLeft(context, record);
+    const amount = purchaseRefund(purchase, amountStanding(earlier), share);
+    if (amount === 0)
+      throw conflict(
+        `Nothing is left to refund: it was free, or has ${mode === "full" ? "" : "been used or "}gone back`,
+      );
+    const parts = drawFrom(await paymentsOf(context, stripe, purchase), amount);
+    if (!parts.length) throw conflict("Stripe took no payment for it that it could give back");
+    return { parts, currency: purchase.currency, effectiveAt: context.clock.now() };
+  };
+  const { id: targetId, customerId } = found.snapshot;
+  return requestRefund(context, { kind: "purchase", targetId, customerId, plan }, input, mode);
+}

@@ -1,0 +1,70 @@
+// Ends a subscription, now or with its period, and takes that back.
+import type Stripe from "stripe";
+import { hasEnded } from "../../../billing/subscriptions/status.ts";
+import type { ChangeTiming } from "../../../billing/wire/selling.ts";
+import type { SubscriptionSnapshot } from "../../../billing/wire/wire.ts";
+import type { Context } from "../../../engine/ports.ts";
+import { RefusedError } from "../../../engine/store/errors.ts";
+import type { PipelineContext } from "../../../pipeline/projector/features.ts";
+import { withStripe } from "../common/stripe-calls.ts";
+import { type Answer, ask, retrieve, storeAnswer } from "./answers.ts";
+import { chooseSubscription, refuseIfRepeated, type SubscriptionRequest } from "./choose.ts";
+import { withLease } from "./lease.ts";
+import { findSchedule, refuseOthersSchedule, releaseSchedule } from "./schedules.ts";
+
+/** Each starts from the subscription as Stripe has it, so a repeat changes nothing. */
+type Step = (context: Context, stripe: Stripe, answer: Answer) => Promise<Answer>;
+
+export const endNow: Step = async (context, stripe, answer) => {
+  const { id, status } = answer.subscription;
+  return hasEnded(status) ? answer : ask(context, id, () => stripe.subscriptions.cancel(id));
+};
+
+const endWithPeriod: Step = async (context, stripe, answer) => {
+  const { id, status, cancel_at, cancel_at_period_end } = answer.subscription;
+  const { periodEnd } = answer.fact.observation.state;
+  if (hasEnded(status) || cancel_at_period_end || (cancel_at && periodEnd && cancel_at <= periodEnd)) return answer;
+  const found = await findSchedule(context, stripe, answer.subscription);
+  refuseOthersSchedule(found);
+  await releaseSchedule(context, stripe, answer, found);
+  return ask(context, id, () => stripe.subscriptions.update(id, { cancel_at_period_end: true }));
+};
+
+const goOn: Step = async (context, stripe, answer) => {
+  const { id, status, cancel_at, cancel_at_period_end } = answer.subscription;
+  if (hasEnded(status))
+    throw new RefusedError("conflict", "The subscription has ended. Start another with POST /v1/checkout");
+  const found = await findSchedule(context, stripe, answer.subscription);
+  if (!cancel_at && !cancel_at_period_end) return releaseSchedule(context, stripe, answer, found);
+  refuseOthersSchedule(found);
+  // Stripe's portal may set the date and not the flag.
+  const undo = cancel_at_period_end ? { cancel_at_period_end: false } : { cancel_at: "" as const };
+  return ask(context, id, () => stripe.subscriptions.update(id, undo));
+};
+
+function take(context: PipelineContext, id: string, step: Step): Promise<SubscriptionSnapshot> {
+  return withStripe(context, "cancellations", (stripe) =>
+    withLease(context, id, async () => {
+      const answer = await step(context, stripe, await retrieve(context, stripe, id));
+      return storeAnswer(context, answer);
+    }),
+  );
+}
+
+export async function cancelSubscription(
+  context: PipelineContext,
+  request: SubscriptionRequest & { when?: ChangeTiming | undefined },
+): Promise<SubscriptionSnapshot> {
+  const chosen = await chooseSubscription(context, request);
+  if (request.when !== "now") return take(context, chosen.stripeId, endWithPeriod);
+  if (!request.subscriptionId) await refuseIfRepeated(context, chosen);
+  return take(context, chosen.stripeId, endNow);
+}
+
+/** Withdraws a cancellation, or a change that waits for the period's end. */
+export async function resumeSubscription(
+  context: PipelineContext,
+  request: SubscriptionRequest,
+): Promise<SubscriptionSnapshot> {
+  return take(context, (await chooseSubscription(context, request)).stripeId, goOn);
+}

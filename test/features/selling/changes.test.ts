@@ -1,0 +1,275 @@
+import { RESTRICTED_KEY } from "billhook/testing";
+import { describe, expect, it } from "vitest";
+import { DAY, FREE, MINUTE, PRO, read, STARTER } from "../../support/billhook.ts";
+import { withProduct } from "./config.ts";
+import { HOUR, openShop, refusal } from "./shop.ts";
+
+const MAY = "2027-05-01T00:00:00.000Z";
+
+/** Ten days into a paid month. */
+async function subscribed(productKey: string, fields = {}, options = {}) {
+  const shop = await openShop(options);
+  const { customer, subscription: id } = await shop.buy(productKey, { trialDays: 0, ...fields });
+  await shop.billhook.skip(10 * DAY);
+  return { ...shop, customer, id };
+}
+
+describe("a change that costs more", () => {
+  it("charges what its preview showed, once", async () => {
+    const { billhook, preview, change, charges, access } = await subscribed("starter");
+    const shown = await preview("pro");
+    expect(shown).toMatchObject({ when: "now", amountDue: 1400, credit: 0, renewal: { amount: 3000, at: MAY } });
+    expect(await access()).toEqual(STARTER);
+    await billhook.skip(HOUR);
+    const answers = await Promise.all([1, 2].map(() => change("pro", { prorationDate: shown.prorationDate })));
+    expect(answers.filter(({ body }) => body.changed)).toMatchObject([
+      { body: { planKey: "pro", pendingPayment: null } },
+    ]);
+    expect(await change("pro")).toMatchObject({ status: 200, body: { planKey: "pro", changed: false } });
+    expect([charges(), await access()]).toEqual([[900, 1400], PRO]);
+  });
+
+  it("has changed access when it returns, even within the second of the last event", async () => {
+    const { billhook, buy, change, access } = await openShop({ stripeApi: { webhooks: false } });
+    await buy("starter");
+    for (const [planKey, expected] of [
+      ["pro", PRO],
+      ["starter", STARTER],
+      ["pro", PRO],
+    ]) {
+      await change(planKey, { when: "now" });
+      expect(await access()).toEqual(expected);
+    }
+    await billhook.send(billhook.stripe.take().reverse());
+    expect(await access()).toEqual(PRO);
+    expect((await read(billhook, "/v1/attention")).items).toEqual([]);
+  });
+
+  it("waits for its payment when the card is declined", async () => {
+    const { billhook, stripe, customer, change, access, charges } = await subscribed("starter");
+    stripe.setCard(customer, "pm_card_chargeCustomerFail");
+    const { body } = await change("pro");
+    expect(body).toMatchObject({ planKey: "starter", changed: false, pendingPayment: { amountDue: 1400 } });
+    expect((await change("pro")).body.pendingPayment).toEqual(body.pendingPayment);
+    expect(await access()).toEqual(STARTER);
+    stripe.payInvoice(body.pendingPayment.url);
+    await billhook.settle();
+    expect([charges(), await access()]).toEqual([[900, 1400], PRO]);
+  });
+
+  it("can no longer be paid once the customer has chosen to stay", async () => {
+    const { stripe, customer, change } = await subscribed("starter");
+    stripe.setCard(customer, "pm_card_chargeCustomerFail");
+    const { url } = (await change("pro")).body.pendingPayment;
+    await change("starter");
+    expect(() => stripe.payInvoice(url)).toThrow();
+  });
+
+  it("is charged once when Stripe's answer is lost", async () => {
+    const { stripe, id, change, charges } = await subscribed("starter");
+    stripe.failure = ({ method, path }) => (method === "POST" && path.endsWith(id) ? "after" : undefined);
+    expect((await change("pro")).status).toBe(503);
+    expect((await change("pro")).body).toMatchObject({ planKey: "pro" });
+    expect(charges()).toEqual([900, 1400]);
+  });
+
+  it("to a year starts the year now", async () => {
+    const { preview, change, charges } = await subscribed("pro");
+    const at = "2028-04-11T00:00:00.000Z";
+    expect(await preview("pro", { interval: "year" })).toMatchObject({
+      amountDue: 28_000,
+      renewal: { amount: 30_000, at },
+    });
+    expect((await change("pro", { interval: "year" })).body).toMatchObject({ currentPeriodEnd: at });
+    expect(charges()).toEqual([3000, 28_000]);
+  });
+
+  it("in a trial charges nothing, and keeps the trial", async () => {
+    const { preview, change, charges } = await subscribed("starter", { trialDays: 14 });
+    const at = "2027-04-15T00:00:00.000Z";
+    expect(await preview("pro", { interval: "year" })).toMatchObject({ amountDue: 0, renewal: { amount: 30_000, at } });
+    expect((await change("pro", { interval: "year" })).body).toMatchObject({
+      planKey: "pro",
+      status: "trialing",
+      trialEnd: at,
+    });
+    expect(charges()).toEqual([]);
+  });
+
+  it("in seats keeps an old price", async () => {
+    const { billhook, change, charges, access } = await subscribed("team", { quantity: 2 });
+    await billhook.restart({
+      config: withProduct("team", { pricing: { type: "per_seat", amount: 9900, currency: "usd", frequency: "month" } }),
+    });
+    await change("team", { quantity: 5 });
+    expect([charges(), (await access()).seats]).toEqual([[4000, 4000], 5]);
+  });
+
+  it("is refused while the period is unpaid", async () => {
+    const { billhook, stripe, customer, change } = await subscribed("starter");
+    stripe.setCard(customer, "pm_card_chargeCustomerFail");
+    await billhook.skip(21 * DAY);
+    expect(await change("pro")).toMatchObject(refusal(409, "past_due"));
+  });
+});
+
+describe("a change that costs less", () => {
+  const toStarter = { planKey: "starter", interval: "month", quantity: 1, effectiveAt: MAY };
+
+  it("waits for the period's end, and then leaves no schedule behind", async () => {
+    const { billhook, stripe, preview, change, access, charges, subscription } = await subscribed("pro");
+    expect(await preview("starter")).toMatchObject({
+      when: "period_end",
+      effectiveAt: MAY,
+      amountDue: 0,
+      renewal: { amount: 900, at: MAY },
+    });
+    expect((await change("starter")).body).toMatchObject({ planKey: "pro", changed: true, scheduledChange: toStarter });
+    expect((await change("starter")).body).toMatchObject({ scheduledChange: toStarter });
+    await billhook.skip(19 * DAY);
+    expect([await access(), stripe.all("subscription_schedule").length]).toEqual([PRO, 1]);
+    await billhook.skip(2 * DAY);
+    expect([await access(), charges()]).toEqual([STARTER, [3000, 900]]);
+    expect(await subscription()).toMatchObject({ planKey: "starter", scheduledChange: null });
+    expect(stripe.all("subscription")[0].schedule).toBeNull();
+  });
+
+  it.each([
+    ["change", { planKey: "pro" }, [3000, 3000]],
+    ["resume", {}, [3000, 3000]],
+    ["cancel", {}, [3000]],
+    ["change", { planKey: "team", quantity: 3 }, [3000, 2000, 6000]],
+  ])("is withdrawn by %s %j", async (route, fields, paid) => {
+    const { billhook, change, post, charges } = await subscribed("pro");
+    await change("starter");
+    expect((await post(`/v1/subscriptions/${route}`, fields)).body).toMatchObject({ scheduledChange: null });
+    await billhook.skip(21 * DAY);
+    expect(charges()).toEqual(paid);
+  });
+
+  it("from a year to months waits for the year's end", async () => {
+    const { billhook, preview, change, charges } = await subscribed("pro", { interval: "year" });
+    expect(await preview("pro", { interval: "month" })).toMatchObject({
+      when: "period_end",
+      renewal: { amount: 3000 },
+    });
+    await change("pro", { interval: "month" });
+    await billhook.skip(357 * DAY);
+    expect(charges()).toEqual([30_000, 3000]);
+  });
+
+  it("applies now when told to, with a credit", async () => {
+    const { preview, change, access } = await subscribed("pro");
+    expect(await preview("starter", { when: "now" })).toMatchObject({ amountDue: 0, credit: 1400 });
+    await change("starter", { when: "now" });
+    expect(await access()).toEqual(STARTER);
+  });
+
+  it("keeps add-ons, discounts and tax rates", async () => {
+    const { billhook, stripe, id, change, access, charges } = await subscribed("pro");
+    const client = stripe.client();
+    const [seat] = (await client.prices.list({ lookup_keys: ["extra-seat"] })).data;
+    const coupon = await client.coupons.create({ percent_off: 50, duration: "forever" });
+    const tax = await client.taxRates.create({ display_name: "VAT", percentage: 20, inclusive: false });
+    const extras = { discounts: [{ coupon: coupon.id }], default_tax_rates: [tax.id] };
+    await client.subscriptions.update(id, {
+      items: [{ price: seat.id, quantity: 2 }],
+      proration_behavior: "none",
+      ...extras,
+    });
+    await change("starter");
+    expect(await change("extra-seat", { quantity: 3 })).toMatchObject(refusal(409, "waits for the period's end"));
+    await billhook.skip(21 * DAY);
+    expect([(await access()).seats, charges().at(-1)]).toEqual([5, 1140]);
+  });
+
+  it("touches no schedule but billhook's", async () => {
+    const { stripe, id, change, post } = await subscribed("pro");
+    await stripe.client().subscriptionSchedules.create({ from_subscription: id });
+    for (const answer of [
+      await change("starter"),
+      await change("team", { quantity: 9 }),
+      await post("/v1/subscriptions/cancel"),
+    ]) {
+      expect(answer).toMatchObject(refusal(409, "did not make"));
+    }
+    expect(stripe.all("subscription_schedule")).toMatchObject([{ status: "active", phases: [{}] }]);
+  });
+
+  it.each([
+    ["created", (path) => path === "/v1/subscription_schedules", null, false],
+    ["filled in", (path) => path.startsWith("/v1/subscription_schedules/"), toStarter, true],
+  ])("that was cut short once its schedule was %s is put right", async (_, isCut, scheduledChange, isAttached) => {
+    const { billhook, stripe, change, subscription } = await subscribed("pro");
+    stripe.failure = ({ method, path }) => (method === "POST" && isCut(path) ? "after" : undefined);
+    expect((await change("starter")).status).toBe(503);
+    stripe.failure = () => undefined;
+    await billhook.skip(20 * MINUTE);
+    expect((await subscription()).scheduledChange).toEqual(scheduledChange);
+    expect(stripe.all("subscription")[0].schedule !== null).toBe(isAttached);
+  });
+});
+
+describe("a cancellation", () => {
+  it("keeps access to the period's end", async () => {
+    const { billhook, post, change, access, charges } = await subscribed("pro");
+    expect((await post("/v1/subscriptions/cancel")).body).toMatchObject({
+      status: "active",
+      cancelAtPeriodEnd: true,
+      cancelsAt: MAY,
+    });
+    expect(await change("starter")).toMatchObject(refusal(409, "resume"));
+    expect(await access()).toEqual(PRO);
+    await billhook.skip(21 * DAY);
+    expect([await access(), charges()]).toEqual([FREE, [3000]]);
+    expect(await post("/v1/subscriptions/resume")).toMatchObject(refusal(409, "has ended"));
+  });
+
+  it.each([[{ cancel_at_period_end: true }], [{ cancel_at: Date.parse(MAY) / 1000 }]])(
+    "set as %j is withdrawn",
+    async (ending) => {
+      const { billhook, stripe, id, post, access } = await subscribed("pro");
+      await stripe.client().subscriptions.update(id, ending);
+      expect((await post("/v1/subscriptions/resume")).body).toMatchObject({
+        cancelAtPeriodEnd: false,
+        cancelsAt: null,
+      });
+      await billhook.skip(21 * DAY);
+      expect(await access()).toEqual(PRO);
+    },
+  );
+
+  it("now can be repeated, and never takes a second subscription with it", async () => {
+    const { billhook, buy, post, id, access } = await subscribed("pro");
+    await buy("extra-seat");
+    await billhook.skip(MINUTE);
+    expect((await post("/v1/subscriptions/cancel", { when: "now" })).body).toMatchObject({
+      planKey: "pro",
+      status: "canceled",
+    });
+    expect(await post("/v1/subscriptions/cancel", { when: "now" })).toMatchObject(refusal(409, "subscriptionId"));
+    expect((await post("/v1/subscriptions/cancel", { when: "now", subscriptionId: id })).status).toBe(200);
+    expect(await access()).toEqual({ ...FREE, seats: 2 });
+  });
+});
+
+it("refuses what it cannot do, with the remedy, and logs none of it as a change", async () => {
+  const { billhook, stripe, id, change, buy } = await subscribed("starter");
+  await buy("starter", { customerId: "bob" });
+  for (const [planKey, fields, status, text] of [
+    ["nothing", {}, 404, "no product"],
+    ["free", {}, 400, "/v1/subscriptions/cancel"],
+    ["pack", {}, 400, "/v1/checkout"],
+    ["extra-seat", {}, 409, "/v1/checkout"],
+    ["enterprise", {}, 409, "contract"],
+    ["pro", { customerId: "nobody" }, 409, "/v1/checkout"],
+    ["pro", { customerId: "bob", subscriptionId: id }, 404, "no subscription"],
+    ["pro", { prorationDate: Date.parse(MAY) / 1000 - 60 }, 400, "prorationDate"],
+    ["pro", { seats: 2 }, 400, "seats"],
+  ]) {
+    expect(await change(planKey, fields)).toMatchObject(refusal(status, text));
+  }
+  stripe.keys.set(RESTRICTED_KEY, ["Subscriptions Write"]);
+  expect(await change("pro")).toMatchObject(refusal(501, "Subscriptions Write"));
+  expect((await read(billhook, "/v1/audit?action=subscription.change")).logs).toEqual([]);
+});
