@@ -28,7 +28,7 @@ export type Measure = (count: number, work: () => Promise<unknown>) => Promise<U
 const METER = "api-calls";
 export const SPENDS_IN_A_BURST = 100;
 /** Longer than the time for which `usage.updated` is held back. */
-const QUIET_MS = 12 * SECOND_MS;
+const QUIET_MS = 15 * SECOND_MS;
 
 /** The SDK as an app in the same account has it, under that app's role. */
 async function clientInside(defer: Defer, cloud: Cloud): Promise<GuapocadoClient> {
