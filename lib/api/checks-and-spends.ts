@@ -1,13 +1,13 @@
 // Checks and spends are nearly all of the API's traffic. On Lambda they are answered without loading any other route.
 import type { Context } from "../engine/ports.ts";
 import { type Api, respond } from "./http/respond.ts";
-import { type ApiRequest, type ApiResponse, isAudited } from "./http/route.ts";
+import type { ApiRequest, ApiResponse } from "./http/route.ts";
 import { routerOf } from "./http/router.ts";
-import { accessRoutes } from "./routes/access/index.ts";
-import { usageRoutes } from "./routes/usage/index.ts";
+import { checkRoutes } from "./routes/access/checks.ts";
+import { spendRoutes } from "./routes/usage/spends.ts";
 
 const api: Api = {
-  findRoute: routerOf([...accessRoutes, ...usageRoutes].filter((route) => !isAudited(route))),
+  findRoute: routerOf([...checkRoutes, ...spendRoutes]),
   run: (context, { route, input, caller }) => route.handle(input, context, caller),
 };
 

@@ -3,7 +3,7 @@ import type { BillingConfig } from "../../billing/catalogue/config.ts";
 import type { BillingConfigSource, ConfigOf } from "../../billing/catalogue/define.ts";
 import type { AuditFilter, AuditPage } from "../../billing/wire/audit.ts";
 import type { Plan } from "../../billing/wire/selling.ts";
-import type { OveragePeriod, UsageBalance } from "../../billing/wire/usage.ts";
+import type { UsageBalance } from "../../billing/wire/usage.ts";
 import type {
   Customer,
   EventFilter,
@@ -15,6 +15,7 @@ import type {
 } from "../../billing/wire/wire.ts";
 import type { ListedCustomer } from "../../features/search/views.ts";
 import type { GuapAdapter } from "./adapter.ts";
+import type { GrantsClient, UsageClient } from "./usage-types.ts";
 
 export type { ListedCustomer };
 
@@ -133,16 +134,6 @@ export interface ReadOnlyGuapocadoClient<Config extends BillingConfigSource = Bi
   usage: Pick<UsageClient<MeterKey<Config>>, "balance">;
 }
 
-export interface UsageClient<Key extends string = string> {
-  balance(key: Key, options?: CustomerScopedOptions): Promise<UsageBalance>;
-  /** Spends all of the amount, or throws `GuapocadoBalanceError` and spends none. */
-  consume(key: Key, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
-  refund(key: Key, amount: number, options?: ConsumeOptions): Promise<UsageBalance>;
-  configure(key: Key, settings: UsageSettings, options?: CustomerScopedOptions): Promise<UsageBalance>;
-  /** The closed periods that had overage, for the app to bill. */
-  periods(key: Key, options?: ListOptions): Promise<OveragePeriod[]>;
-}
-
 export interface ListOptions extends CustomerScopedOptions {
   /** Stops after this many. The default is all. */
   limit?: number;
@@ -194,6 +185,7 @@ export interface CustomerClient<Config extends BillingConfigSource = BillingConf
 export interface GuapocadoClient<Config extends BillingConfigSource = BillingConfig>
   extends ReadOnlyGuapocadoClient<Config> {
   usage: UsageClient<MeterKey<Config>>;
+  grants: GrantsClient<KeyOfType<Config, "feature">, MeterKey<Config> | LimitKey<Config>, ProductKey<Config>>;
   limits: {
     configure(key: LimitKey<Config>, settings: LimitSettings, options?: CustomerScopedOptions): Promise<LimitBalance>;
   };
