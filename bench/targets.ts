@@ -28,12 +28,18 @@ const TARGETS = {
   monthThroughGateway: cost("That month, through the gateway", 37),
   checksInside: cost("A million checks from inside the account", 0.45),
   events: cost("A million Stripe events, one by one", 13),
+  loneSpends: cost("A million keyed spends that each come alone, with no receiver", 3.5),
+  announcedSpends: cost("The same, with a receiver of every event", 10),
+  burstSpends: cost("A million keyed spends in bursts", 3.5),
+  batchedRecords: cost("A million records in full batches, for 10 customers", 0.25),
+  settledHolds: cost("A million holds, each with its settling", 8),
+  spendRate: { title: "Spends a second on one meter, in a model", bound: "at least", value: 800, show: figure },
   coldWebhook: coldStart("a webhook"),
   coldCheck: coldStart("a check"),
   coldSpend: coldStart("a spend"),
   projected: throughput("projected", 2),
   delivered: throughput("also delivered", 1.25),
-};
+} satisfies Record<string, Target>;
 
 type Name = keyof typeof TARGETS;
 

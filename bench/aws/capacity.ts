@@ -5,8 +5,8 @@ import { sum } from "../../lib/billing/common/collections.ts";
 import type { AwsCall } from "../../test/cloud/harness/recorder.ts";
 
 /** As on the wire, where binary values are in base64. */
-type Value = { S?: string; N?: string; B?: string; L?: Value[] };
-type Attributes = Record<string, Value>;
+type Value = { S?: string; N?: string; B?: string; L?: Value[]; M?: Attributes };
+export type Attributes = Record<string, Value>;
 
 export interface Units {
   read: number;
@@ -20,12 +20,14 @@ const KB = 1024;
 /** What storage is billed for each item and each index entry, on top of its size. */
 const STORED_OVERHEAD_BYTES = 100;
 
-function bytesOfValue({ S, N, B, L }: Value): number {
+/** A list or a map takes 3 bytes, and 1 more for each element. */
+function bytesOfValue({ S, N, B, L, M }: Value): number {
+  if (M) return 3 + Object.keys(M).length + sizeOf(M);
   if (L) return 3 + sum(L.map((element) => 1 + bytesOfValue(element)));
   return N ? 1 + Math.ceil(N.length / 2) : Buffer.byteLength(S ?? B ?? "", B ? "base64" : "utf8");
 }
 
-const sizeOf = (item: Attributes = {}): number =>
+export const sizeOf = (item: Attributes = {}): number =>
   sum(Object.entries(item).map(([name, value]) => name.length + bytesOfValue(value)));
 
 const nameOf = (item: Attributes): string => JSON.stringify([item[A.pk], item[A.sk]]);

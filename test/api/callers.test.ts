@@ -1,5 +1,7 @@
 // Every route, with every kind of key. A new route is the server's alone until it is added to a list here.
 import { expect, test } from "vitest";
+import { isCheckOrSpend } from "../../lib/api/checks-and-spends.ts";
+import { isAudited } from "../../lib/api/http/route.ts";
 import { routerOf } from "../../lib/api/http/router.ts";
 import { routes } from "../../lib/api/route-table.ts";
 import { setUpApi } from "./support.ts";
@@ -119,6 +121,12 @@ test("every change is audited under a name of its own choosing", () => {
       .map(nameOf)
       .sort(),
   ).toEqual(NOT_AUDITED.toSorted());
+});
+
+test("the bundle for checks and spends, which has no audit log, takes no route that needs one", () => {
+  const taken = routes.filter((route) => isCheckOrSpend(route));
+  expect(taken.map(nameOf)).toEqual(expect.arrayContaining([...FOR_CLIENTS, "POST /v1/usage/:key/consume"]));
+  expect(taken.filter(isAudited)).toEqual([]);
 });
 
 test("no route hides another", () => {

@@ -1,11 +1,10 @@
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
 import type { BillingConfigSource } from "../../billing/catalogue/define.ts";
-import type { Plan } from "../../billing/wire/selling.ts";
 import { accessClient } from "./access.ts";
-import { readThrough } from "./adapter.ts";
 import { createCore } from "./core.ts";
 import { customersClient } from "./customers.ts";
 import { grantsClient } from "./grants.ts";
+import { sellingClient } from "./selling.ts";
 import type { GuapocadoClient, GuapocadoClientOptions, ReadOnlyGuapocadoClient } from "./types.ts";
 import { usageClient } from "./usage.ts";
 
@@ -14,23 +13,18 @@ export function createGuapocadoClient<Config extends BillingConfigSource = Billi
   options: GuapocadoClientOptions,
 ): GuapocadoClient<Config> {
   const core = createCore(options);
-  const { call, customerOf, adapter } = core;
+  const { call, customerOf } = core;
+  const customers = customersClient(core);
+  const selling = sellingClient(core);
 
   const client: GuapocadoClient = {
     ...accessClient(core),
-    ...customersClient(core),
+    ...customers,
+    ...selling,
+    subscription: { ...customers.subscription, ...selling.subscription },
+    purchases: { ...customers.purchases, ...selling.purchases },
     usage: usageClient(core),
     grants: grantsClient(core),
-    plans: {
-      list(): Promise<Plan[]> {
-        const remote = async (): Promise<Plan[]> => (await call("GET /v1/plans", {})).plans;
-        return readThrough(adapter, { operation: "plans.list" }, () => adapter.plans?.(), remote);
-      },
-    },
-    checkout: {
-      create: async ({ planKey, productKey = planKey as string, ...session }) =>
-        call("POST /v1/checkout", { ...session, productKey, customerId: customerOf(session) }),
-    },
     tokens: {
       create: async (scope) =>
         call("POST /v1/tokens", { customerId: customerOf(scope), ttlSeconds: scope?.ttlSeconds }, { repeatable: true }),

@@ -4,10 +4,10 @@ import { invalidate, readThrough } from "./adapter.ts";
 import type { ClientCore } from "./core.ts";
 import type { GuapocadoClient, ListOptions } from "./types.ts";
 
-type CustomersClient = Pick<
-  GuapocadoClient,
-  "customers" | "ownership" | "subscription" | "subscriptions" | "purchases" | "invoices"
->;
+type CustomersClient = Pick<GuapocadoClient, "customers" | "ownership" | "subscriptions" | "invoices"> & {
+  subscription: Pick<GuapocadoClient["subscription"], "current">;
+  purchases: Pick<GuapocadoClient["purchases"], "list">;
+};
 
 export function customersClient({ call, list, customerOf, changing, adapter }: ClientCore): CustomersClient {
   const subscriptions = async (scope?: ListOptions): Promise<SubscriptionSnapshot[]> =>

@@ -15,6 +15,7 @@ import type {
 } from "../../billing/wire/wire.ts";
 import type { ListedCustomer } from "../../features/search/views.ts";
 import type { GuapAdapter } from "./adapter.ts";
+import type { PurchaseSelling, SellingClient, SubscriptionSelling } from "./selling-types.ts";
 import type { GrantsClient, UsageClient } from "./usage-types.ts";
 
 export type { ListedCustomer };
@@ -104,12 +105,6 @@ export interface GuapocadoContext<
   subscription: SubscriptionSnapshot | null;
 }
 
-export type CheckoutInput<Product = string> = CustomerScopedOptions & {
-  successUrl: string;
-  cancelUrl: string;
-  quantity?: number;
-} & ({ productKey: Product; planKey?: Product } | { productKey?: Product; planKey: Product });
-
 export interface WebhookRegistrationInput {
   url: string;
   events?: EventFilter;
@@ -183,7 +178,8 @@ export interface CustomerClient<Config extends BillingConfigSource = BillingConf
 }
 
 export interface GuapocadoClient<Config extends BillingConfigSource = BillingConfig>
-  extends ReadOnlyGuapocadoClient<Config> {
+  extends ReadOnlyGuapocadoClient<Config>,
+    SellingClient<ProductKey<Config>> {
   usage: UsageClient<MeterKey<Config>>;
   grants: GrantsClient<KeyOfType<Config, "feature">, MeterKey<Config> | LimitKey<Config>, ProductKey<Config>>;
   limits: {
@@ -200,15 +196,13 @@ export interface GuapocadoClient<Config extends BillingConfigSource = BillingCon
     /** One page of those that match every filter given. */
     list(filter?: CustomerFilter & PageOptions): Promise<{ customers: ListedCustomer[]; nextCursor: string | null }>;
   };
-  plans: { list(): Promise<Plan[]> };
-  subscription: {
+  subscription: SubscriptionSelling<ProductKey<Config>> & {
     /** One that grants access, else the newest, else null. */
     current(options?: CustomerScopedOptions): Promise<SubscriptionSnapshot | null>;
   };
   subscriptions: { list(options?: ListOptions): Promise<SubscriptionSnapshot[]> };
-  purchases: { list(options?: ListOptions): Promise<PurchaseSnapshot[]> };
+  purchases: PurchaseSelling & { list(options?: ListOptions): Promise<PurchaseSnapshot[]> };
   invoices: { list(options?: ListOptions): Promise<InvoiceSnapshot[]> };
-  checkout: { create(session: CheckoutInput<ProductKey<Config>>): Promise<{ url: string }> };
   ownership: {
     /** Gives a Stripe customer, subscription, Checkout Session, invoice or PaymentIntent to a customer. */
     assign(stripeId: string, options?: CustomerScopedOptions): Promise<Ownership>;
