@@ -140,6 +140,22 @@ test("a balance follows usage.updated, and ends with its period", async () => {
   expect(await balance()).toBe(100);
 });
 
+test("a balance is not served past the expiry of a part, or while a hold may lapse", async () => {
+  const { billhook, process } = await setUpProcesses(undefined, { now: Date.parse("2030-01-10T00:00:00Z") });
+  const { client } = process();
+  const balance = async () => (await client.usage.balance("api-calls")).balance;
+  const expiresAt = new Date(billhook.clock.now() + 10 * SECOND).toISOString();
+  await client.grants.create({ key: "api-calls", amount: 5, expiresAt, idempotencyKey: "gift" });
+  expect(await balance()).toBe(105);
+  await billhook.advance(10 * SECOND);
+  expect(await balance()).toBe(100);
+
+  await client.usage.hold("api-calls", 30, { idempotencyKey: "job", ttlSeconds: 10 });
+  expect(await balance()).toBe(70);
+  await billhook.advance(11 * SECOND);
+  expect(await balance()).toBe(100);
+});
+
 test("with the store down, reads go to the API and deliveries are not acknowledged", async () => {
   const down = () => Promise.reject(new Error("down"));
   const { app, s, cus, process, emitted, errors } = await setUpProcesses({ get: down, put: down, putIf: down });

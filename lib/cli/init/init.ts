@@ -17,13 +17,12 @@ export default defineBilling({
   products: [
     { key: "free", entitlements: { "api-calls": { included: 100 } } },
     {
-      // A Stripe price matches by the lookup key "pro", or by its id in \`stripe: { prices: ["price_…"] }\`.
+      // \`billhook push\` creates its price. List any that you have already: \`stripe: { prices: ["price_…"] }\`.
       key: "pro",
       pricing: { mode: "recurring", type: "flat", amount: 2900, currency: "usd", frequency: "month" },
       entitlements: { sso: true, "api-calls": { included: 10_000 } },
     },
     {
-      // A Checkout Session buys it by naming "credits-1000" in its metadata.productKey.
       key: "credits-1000",
       pricing: { mode: "one_time", type: "flat", amount: 5000, currency: "usd" },
       entitlements: { "api-calls": { included: 1000 } },
@@ -64,10 +63,11 @@ export function init(directory: string, options: { json?: boolean }): void {
     ...kept.map((name) => `Kept  ${name}, which was there`),
     "",
     ...aligned([
-      ["Run it here:", "npx billhook dev"],
+      ["Run it here:", "npx billhook dev --stripe-stand-in"],
       ["Add the CDK:", "npm install --save-dev aws-cdk aws-cdk-lib constructs"],
       ["Deploy:", deploy],
       ["Connect Stripe:", "npx billhook stripe connect --stack billhook-test"],
+      ["Create prices:", "npx billhook push --stack billhook-test"],
     ]),
   ]);
 }

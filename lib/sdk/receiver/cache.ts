@@ -31,12 +31,7 @@ interface Answer {
 type Ticket = Pick<Answer, "at" | "epoch"> & { version: string | null };
 
 /** A balance also changes with time alone: its period ends, a part of it expires, or a hold lapses. */
-function balanceLastsUntil(balance: UsageBalance): number {
-  const {
-    resets,
-    parts = [],
-    held = 0,
-  } = balance as UsageBalance & { parts?: { expiresAt: string | null }[]; held?: number };
+function balanceLastsUntil({ resets, parts, held }: UsageBalance): number {
   if (held > 0) return 0;
   const ends = [resets, ...parts.map(({ expiresAt }) => expiresAt)];
   return Math.min(...ends.map((end) => (end ? Date.parse(end) : Number.POSITIVE_INFINITY)));
