@@ -11,9 +11,9 @@ CREATE TABLE workspaces (
 );
 
 CREATE TABLE summaries (
+  id serial PRIMARY KEY,
   customer_id text NOT NULL,
-  request_id text NOT NULL,
-  summary text NOT NULL,
-  created_at timestamptz NOT NULL DEFAULT now(),
-  PRIMARY KEY (customer_id, request_id)
+  summary text NOT NULL
 );
+
+CREATE INDEX ON summaries (customer_id);

@@ -25,7 +25,9 @@ export type {
 export { createCustomerClient } from "./client/browser.ts";
 export { createGuapocadoClient, createReadOnlyGuapocadoClient } from "./client/client.ts";
 export { createLambdaFetch, type LambdaFetchOptions } from "./client/lambda-fetch.ts";
+export type * from "./client/selling-types.ts";
 export type * from "./client/types.ts";
+export type * from "./client/usage-types.ts";
 export {
   GuapocadoAuthError,
   GuapocadoBalanceError,

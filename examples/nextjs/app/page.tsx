@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { ReactNode } from "react";
 import { billingFor } from "@/lib/billing";
 import { hasWorkspace, listSummaries } from "@/lib/database";
@@ -20,13 +19,12 @@ export default async function Home({ searchParams }: PageProps<"/">): Promise<Re
       {problem === "balance" && <p role="alert">You have too few words left. Buy a plan or a pack.</p>}
       {problem === "failure" && <p role="alert">That text could not be summarized.</p>}
       <form action={createSummary}>
-        <input type="hidden" name="requestId" value={randomUUID()} />
         <textarea name="text" aria-label="Text" rows={4} required />
         <button type="submit">Summarize</button>
       </form>
       <ul>
-        {summaries.map(({ requestId, summary }) => (
-          <li key={requestId}>{summary}</li>
+        {summaries.map(({ id, summary }) => (
+          <li key={id}>{summary}</li>
         ))}
       </ul>
       <p>{features.export ? <a href="/export">Export</a> : "Export comes with Pro."}</p>

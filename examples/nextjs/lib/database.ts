@@ -16,21 +16,15 @@ export async function hasWorkspace(customerId: string): Promise<boolean> {
 }
 
 export interface Summary {
-  requestId: string;
+  id: number;
   summary: string;
 }
 
-export async function saveSummary(customerId: string, { requestId, summary }: Summary): Promise<void> {
-  await pool.query(
-    "INSERT INTO summaries (customer_id, request_id, summary) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-    [customerId, requestId, summary],
-  );
+export async function saveSummary(customerId: string, summary: string): Promise<void> {
+  await pool.query("INSERT INTO summaries (customer_id, summary) VALUES ($1, $2)", [customerId, summary]);
 }
 
 export async function listSummaries(customerId: string): Promise<Summary[]> {
-  const { rows } = await pool.query<Summary>(
-    `SELECT request_id AS "requestId", summary FROM summaries WHERE customer_id = $1 ORDER BY created_at DESC`,
-    [customerId],
-  );
-  return rows;
+  const query = "SELECT id, summary FROM summaries WHERE customer_id = $1 ORDER BY id DESC";
+  return (await pool.query<Summary>(query, [customerId])).rows;
 }
