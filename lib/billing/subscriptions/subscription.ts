@@ -157,5 +157,3 @@ export function subscriptionChanges(stored: SubscriptionSnapshot | null, subscri
   }
   return changes;
 }
-
-export { hasEnded } from "./status.ts";

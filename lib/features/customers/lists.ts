@@ -126,13 +126,9 @@ export async function listInvoices(store: ReadStore, request: ListRequest): Prom
 }
 
 export async function listSubscriptions(
-  context: Pick<Context, "store" | "settings" | "clock"> | ReadStore,
+  context: Pick<Context, "store" | "settings" | "clock">,
   request: ListRequest,
 ): Promise<Page<SubscriptionSnapshot>> {
-  if (!("store" in context)) {
-    const page = await listed(context, subscriptions, LISTS.subscriptions, request);
-    return { rows: page.rows.map((record) => subscriptionView(record, 0)), next: page.next };
-  }
   const { rows, next } = await listSubscriptionRecords(context, request);
   return { rows: rows.map((record) => subscriptionView(record, context.clock.now())), next };
 }

@@ -16,8 +16,9 @@ import { startingWith } from "../../engine/store/keys.ts";
 import { getAll, itemPage } from "../../engine/store/reading.ts";
 import { readRecords } from "../../engine/store/tables.ts";
 import { payers, prices } from "../../pipeline/records/records.ts";
+import type { Reading } from "./imports.ts";
+import type { Step, StepResult } from "./jobs.ts";
 import { type Finding, type Job, notesExpiry, notesOf } from "./jobs.ts";
-import type { Reading, Step, Stride } from "./phases.ts";
 
 interface Note {
   isNamed: boolean;
@@ -110,7 +111,7 @@ export async function takeNotes(commit: Commit, job: Job, readings: Reading[]): 
   }
 }
 
-export async function countPayers({ commit: { store }, job }: Step): Promise<Stride> {
+export async function countPayers({ commit: { store }, job }: Step): Promise<StepResult> {
   const request = { pks: [notesOf(job.id)], ...startingWith(PAYERS), after: job.cursor.after, limit: PAYERS_PER_STEP };
   const { rows, next } = await itemPage<Note>(store, request);
   const paying = rows.filter(({ data }) => data.pays).map(({ sk, data }) => ({ id: sk.slice(PAYERS.length), ...data }));

@@ -255,5 +255,3 @@ export function heldPurchaseOf({ snapshot, held }: SessionRecord): HeldPurchase 
   if (!snapshot?.completedAt) return null;
   return { id: snapshot.id, customerId: snapshot.customerId, paidAt: Date.parse(snapshot.completedAt), grants: held };
 }
-
-export type Watched = WithAttention;
