@@ -1,7 +1,6 @@
 // `billhook console`: the console for any deployment, served on this machine.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import type { About } from "../console/protocol.ts";
 import { consoleLink, createConsole } from "../console/server.ts";
 import type { Server } from "../local/server.ts";
 import { type Connection, type ConnectionOptions, connect } from "./common/connection.ts";
@@ -16,8 +15,7 @@ export async function startConsole(
   { port, stack }: ConsoleCommandOptions,
 ): Promise<Server & { link: string }> {
   // A wrong key is better reported here than in the page.
-  await api("GET", "/v1/plans");
-  const { mode } = await api<Pick<About, "mode">>("GET", "/health");
+  const { mode } = await api("GET /v1/caller", {});
   const token = randomBytes(24).toString("hex");
   const about = { deployment: stack ?? new URL(url).host, mode };
   const server = await serveOnPort(createConsole({ forward, about, token }), port);

@@ -8,6 +8,7 @@ import { addCustomerCommands } from "./commands/customer.ts";
 import { addDeliveryCommands } from "./commands/deliveries.ts";
 import { addEventCommands } from "./commands/events.ts";
 import { addExportCommand } from "./commands/export.ts";
+import { addGrantCommands } from "./commands/grants.ts";
 import { addKeyCommands } from "./commands/keys.ts";
 import { addReceiverCommands } from "./commands/receivers.ts";
 import { addReplayCommand } from "./commands/replay.ts";
@@ -18,6 +19,7 @@ import type { ConsoleCommandOptions } from "./console.ts";
 import { type DevOptions, parsePort, withDevOptions } from "./dev/options.ts";
 import { init } from "./init/init.ts";
 import type { ListenOptions } from "./listen.ts";
+import { addPushCommand } from "./push/command.ts";
 import { addStripeCommands } from "./stripe/commands.ts";
 
 const CONSOLE_PORT = 4243;
@@ -48,6 +50,7 @@ export function createProgram(): Command {
   );
   program.commandsGroup("Stripe:");
   addStripeCommands(program);
+  addPushCommand(program);
   program.commandsGroup("Operate:");
   withConnectionOptions(program.command("console"))
     .description("serve the console on this machine")
@@ -55,6 +58,7 @@ export function createProgram(): Command {
     .action(async (options: ConsoleCommandOptions) => (await import("./console.ts")).runConsole(options));
   addAttentionCommands(program);
   addCustomerCommands(program);
+  addGrantCommands(program);
   addEventCommands(program);
   addDeliveryCommands(program);
   addReplayCommand(program);

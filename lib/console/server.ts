@@ -1,4 +1,4 @@
-// Serves the console's page, and makes its API calls for it, so that the server key stays in this process.
+// Serves the console's page, and makes its API calls for it, so that the key stays in this process.
 import { timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { ApiRequest, ApiResponse } from "../api/http/route.ts";
@@ -7,10 +7,10 @@ import { digest } from "../billing/common/digest.ts";
 import type { Handler } from "../local/server.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
 import type { Outbox } from "./outbox.ts";
-import { type About, API_PATH, CONSOLE_PATH, MAIL_PATH, TOKEN_HEADER } from "./protocol.ts";
+import { type About, API_PATH, CONSOLE_CALLS, CONSOLE_PATH, MAIL_PATH, TOKEN_HEADER } from "./protocol.ts";
 
 export interface ConsoleOptions {
-  /** Passes a request on to the deployment's API, with the server key. */
+  /** Passes a request on to the deployment's API, with the key. */
   forward: Handler;
   about: About;
   /** Loopback is open to every user of the machine, so the page must show this. It comes in the printed link. */
@@ -25,13 +25,7 @@ const ASSETS = {
   "icon.svg": "image/svg+xml",
 };
 
-/** All that the page does. Nothing here gives out a key or a secret, adds a receiver, or erases. */
-const ALLOWED = [
-  /^GET \/v1\/(attention|traffic|webhook-endpoints|customers\/(report|timeline))$/,
-  /^GET \/v1\/(events|deliveries)(\/[\w-]+)?$/,
-  /^POST \/v1\/(attention\/dismiss|deliveries\/replay|events\/[\w-]+\/replay)$/,
-  /^POST \/v1\/webhook-endpoints\/whe_\w+\/(pause|resume|test)$/,
-];
+const ALLOWED = CONSOLE_CALLS.map((name) => new RegExp(`^${name.replace(":id", "[\\w-]+")}$`));
 
 const HEADERS = {
   "content-security-policy":
@@ -82,7 +76,11 @@ const isSame = (a: string, b: string): boolean =>
 async function serveApi({ forward, about, token, outbox }: ConsoleOptions, request: ApiRequest): Promise<ApiResponse> {
   const { host, origin = `http://${host}`, [TOKEN_HEADER]: shown = "" } = request.headers;
   if (origin !== `http://${host}`) return refusal(403, "Another site cannot use the console");
-  if (!isSame(String(shown), token)) return refusal(401, "Open the link that billhook printed in the terminal");
+  if (!isSame(String(shown), token))
+    return refusal(
+      401,
+      "Open the link that billhook printed in the terminal. Each start of billhook console prints a new one",
+    );
   const path = request.path.slice(API_PATH.length);
   if (path === "/about") return answer(200, JSON.stringify({ ...about, ...(outbox && { hasOutbox: true }) }));
   if (path === "/mail" && outbox) return answer(200, JSON.stringify({ mail: outbox.mail }));

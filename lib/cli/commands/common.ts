@@ -50,10 +50,6 @@ export function defaultCommand(parent: Command, nameAndArguments: string): Comma
   return command.showHelpAfterError(`"billhook ${parent.name()} --help" lists its commands and flags.`);
 }
 
-/** A path with ids in it. */
-export const path = (parts: TemplateStringsArray, ...ids: string[]): string =>
-  String.raw(parts, ...ids.map(encodeURIComponent));
-
 function parseLimit(text: string): number {
   if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_LIMIT) return Number(text);
   throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_LIMIT}.`);

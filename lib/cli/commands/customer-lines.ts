@@ -1,14 +1,24 @@
 // A customer's report, for a terminal.
+
 import { moneyText } from "../../billing/common/money.ts";
+import {
+  balanceNotes,
+  explainParts,
+  grantText,
+  sourceText,
+  valueText,
+} from "../../features/operations/entitlement-wording.ts";
 import type { CustomerReport, EntitlementView } from "../../features/operations/views.ts";
 import {
+  deadlineOf,
   disputeText,
   moneyStatus,
+  numberText,
+  otherReturnText,
   refundText,
   returnsOf,
   SUSPENSIONS,
-  sourceText,
-  valueText,
+  stripeIdOf,
 } from "../../features/operations/wording.ts";
 import { aligned, type Cell } from "../common/output.ts";
 import { indented, section, when } from "./common.ts";
@@ -22,8 +32,18 @@ function identityLines({ customer, known, erased }: CustomerReport): string[] {
 }
 
 function entitlementRows(entitlement: EntitlementView): Cell[][] {
-  const { key, sources } = entitlement;
-  return [[key, valueText(entitlement), sources.map(sourceText).join("; ") || "nothing grants it"]];
+  const { key, sources, balance } = entitlement;
+  if (!balance) return [[key, valueText(entitlement), sources.map(sourceText).join("; ") || "nothing grants it"]];
+  const parts = balance.unlimited ? [] : explainParts(entitlement, balance);
+  const partRows = parts.flatMap(({ label, details, granted, remaining, expiresAt }) => [
+    [
+      "",
+      `${numberText(remaining)} of ${numberText(granted)}`,
+      `${label}${expiresAt ? `, ends ${when(expiresAt)}` : ""}`,
+    ],
+    ...indented(details).map((detail) => ["", "", detail]),
+  ]);
+  return [[key, valueText(entitlement), balanceNotes(balance, entitlement).join(" ")], ...partRows];
 }
 
 function returnLines(report: CustomerReport, id: string): string[] {
@@ -32,10 +52,12 @@ function returnLines(report: CustomerReport, id: string): string[] {
     (each) => `${when(each.createdAt)}  ${refundText(each)}  ${each.stripeRefundId ?? ""}`,
   );
   const disputeLines = disputes.map((each) => {
-    const deadline = each.evidenceDueBy ? `, evidence due ${when(each.evidenceDueBy)}` : "";
+    const deadline = deadlineOf(each) ? `, evidence due ${when(deadlineOf(each))}` : "";
     return `${when(each.updatedAt)}  ${disputeText(each)}${deadline}  ${each.stripeDisputeId}`;
   });
-  return indented([...refundLines, ...disputeLines]);
+  const paidFor = [...report.purchases, ...report.invoices].find((each) => each.id === id);
+  const credited = paidFor && otherReturnText(paidFor, refunds);
+  return indented([...refundLines, ...(credited ? [credited] : []), ...disputeLines]);
 }
 
 function holdingLines(report: CustomerReport): string[] {
@@ -56,8 +78,10 @@ function holdingLines(report: CustomerReport): string[] {
         ? `cancels ${when(each.cancelsAt)}`
         : each.currentPeriodEnd && `period ends ${when(each.currentPeriodEnd)}`,
     ]),
+    ...listed("Contract", report.contract ? [report.contract] : [], (each) => [each.id, each.basePlanKey, each.status]),
+    ...listed("Grants", report.grants, (each) => [each.id, grantText(each), each.status, each.reason]),
     ...listed("Purchases", report.purchases, (each) => [
-      each.stripeCheckoutSessionId ?? each.stripeInvoiceId ?? each.stripePaymentIntentId,
+      stripeIdOf(each),
       each.productKey,
       moneyStatus(each, returnsOf(report, each.id).disputes),
       moneyText(each.amount, each.currency),

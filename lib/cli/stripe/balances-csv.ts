@@ -52,6 +52,7 @@ function checkedId(cell: string, place: string): string {
       `${place}: the spreadsheet has rounded the id to ${cell}. Format the column as text, and enter it again`,
     );
   }
+  if (/^(grand |sub)?totals?:?$/i.test(cell)) throw new Error(`${place} is a total, and no customer. Remove that row`);
   if (cell.includes("\ufffd")) throw new Error(`${place}: the id is not in UTF-8. Save the file as "CSV UTF-8"`);
   return cell;
 }
@@ -66,6 +67,7 @@ export function readBalancesCsv(bytes: Buffer): BalanceRow[] {
   const headings = (lines[start] as Line).record.map(bare);
   const doubled = COLUMNS.find((name) => headings.indexOf(bare(name)) !== headings.lastIndexOf(bare(name)));
   if (doubled) throw new Error(`Two columns have the heading ${doubled}`);
+  if (start === lines.length - 1) throw new Error("There are no rows under the headings");
 
   return lines.slice(start + 1).map(({ record, info }) => {
     const place = `line ${info.lines}`;

@@ -10,6 +10,8 @@ import { refresh } from "../../pipeline/projection/refresh.ts";
 import type { Pointer } from "../../pipeline/records/pointers.ts";
 import { customers, payers } from "../../pipeline/records/records.ts";
 import { eraseAuditEntries } from "../audit/erase.ts";
+import { eraseContract } from "../selling/contracts/contracts.ts";
+import { eraseGrantReasons } from "../usage/grants.ts";
 import { joinPass } from "./pass.ts";
 
 const RECORDS_PER_STEP = 6;
@@ -32,7 +34,12 @@ const eraseRecords: Step = async (commit, customerId, after) => {
 };
 
 /** In this order. */
-const STEPS = { records: eraseRecords, audit: eraseAuditEntries } satisfies Record<string, Step>;
+const STEPS = {
+  records: eraseRecords,
+  grants: eraseGrantReasons,
+  contract: (commit, customerId) => eraseContract(commit, customerId).then(() => undefined),
+  audit: eraseAuditEntries,
+} satisfies Record<string, Step>;
 
 export type StepName = keyof typeof STEPS;
 

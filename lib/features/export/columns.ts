@@ -1,3 +1,4 @@
+import type { CustomerGrant, OveragePeriod } from "../../billing/wire/usage.ts";
 import type * as wire from "../../billing/wire/wire.ts";
 import type { ListedCustomer } from "../search/views.ts";
 
@@ -7,6 +8,8 @@ export interface ExportRows {
   purchases: Omit<wire.PurchaseSnapshot, "mergedInto">;
   invoices: wire.InvoiceSnapshot & { createdAt: string | null; paidAt: string | null };
   disputes: wire.DisputeSnapshot;
+  grants: CustomerGrant;
+  "usage-periods": OveragePeriod & { customerId: string; key: string };
 }
 
 export type ExportKind = keyof ExportRows;
@@ -30,6 +33,11 @@ export const COLUMNS: Record<ExportKind, string[]> = {
       " ",
     ),
   disputes: "id customerId purchaseId invoiceId stripeDisputeId status reason currency amount evidenceDueBy".split(" "),
+  grants: "id customerId key amount productKey status reason createdAt expiresAt revokedAt".split(" "),
+  "usage-periods":
+    "customerId key periodStart periodEnd consumed overage overagePrice subscriptionId stripeSubscriptionId stripeInvoiceId".split(
+      " ",
+    ),
 };
 
 export const EXPORT_KINDS = Object.keys(COLUMNS) as ExportKind[];

@@ -1,4 +1,5 @@
 // Where the rows of each kind are listed, and how they are read.
+
 import { own } from "../../billing/common/collections.ts";
 import { isoFromSeconds } from "../../billing/common/time.ts";
 import { latest } from "../../billing/facts/history.ts";
@@ -10,6 +11,8 @@ import { customers, invoices, payments, sessions, subscriptions } from "../../pi
 import { invoiceView, purchaseView, subscriptionView } from "../customers/lists.ts";
 import { DISPUTE_LIST } from "../search/items.ts";
 import { listedView, readCandidates } from "../search/listed.ts";
+import { grants, grantView } from "../usage/grants.ts";
+import { PERIOD_DIRECTORY, periodOfItem } from "../usage/periods.ts";
 import type { ExportKind, ExportRows } from "./columns.ts";
 
 export interface Source<Row> {
@@ -47,6 +50,11 @@ async function readDisputes({ store }: Context, entries: IndexEntry[]): Promise<
   return entries.map(({ index }, n) => own(records[n]?.snapshots, index.sk) ?? null);
 }
 
+async function readPeriods({ store }: Context, entries: IndexEntry[]): Promise<(ExportRows["usage-periods"] | null)[]> {
+  const items = await store.get(entries.map(({ key }) => key));
+  return items.map((item) => (item ? periodOfItem(item) : null));
+}
+
 export const SOURCES: { [Kind in ExportKind]: Source<ExportRows[Kind]> } = {
   customers: { list: directoryOf(customers.kind), read: readCustomers },
   subscriptions: fromTable(subscriptions, ({ snapshot, suspensions, history }, now) => {
@@ -61,4 +69,6 @@ export const SOURCES: { [Kind in ExportKind]: Source<ExportRows[Kind]> } = {
     return { ...invoiceView({ snapshot }), createdAt: isoFromSeconds(state.created), paidAt: isoFromSeconds(paid) };
   }),
   disputes: { list: DISPUTE_LIST, read: readDisputes },
+  grants: fromTable(grants, grantView),
+  "usage-periods": { list: PERIOD_DIRECTORY, read: readPeriods },
 };

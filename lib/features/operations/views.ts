@@ -1,5 +1,7 @@
 // What the operators' routes answer. Times are ISO 8601. The CLI and the console read these same types.
 
+import type { Contract } from "../../billing/wire/selling.ts";
+import type { CustomerGrant, UsageBalance } from "../../billing/wire/usage.ts";
 import type * as wire from "../../billing/wire/wire.ts";
 import type { DeliveryView } from "../receivers/views.ts";
 import type { AttentionKind } from "./attention.ts";
@@ -12,6 +14,8 @@ export const SOURCE_KINDS = [
   "opening_credits",
   "spent_elsewhere",
   "setting",
+  "grant",
+  "contract",
 ] as const;
 export const ACCURACIES = ["exact", "estimated", "capped"] as const;
 
@@ -91,10 +95,13 @@ export interface DisputeView extends wire.DisputeSnapshot {
 export interface EntitlementSource {
   kind: (typeof SOURCE_KINDS)[number];
   productKey: string | null;
-  /** The subscription or Checkout Session. Null for the sum of purchases older than those listed. */
+  /** Stripe's id of the subscription or the purchase. Null for the sum of purchases older than those listed. */
   stripeId: string | null;
-  /** Null for a feature. */
+  /** billhook's id of the purchase or the grant. Null for the sum of those older than those listed. */
+  id: string | null;
+  /** Null for a feature, and for what is unlimited. */
   amount: number | null;
+  expiresAt: string | null;
 }
 
 export interface EntitlementView {
@@ -104,13 +111,17 @@ export interface EntitlementView {
   value: boolean | number;
   /** Only a meter has it. */
   consumed: number | null;
+  /** What was given. For a meter, `balance.parts` says what is left of it. */
   sources: EntitlementSource[];
+  balance: UsageBalance | null;
 }
 
 export interface CustomerReport {
   customer: wire.Customer;
   /** False when neither Stripe nor the app has named this customer. */
   known: boolean;
+  /** False when billhook holds nothing at all under this id, not even usage. */
+  stored: boolean;
   erased: boolean;
   entitlements: EntitlementView[];
   /** What needs attention. */
@@ -118,6 +129,8 @@ export interface CustomerReport {
   subscriptions: wire.SubscriptionSnapshot[];
   purchases: wire.PurchaseSnapshot[];
   invoices: wire.InvoiceSnapshot[];
+  grants: CustomerGrant[];
+  contract: Contract | null;
   /** Those of the purchases and invoices that are listed. */
   refunds: RefundView[];
   disputes: DisputeView[];

@@ -1,5 +1,6 @@
 // Words that the CLI and the console share. A browser can load it.
 
+import { sum } from "../../billing/common/collections.ts";
 import { moneyText } from "../../billing/common/money.ts";
 import type { AuditLog } from "../../billing/wire/audit.ts";
 import type { InvoiceSnapshot, Ownership, PurchaseSnapshot, SuspensionReason } from "../../billing/wire/wire.ts";
@@ -7,7 +8,7 @@ import type { Count } from "../../engine/store/bounded.ts";
 import type { AttemptView } from "../receivers/views.ts";
 import { countText } from "../receivers/wording.ts";
 import type { Match } from "../search/views.ts";
-import type { CustomerReport, DisputeView, EntitlementSource, EntitlementView, RefundView } from "./views.ts";
+import type { CustomerReport, DisputeView, RefundView } from "./views.ts";
 
 export const numberText = (value: number): string => value.toLocaleString("en-US");
 
@@ -16,25 +17,6 @@ export const deliveriesText = (count: Count): string =>
 
 export const resultText = ({ error, statusCode }: AttemptView): string =>
   error ?? (statusCode ? `HTTP ${statusCode}` : "Accepted");
-
-export function valueText({ value, consumed }: EntitlementView): string {
-  if (typeof value === "boolean") return value ? "on" : "off";
-  return consumed === null ? numberText(value) : `${numberText(value)} left, ${numberText(consumed)} used`;
-}
-
-export function sourceText({ kind, productKey, stripeId, amount }: EntitlementSource): string {
-  const origin = {
-    subscription: `${productKey} (${stripeId})`,
-    default: `${productKey}, the default product`,
-    purchase: stripeId ? `${productKey} (${stripeId})` : "earlier purchases",
-    opening_credits: "an opening balance",
-    spent_elsewhere: "spending that moved with a purchase",
-    setting: "the app's purchased setting",
-  }[kind];
-  return amount === null ? `from ${origin}` : `${numberText(amount)} from ${origin}`;
-}
-
-export { countText };
 
 export const SUSPENSIONS: Record<SuspensionReason, string> = {
   chargeback: "its latest payment was charged back",
@@ -68,11 +50,11 @@ export const refundText = ({ amount, currency, failed }: RefundView): string =>
   failed ? `A refund of ${moneyText(amount, currency)} failed` : `Refunded ${moneyText(amount, currency)}`;
 
 export function disputeText({ status, amount, currency, reason }: DisputeView): string {
-  const sum = amount !== null && currency ? ` of ${moneyText(amount, currency)}` : "";
+  const ofAmount = amount !== null && currency ? ` of ${moneyText(amount, currency)}` : "";
   const why = reason ? ` (${spaced(reason)})` : "";
   if (status === "early_warning") return `Early fraud warning${why}`;
   const kind = status.startsWith("warning_") ? "Inquiry" : "Chargeback";
-  return `${kind}${sum}${why}: ${spaced(status.replace("warning_", ""))}`;
+  return `${kind}${ofAmount}${why}: ${spaced(status.replace("warning_", ""))}`;
 }
 
 const MATCHES: Record<Match["kind"], string> = {
@@ -109,3 +91,16 @@ export function auditDetails({ metadata }: AuditLog): string {
     .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
     .join(", ");
 }
+
+/** Null once there is nothing left to answer. */
+export const deadlineOf = ({ status, evidenceDueBy }: DisputeView): string | null =>
+  status.endsWith("needs_response") ? evidenceDueBy : null;
+
+/** A credit note can give money back with no refund of the payment. */
+export function otherReturnText(paidFor: PurchaseSnapshot | InvoiceSnapshot, refunds: RefundView[]): string | null {
+  const rest = paidFor.amountRefunded - sum(refunds.map(({ amount, failed }) => (failed ? 0 : amount)));
+  return rest > 0 ? `Credited ${moneyText(rest, paidFor.currency)}` : null;
+}
+
+export const stripeIdOf = (purchase: PurchaseSnapshot): string | null =>
+  purchase.stripeCheckoutSessionId ?? purchase.stripeInvoiceId ?? purchase.stripePaymentIntentId;

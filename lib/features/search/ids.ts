@@ -1,11 +1,13 @@
 // Finds what any id names: the app's, Stripe's, or billhook's own.
+
 import { own } from "../../billing/common/collections.ts";
 import { isCustomerId } from "../../billing/customers/ownership.ts";
 import { parseRef, type Ref, refOf, shardsOf } from "../../engine/store/keys.ts";
 import { indexPage } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
-import { directoryOf } from "../../engine/store/tables.ts";
+import { directoryOf, readRecord } from "../../engine/store/tables.ts";
 import { customers, invoices } from "../../pipeline/records/records.ts";
+import { grants } from "../usage/grants.ts";
 import { recordOfAlias } from "./aliases.ts";
 import { findInLedger } from "./ledger-ids.ts";
 import { findByStripeId } from "./owners.ts";
@@ -42,13 +44,21 @@ const findInvoice: Finder = async (store, id) => {
 };
 
 /** One who has only spent the default product's allowance has a meter, and no record. */
-const findCustomer: Finder = async (store, id) => {
-  const [item] = await store.query({ pk: refOf(customers.kind, id), limit: 1 });
-  return item ? { kind: "customer", id, customerId: id } : null;
+export async function isStored(store: ReadStore, customerId: string): Promise<boolean> {
+  const items = await store.query({ pk: refOf(customers.kind, customerId), limit: 1 });
+  return items.length > 0;
+}
+
+const findCustomer: Finder = async (store, id) =>
+  (await isStored(store, id)) ? { kind: "customer", id, customerId: id } : null;
+
+const findGrant: Finder = async (store, id) => {
+  const { grant } = await readRecord(store, grants, id);
+  return grant && { kind: "grant", id, customerId: grant.customerId };
 };
 
 /** A Stripe id that once stood in for an app id has a customer's record too, so Stripe's objects come first. */
-const FINDERS: readonly Finder[] = [findByStripeId, findCustomer, findByAlias, findInvoice, findInLedger];
+const FINDERS: readonly Finder[] = [findByStripeId, findCustomer, findByAlias, findInvoice, findGrant, findInLedger];
 
 export async function findById(store: ReadStore, id: string): Promise<Match | null> {
   if (!isCustomerId(id)) return null;

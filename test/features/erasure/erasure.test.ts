@@ -35,6 +35,14 @@ async function erasedCustomer({ answer = () => 200 } = {}) {
   s.subscribe(neighbour, "price_starter", owned("neighbour", { note: "kept note" }));
   await billhook.send();
   await billhook.api("POST", "/v1/customers", { id: "org", name: "Private Org", metadata: { phone: "private" } });
+  const grant = { customerId: "org", idempotencyKey: "1", key: "sso", reason: "private reason" };
+  const contract = { notes: "private", billingContactEmail: PERSON.email };
+  for (const answer of [
+    await billhook.api("POST", "/v1/grants", grant),
+    await billhook.api("PUT", "/v1/contracts/org", contract),
+  ]) {
+    expect(answer.status).toBe(200);
+  }
   await billhook.advance(20 * MINUTE);
   const holdingPersonalData = async () =>
     (await stored()).filter((item) => PERSONAL.test(JSON.stringify(item))).map(({ pk, sk }) => `${pk} ${sk}`);

@@ -21,8 +21,12 @@ test("each entitlement's sources add up to what the access checks answer", async
   const [sso, exports, calls, limit] = entitlements;
   const access = { sso: sso.value, exports: exports.value, calls: calls.value, seats: limit.value };
   expect(access).toEqual(await accessOf(billhook, "org_1"));
-  expect(sso.sources).toEqual([{ kind: "subscription", productKey: "pro", stripeId: subscription.id, amount: null }]);
-  expect(exports.sources).toEqual([{ kind: "purchase", productKey: "lifetime", stripeId: lifetime.id, amount: null }]);
+  expect(sso.sources).toMatchObject([
+    { kind: "subscription", productKey: "pro", stripeId: subscription.id, amount: null },
+  ]);
+  expect(exports.sources).toMatchObject([
+    { kind: "purchase", productKey: "lifetime", stripeId: lifetime.id, amount: null },
+  ]);
   expect(limit.sources.map(({ kind, amount }) => `${kind} ${amount}`)).toEqual([
     "subscription 10",
     "subscription 4",
@@ -114,7 +118,7 @@ test("erase reports a task that fails, and its remedy finishes the erasure", asy
   const { store } = billhook.system.context;
   const write = store.write.bind(store);
   const broken = vi.spyOn(store, "write").mockImplementation(async (writes) => {
-    if (writes.some(({ item }) => item?.sk === "erasure" && item.data.finished)) throw new TypeError("out of order");
+    if (writes.some(({ item }) => item?.sk === "erasure" && item.data.joined)) throw new TypeError("out of order");
     return write(writes);
   });
   const failed = await cli("customer", "erase", "org_1", "--yes");
@@ -125,9 +129,87 @@ test("erase reports a task that fails, and its remedy finishes the erasure", asy
   });
 
   broken.mockRestore();
-  expect(await cli("customer", "erase", "org_1", "--yes")).toMatchObject({ code: 0 });
   expect(await cli("replay", /billhook replay (task_[^"]+)/.exec(failed.stderr)[1])).toMatchObject({ code: 0 });
+  expect(await cli("customer", "erase", "org_1", "--yes")).toMatchObject({ code: 0 });
   expect((await read(billhook, "/v1/events?status=failed")).events).toEqual([]);
+});
+
+test("what needs attention for a customer agrees with the list, and has what their app never took", async () => {
+  const { billhook, s, cus } = await setUpOutage();
+  const oldest = s.subscribe(cus, "price_new", owned("org_1"));
+  s.wait();
+  for (let n = 0; n < 11; n++) s.subscribe(cus, "price_pro", owned("org_1"));
+  const dismissed = s.subscribe(cus, "price_newer", owned("org_1"));
+  s.subscribe(s.customer(), "price_new", owned("org_2"));
+  const failed = unreadable(s, { customer: cus.id });
+  await billhook.send().then(() => billhook.advance(ALL_RETRIES));
+  await billhook.api("POST", "/v1/attention/dismiss", { kind: "unknown_price", subjectId: dismissed.id });
+  const listed = (await read(billhook, "/v1/attention")).items.filter(({ customerId }) => customerId === "org_1");
+  expect(listed.map(({ subjectId }) => subjectId)).toEqual([failed.id, oldest.id]);
+  expect((await reportOn(billhook, "org_1")).concerns).toEqual([
+    ...listed,
+    expect.objectContaining({ kind: "undelivered", detail: expect.stringMatching(/^customer.updated to .+HTTP 503/) }),
+  ]);
+});
+
+test("an event shows what Stripe sent, whose it is, and its follow-ups", async () => {
+  const { billhook, cli, s, cus } = await setUpOutage();
+  s.invoice(cus, s.subscribe(cus, "price_pro"));
+  await billhook.send();
+  const naming = s.change("customer.updated", cus, owned("org_1"));
+  const ignored = s.emit("payment_method.attached", { id: "pm_1", object: "payment_method", customer: cus.id });
+  await billhook.send();
+  const { event } = await read(billhook, `/v1/events/${naming.id}`);
+  expect(event.payload).toEqual(naming);
+  expect(event.followUps.flatMap(({ emitted }) => emitted)).toEqual(
+    expect.arrayContaining(["subscription.updated", "invoice.updated"]),
+  );
+  expect((await read(billhook, `/v1/events/${ignored.id}`)).event).toMatchObject({
+    customerIds: ["org_1"],
+    followUps: [],
+  });
+  expect((await cli("events", naming.id, "--payload")).stdout).toMatch(
+    /Follow-ups[\s\S]+What Stripe sent[\s\S]+"livemode"/,
+  );
+});
+
+test("the CLI finds a customer by email, name or any id, and a miss is an error", async () => {
+  const { billhook, cli, s, app } = await setUpOutage();
+  const payer = s.customer({ name: "Ada", email: "ada@example.com", ...owned("ada_1") }, "customer.created");
+  const dispute = s.dispute(s.checkout(payer, credits("ada_1")));
+  await billhook.send();
+  await billhook.api("POST", "/v1/customers", { id: "adam", name: "Adam" });
+  for (const text of ["ADA@example.com", dispute.id]) {
+    expect((await cli("customer", text)).stdout).toMatch(
+      /^ada_1[\s\S]+disputed[\s\S]+Chargeback of 50.00 USD.+evidence due/,
+    );
+  }
+  expect((await cli("customers", "ad")).stdout).toMatch(/ada_1 +Ada .+\nadam +Adam/);
+  for (const [words, message] of [
+    [["customer", "ad"], "Several customers match"],
+    [["customer", "nobody@example.com"], "Nothing matches"],
+    [["customer", app.id], `billhook deliveries --receiver ${app.id}`],
+    [["events", ""], "The id is empty"],
+    [["replay", ".."], "is empty, or is only dots"],
+    [["customer", "erase", "adam", ""], "The id is empty"],
+  ]) {
+    expect(await cli(...words), message).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining(message),
+    });
+  }
+});
+
+test("the CLI assigns a payment, and lists that in the audit log", async () => {
+  const { billhook, cli, s } = await setUpOutage();
+  const guest = s.checkout(null, { metadata: { productKey: "credits-1000" } });
+  await billhook.send();
+  expect((await cli("customer", "assign", "org_1", guest.id)).stdout).toContain("now belongs to org_1");
+  expect((await cli("customer", "org_1")).stdout).toMatch(
+    /api-calls +1,100 left.+\n +100 of 100 .+\n +1,000 of 1,000 /,
+  );
+  expect((await cli("audit", "--customer", "org_1")).stdout).toContain(guest.id);
 });
 
 test("amounts are shown with Stripe's decimals", () => {

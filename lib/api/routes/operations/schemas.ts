@@ -1,11 +1,15 @@
 // The schemas of the operators' routes. The compiler holds each answer to its type in `views.ts`.
+
 import * as z from "zod/mini";
 import { EVENT_TYPES } from "../../../billing/wire/wire.ts";
 import { ATTENTION_KINDS } from "../../../features/operations/attention.ts";
 import * as views from "../../../features/operations/views.ts";
 import * as outputs from "../../http/outputs.ts";
 import { type Schema, type Shape, textOrNull } from "../../http/outputs.ts";
+import { customerGrant } from "../grants/index.ts";
 import { delivery } from "../receivers/schemas.ts";
+import { contract } from "../selling/schemas.ts";
+import { balance } from "../usage/schemas.ts";
 
 const eventFields = (): Shape<views.EventView> => ({
   id: z.string(),
@@ -89,21 +93,27 @@ const entitlement = (): Schema<views.EntitlementView> =>
         kind: z.enum(views.SOURCE_KINDS),
         productKey: textOrNull(),
         stripeId: textOrNull(),
+        id: textOrNull(),
         amount: z.nullable(z.number()),
+        expiresAt: textOrNull(),
       }),
     ),
+    balance: z.nullable(balance()),
   });
 
 export const customerReport = (): Schema<views.CustomerReport> =>
   z.object({
     customer: outputs.customer(),
     known: z.boolean(),
+    stored: z.boolean(),
     erased: z.boolean(),
     entitlements: z.array(entitlement()),
     concerns: z.array(z.object({ ...attentionFields(), kind: z.enum([...ATTENTION_KINDS, "undelivered"]) })),
     subscriptions: z.array(outputs.subscription()),
     purchases: z.array(outputs.purchase()),
     invoices: z.array(outputs.invoice()),
+    grants: z.array(customerGrant()),
+    contract: z.nullable(contract()),
     refunds: z.array(refund()),
     disputes: z.array(dispute()),
     truncated: z.array(z.string()),
