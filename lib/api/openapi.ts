@@ -1,4 +1,4 @@
-// Describes the routes as OpenAPI 3.1. Only the script that writes the document imports this.
+// Describes the routes as OpenAPI 3.1. No function loads it.
 
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
@@ -7,7 +7,7 @@ import { weakestCallerOf } from "./http/authorize.ts";
 import * as outputs from "./http/outputs.ts";
 import { MAX_BODY_BYTES } from "./http/read-input.ts";
 import { hasBody, KEY_HEADER, type Route } from "./http/route.ts";
-import { routes } from "./route-table.ts";
+import { ROUTE_GROUPS } from "./route-table.ts";
 import { plan } from "./routes/selling/schemas.ts";
 import { balance, overagePeriod } from "./routes/usage/schemas.ts";
 
@@ -41,7 +41,7 @@ const KEYS =
   "Each operation's x-callers names the kinds that it takes: server (sk_), support (hk_), read (rk_), token (ct_) or client (ck_)";
 
 /** Read as input, an object is left open, so that a generated client survives a new field. */
-function schemaOf(type: z.ZodMiniType): Schema {
+export function schemaOf(type: z.ZodMiniType): Schema {
   const { $schema: _, ...schema } = z.toJSONSchema(type, { io: "input" });
   return schema;
 }
@@ -121,11 +121,15 @@ const health = {
   },
 };
 
+export const pathOf = ({ path }: Route): string => path.replace(/:(\w+)/g, "{$1}");
+
 export function openApiDocument(): object {
   const paths: Record<string, object> = { "/health": { get: health } };
-  for (const route of routes) {
-    const path = route.path.replace(/:(\w+)/g, "{$1}");
-    paths[path] = { ...paths[path], [route.method.toLowerCase()]: operation(route) };
+  for (const [tag, routes] of Object.entries<readonly Route[]>(ROUTE_GROUPS)) {
+    for (const route of routes) {
+      const path = pathOf(route);
+      paths[path] = { ...paths[path], [route.method.toLowerCase()]: { tags: [tag], ...operation(route) } };
+    }
   }
   return {
     openapi: "3.1.0",

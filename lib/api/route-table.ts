@@ -10,19 +10,19 @@ import { sellingRoutes } from "./routes/selling/index.ts";
 import { syncRoutes } from "./routes/sync/index.ts";
 import { usageRoutes } from "./routes/usage/index.ts";
 
-const table = [
-  ...accessRoutes,
-  ...usageRoutes,
-  ...grantRoutes,
-  ...customersRoutes,
-  ...sellingRoutes,
-  ...receiversRoutes,
-  ...operationsRoutes,
-  ...keysRoutes,
-  ...auditRoutes,
-  ...syncRoutes,
-];
+/** By their headings in the manual. Of two routes that match a request, the earlier wins. */
+export const ROUTE_GROUPS = {
+  "Features and limits": accessRoutes,
+  Meters: usageRoutes,
+  Grants: grantRoutes,
+  Customers: customersRoutes,
+  Selling: sellingRoutes,
+  "Receivers and deliveries": receiversRoutes,
+  "Support and operations": operationsRoutes,
+  "Keys and the audit log": [...keysRoutes, ...auditRoutes],
+  "Stripe and upgrades": syncRoutes,
+};
 
-export type TableRoute = (typeof table)[number];
+export type TableRoute = (typeof ROUTE_GROUPS)[keyof typeof ROUTE_GROUPS][number];
 
-export const routes: readonly Route[] = table;
+export const routes: readonly Route[] = Object.values<readonly Route[]>(ROUTE_GROUPS).flat();

@@ -31,6 +31,7 @@ const FOR_READERS = [
     "events/:id",
     "export/:kind",
     "grants",
+    "rebuilds",
     "search",
     "stripe/findings",
     "stripe/jobs/:name",

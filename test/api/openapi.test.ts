@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fromJSONSchema } from "zod";
 import { openApiDocument } from "../../lib/api/openapi.ts";
+import { withRouteTables } from "../../lib/api/reference.ts";
 import { setUpStripe } from "../features/sync/support.ts";
 import { credits, DAY, owned } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
@@ -26,6 +27,12 @@ const problemsOf = ({ content }, value) =>
 
 test("docs/openapi.json is current (npm run openapi writes it)", () => {
   expect(JSON.parse(readFileSync(new URL("../../docs/openapi.json", import.meta.url), "utf8"))).toEqual(document);
+});
+
+test("docs/api.md lists every route as it is (npm run openapi writes it)", () => {
+  const page = readFileSync(new URL("../../docs/api.md", import.meta.url), "utf8");
+  expect(page).toBe(withRouteTables(page));
+  expect(operations.filter(({ method, path }) => !page.includes(`\`${method} ${path}\``))).toEqual([]);
 });
 
 test("operations have ids of their own, and declare their paths' parameters", () => {
