@@ -7,6 +7,8 @@ import { LONGEST_STALL_MS, type World } from "./world/worker.ts";
 export interface Spent {
   least: number;
   most: number;
+  /** It has been taken off both. */
+  refunded: number;
 }
 
 export class Callers {
@@ -40,8 +42,12 @@ export class Callers {
   }
 
   #count(customerId: string, least: number, most = least) {
-    const spent = this.spent.get(customerId) ?? { least: 0, most: 0 };
-    this.spent.set(customerId, { least: spent.least + least, most: spent.most + most });
+    const spent = this.spent.get(customerId) ?? { least: 0, most: 0, refunded: 0 };
+    this.spent.set(customerId, {
+      least: spent.least + least,
+      most: spent.most + most,
+      refunded: spent.refunded + Math.max(0, -most),
+    });
   }
 
   /** Up to two copies of the call race each other. Gives whether it was granted. */

@@ -168,7 +168,7 @@ class Run {
     const state = await stateOf(this.cloud, customerIds);
     guarantees.checkLedger(witness, truth);
     money.checkOneTimeEvents(witness, truth);
-    guarantees.checkUsage(witness, state, this.#callers.spent);
+    await guarantees.checkUsage(witness, state, this.#callers.spent);
     money.checkState(witness, truth, state, await referenceState(this.#history, customerIds, witness.violate));
     money.checkAppCopy(witness, truth, state, this.#endpoints[0]);
     if (this.#dice.chance(0.1)) money.checkSnapshotsHeard(witness, truth, state, await this.#presentState());

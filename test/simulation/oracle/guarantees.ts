@@ -1,3 +1,4 @@
+import { sum } from "../../../lib/billing/common/collections.ts";
 import { outcomeKey } from "../../../lib/engine/ledger.ts";
 import { FEED_SORT_KEY } from "../../../lib/engine/store/store.ts";
 import { type Delivery, deliveryKey } from "../../../lib/pipeline/delivery/deliveries.ts";
@@ -25,12 +26,21 @@ export function checkLedger(witness: Witness, { history }: Truth) {
   }
 }
 
-export function checkUsage(witness: Witness, state: State, spent: Map<string, Spent>) {
+/**
+ * A subscription that comes or goes ends the meter's period. A period that resumes is both closed and current, and a
+ * refund may miss the period of its spend. So where a period has closed, the sum can only be bounded.
+ */
+export async function checkUsage(witness: Witness, state: State, spent: Map<string, Spent>) {
   for (const [id, { meter }] of state.customers) {
-    const { least = 0, most = 0 } = spent.get(id) ?? {};
-    if (meter.consumed < least || meter.consumed > most || meter.overage > 0) {
-      witness.violate(ONCE, `${id} spent ${least} to ${most}, but has ${JSON.stringify(meter)}`);
+    const { least = 0, most = 0, refunded = 0 } = spent.get(id) ?? {};
+    const { periods } = await witness.cloud.observe(`/v1/usage/api-calls/periods?all=true&limit=100&customerId=${id}`);
+    const inAllPeriods = sum([meter, ...periods].map(({ consumed }) => consumed));
+    const ceiling = periods.length ? most + refunded : most;
+    if (inAllPeriods < least || meter.consumed > ceiling || meter.overage > 0) {
+      witness.violate(ONCE, `${id} spent ${least} to ${most}, but has ${JSON.stringify({ meter, periods })}`);
     }
+    // A change of period is told by entitlements.updated.
+    if (periods.length) continue;
     const told = witness.events.findLast(({ type, data }) => type === "usage.updated" && data.customerId === id);
     witness.expect(REACHES, `usage of ${id}`, told?.data.balance.consumed ?? 0, meter.consumed);
   }
