@@ -72,7 +72,7 @@ afterAll(async () => {
 async function signUp(name: string) {
   const page = await browser.newPage({ baseURL: appUrl });
   const press = (label: string | RegExp) => page.getByRole("button", { name: label }).click();
-  const sees = (text: string | RegExp) => page.getByText(text).waitFor();
+  const sees = (text: string | RegExp) => page.getByRole("main").getByText(text).waitFor();
   await page.goto("/");
   await page.getByLabel("Name").fill(name);
   await press("Sign up");
@@ -148,6 +148,7 @@ test("a trial opens the workspace and the gated feature, which lasts until the p
   await sees("It renews on");
   await press("Billing details");
   await press("Cancel plan");
+  await sees("Renew plan");
   await billhook.settle();
   expect((await exported()).status()).toBe(200);
 
