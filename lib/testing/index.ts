@@ -14,12 +14,10 @@ export {
 } from "./stripe-stand-in.ts";
 export type { App, AppDelivery, AppEnvironment, RedeliverOptions, TestApp } from "./test-app.ts";
 export {
-  type ReceivedDelivery,
-  type ReceiverOptions,
   type StripeApiOptions,
   startBillhook,
   type TestBillhook,
   type TestOptions,
-  type TestReceiver,
 } from "./test-billhook.ts";
+export type { ReceivedDelivery, ReceiverOptions, TestReceiver } from "./test-receiver.ts";
 export { VirtualClock } from "./virtual-clock.ts";

@@ -9,7 +9,7 @@ import { type BillingConfigSource, configFor } from "../billing/catalogue/define
 import { SECOND_MS } from "../billing/common/time.ts";
 import { parseConfig } from "../billing/config/parse.ts";
 import type { Mail } from "../billing/mail/compose.ts";
-import type { DomainEvent, EventFilter } from "../billing/wire/wire.ts";
+import type { DomainEvent } from "../billing/wire/wire.ts";
 import type { Report } from "../engine/ports.ts";
 import { generateKey } from "../features/keys/api-keys.ts";
 import { type Handlers, localTransports } from "../local/destinations.ts";
@@ -21,6 +21,13 @@ import { addCataloguePrices } from "./catalogue-prices.ts";
 import { StripeAccount, type StripeEvent } from "./stripe-account.ts";
 import { RESTRICTED_KEY, type StandInOptions, StripeStandIn } from "./stripe-stand-in.ts";
 import { type App, type AppEnvironment, answerWith, TestApp } from "./test-app.ts";
+import {
+  distinctEvents,
+  type ReceivedDelivery,
+  type ReceiverOptions,
+  receivedDelivery,
+  type TestReceiver,
+} from "./test-receiver.ts";
 import { TestTransport } from "./test-transport.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import { takeWebhookEvents, webhookRequest } from "./webhooks.ts";
@@ -44,30 +51,6 @@ export interface TestOptions extends Pick<SystemOptions, "transports" | "stripeA
   stripeApiKey?: string;
 }
 
-export interface ReceivedDelivery {
-  event: DomainEvent;
-  body: string;
-  headers: Record<string, string>;
-  /** By the virtual clock. */
-  at: number;
-}
-
-export interface TestReceiver {
-  id: string;
-  url: string;
-  signingSecret: string;
-  /** Every attempt, in order. */
-  deliveries: ReceivedDelivery[];
-  /** Distinct events, oldest first. */
-  events(): DomainEvent[];
-}
-
-export interface ReceiverOptions {
-  events?: EventFilter;
-  /** Gives the status to answer with. The default is 200. */
-  answer?: (delivery: ReceivedDelivery) => number | Promise<number>;
-}
-
 export class TestBillhook {
   readonly serverKey: string = generateKey("server", "test");
   readonly clientKey: string = generateKey("client", "test");
@@ -86,6 +69,11 @@ export class TestBillhook {
   system!: System;
   readonly #directory = mkdtempSync(join(tmpdir(), "billhook-test-"));
   readonly #servers: Server[] = [];
+  readonly #secrets = fixedSecrets({
+    webhookSecrets: [this.webhookSecret],
+    serverKey: this.serverKey,
+    clientKey: this.clientKey,
+  });
   readonly #transport: TestTransport;
   #options: TestOptions;
   #stripeApi: StripeStandIn | undefined;
@@ -104,6 +92,7 @@ export class TestBillhook {
     const billhook = new TestBillhook(options);
     try {
       if (options.stripeApi) await billhook.#startStripeApi(options.stripeApi === true ? {} : options.stripeApi);
+      await billhook.#storeKey(billhook.#options);
       await billhook.#boot();
     } catch (error) {
       await billhook.#stripeApi?.close();
@@ -130,9 +119,12 @@ export class TestBillhook {
     return this.#stripeApi;
   }
 
+  #storeKey({ stripeApiKey }: Partial<TestOptions>): Promise<void> {
+    return this.#secrets.storeStripeSecrets({ apiKey: stripeApiKey ?? null });
+  }
+
   async #boot(): Promise<void> {
-    const { config, stripeApi: _, stripeApiKey, handlers = {}, ...rest } = this.#options;
-    const { serverKey, clientKey, webhookSecret } = this;
+    const { config, handlers = {}, transports, stripeApiUrl } = this.#options;
     const catalogue = parseConfig(configFor(config, "test"));
     const local = localTransports(catalogue, {
       handlers,
@@ -141,12 +133,12 @@ export class TestBillhook {
       onMail: (mail) => this.mail.push(mail),
     });
     this.system = await startSystem({
-      ...rest,
+      stripeApiUrl,
       directory: this.#directory,
       catalogue,
-      secrets: fixedSecrets({ webhookSecrets: [webhookSecret], serverKey, clientKey, stripeApiKey }),
+      secrets: this.#secrets,
       timers: this.clock,
-      transports: { http: this.#transport.deliver, ...local, ...rest.transports },
+      transports: { http: this.#transport.deliver, ...local, ...transports },
       report: (report) => this.reports.push(report),
     });
     await this.settle();
@@ -182,10 +174,11 @@ export class TestBillhook {
     await this.advance(0);
   }
 
-  /** Stops and starts on the same data, as a deploy does. */
+  /** Stops and starts on the same data and secrets, as a deploy does. */
   async restart(changes: Partial<TestOptions> = {}): Promise<void> {
     await this.system.close();
     this.#options = { ...this.#options, ...changes };
+    if (Object.hasOwn(changes, "stripeApiKey")) await this.#storeKey(changes);
     await this.#boot();
   }
 
@@ -227,21 +220,14 @@ export class TestBillhook {
   async receiver({ events = "*", answer = () => 200 }: ReceiverOptions = {}): Promise<TestReceiver> {
     const deliveries: ReceivedDelivery[] = [];
     const url = await this.#serve(async (request) => {
-      const body = new TextDecoder().decode(request.body);
-      const delivery = {
-        event: JSON.parse(body),
-        body,
-        headers: request.headers as Record<string, string>,
-        at: this.clock.now(),
-      };
+      const delivery = receivedDelivery(request, this.clock.now());
       deliveries.push(delivery);
       return { status: await answer(delivery), headers: {}, body: "" };
     });
     this.#transport.virtualOrigins.add(url);
     const { id, address, signingSecrets } = await registerReceiver(this.system.context, { url, events });
-    const distinct = (): DomainEvent[] => [...new Map(deliveries.map(({ event }) => [event.id, event])).values()];
-    const inOrder = (): DomainEvent[] => distinct().sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
-    return { id, url: address, signingSecret: signingSecrets[0] as string, deliveries, events: inOrder };
+    const signingSecret = signingSecrets[0] as string;
+    return { id, url: address, signingSecret, deliveries, events: () => distinctEvents(deliveries) };
   }
 
   /** Serves an app on loopback. `start` builds it, and registers its receiver under `appUrl`. */

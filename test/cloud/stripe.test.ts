@@ -1,14 +1,17 @@
 // The commands that involve Stripe, through the built bundles and under their roles.
-import { StripeAccount } from "billhook/testing";
+import { RESTRICTED_KEY, SECRET_KEY, StripeAccount, StripeStandIn, signingSecretOf } from "billhook/testing";
 import { afterAll, expect, test } from "vitest";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
+import { addCataloguePrices } from "../../lib/testing/catalogue-prices.ts";
 import { setEnvironment } from "../features/sync/support.ts";
 import { owned } from "../support/billhook.ts";
 import { cliFor } from "../support/cli.ts";
-import { RESTRICTED_KEY, SECRET_KEY, StripeStandIn, signingSecretOf } from "../support/stripe-stand-in.ts";
+import { config } from "../support/config.ts";
 import { deploy, eventually } from "./deployment.ts";
 
 const s = new StripeAccount();
 const stripe = await new StripeStandIn(s, Date.now).start();
+addCataloguePrices(stripe, parseConfig(config));
 afterAll(() => stripe.close());
 const { cloud, api, post, has } = await deploy({ secrets: {}, stripeApiUrl: stripe.url });
 const cli = cliFor(cloud);

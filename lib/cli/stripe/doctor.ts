@@ -15,6 +15,7 @@ import {
   checkRebuilds,
   checkReceivers,
 } from "./deployment-checks.ts";
+import { checkProductsOnSale } from "./sale-check.ts";
 import { checkApiKey, checkCatchUp, checkEndpoint, checkSecret } from "./stripe-checks.ts";
 
 interface DoctorOptions extends ConnectionOptions {
@@ -61,6 +62,7 @@ async function examineDeployment(options: DoctorOptions): Promise<Report> {
     checkApiKey(state, account),
     ...(account ? [checkCatchUp(catchUp)] : []),
     checkPrices(attention, account?.unlistedPrices ?? []),
+    await checkProductsOnSale(api, account),
     ...checkOtherConcerns(attention),
     checkReceivers(receivers, attention),
     checkBacklog(waiting.events, receivers, Date.parse(state.now)),

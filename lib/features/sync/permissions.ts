@@ -1,8 +1,12 @@
 // The permissions that a restricted key needs for each feature, under the names of Stripe's Dashboard.
 import type Stripe from "stripe";
+import { concurrently } from "../../engine/concurrently.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { SELLING_PERMISSIONS, type SellingFeature } from "../selling/common/permissions.ts";
 
 const ONE = { limit: 1 };
+/** A sandbox allows 25 requests a second. */
+const PROBES_AT_ONCE = 4;
 
 /** A read lists one object. A write names an object that does not exist, so it changes nothing. */
 const PROBES = {
@@ -20,7 +24,9 @@ const PROBES = {
   "Payment Disputes Read": (stripe) => stripe.disputes.list(ONE),
   "Payment Intents Read": (stripe) => stripe.paymentIntents.list(ONE),
   "Prices Read": (stripe) => stripe.prices.list(ONE),
+  "Prices Write": (stripe) => stripe.prices.update("price_billhook_permission_check"),
   "Products Read": (stripe) => stripe.products.list(ONE),
+  "Products Write": (stripe) => stripe.products.update("prod_billhook_permission_check"),
   "Subscriptions Read": (stripe) => stripe.subscriptions.list(ONE),
   "Subscriptions Write": (stripe) => stripe.subscriptions.update("sub_billhook_permission_check"),
   "Webhook Endpoints Read": (stripe) => stripe.webhookEndpoints.list(ONE),
@@ -28,12 +34,17 @@ const PROBES = {
 
 export type Permission = keyof typeof PROBES;
 
-export const OVERAGE_FEATURE = "Billing overage";
+export const OVERAGE_FEATURE: SellingFeature = "billed overage";
+
+const SELLING = Object.entries(SELLING_PERMISSIONS).map(([feature, needed]) => [
+  feature,
+  needed.map(({ resource, access }) => `${resource} ${access}`),
+]);
 
 /** In Stripe, Write includes Read. */
 export const FEATURE_PERMISSIONS: Readonly<Record<string, readonly Permission[]>> = {
-  "The hourly catch-up": ["Events Read", "Subscriptions Read"],
-  "Reconcile and backfill": [
+  "the hourly catch-up": ["Events Read", "Subscriptions Read"],
+  "reconcile and backfill": [
     "Events Read",
     "Customers Read",
     "Subscriptions Read",
@@ -42,14 +53,10 @@ export const FEATURE_PERMISSIONS: Readonly<Record<string, readonly Permission[]>
     "Charges and Refunds Read",
     "Payment Disputes Read",
   ],
-  "Importing PaymentIntents and credit notes": ["Payment Intents Read", "Credit Notes Read"],
-  "Looking up what was bought": ["Checkout Sessions Read", "Invoices Read", "Prices Read", "Products Read"],
-  Checkout: ["Checkout Sessions Write", "Prices Read", "Subscriptions Read"],
-  "The customer portal": ["Customer Portal Write"],
-  "Plan changes and cancellations": ["Subscriptions Write", "Invoices Read", "Prices Read"],
-  Refunds: ["Charges and Refunds Write", "Subscriptions Write", "Invoices Read"],
-  [OVERAGE_FEATURE]: ["Invoices Write", "Subscriptions Read"],
-  Doctor: ["Webhook Endpoints Read", "Prices Read"],
+  "importing PaymentIntents and credit notes": ["Payment Intents Read", "Credit Notes Read"],
+  "looking up what was bought": ["Checkout Sessions Read", "Invoices Read", "Prices Read", "Products Read"],
+  doctor: ["Webhook Endpoints Read", "Prices Read"],
+  ...Object.fromEntries(SELLING),
 };
 
 async function isGranted(stripe: Stripe, permission: Permission): Promise<boolean> {
@@ -65,8 +72,11 @@ async function isGranted(stripe: Stripe, permission: Permission): Promise<boolea
 
 export async function missingPermissions(stripe: Stripe): Promise<Permission[]> {
   const all = Object.keys(PROBES) as Permission[];
-  const granted = await Promise.all(all.map((permission) => isGranted(stripe, permission)));
-  return all.filter((_, n) => !granted[n]);
+  const granted = new Set<Permission>();
+  await concurrently(all, PROBES_AT_ONCE, async (permission) => {
+    if (await isGranted(stripe, permission)) granted.add(permission);
+  });
+  return all.filter((permission) => !granted.has(permission));
 }
 
 /** The features that a key cannot serve, each with what the key lacks for it. */

@@ -5,17 +5,15 @@ import { concurrently } from "../../engine/concurrently.ts";
 import { type Entry, entryKey, type StripeEvent } from "../../engine/ledger.ts";
 import { getAll, itemPage } from "../../engine/store/reading.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { timed } from "../../engine/stripe-time.ts";
 import { recordEvent } from "../../pipeline/ingest/ingest.ts";
 import { concernList, type OpenConcern } from "../../pipeline/records/pointers.ts";
 import { AT_ONCE, importWhatDiffers } from "./imports.ts";
 import { type Finding, isDryRun, type Job, type ListName, type Phase, type Step, type StepResult } from "./jobs.ts";
-import { LIST_OPTIONS, LISTS, PAGE_SIZE, type Paging, type StripeObject, timed } from "./lists.ts";
+import { LIST_OPTIONS, LISTS, PAGE_SIZE, type Paging, type StripeObject } from "./lists.ts";
 import type { Permission } from "./permissions.ts";
 import { ENDPOINT_EVENT_TYPES } from "./requirements.ts";
 import { countPayers } from "./survey.ts";
-
-export type { Reading } from "./imports.ts";
-export type { Step, StepResult as Stride } from "./jobs.ts";
 
 /** A younger event may be on its way. The catch-up leaves it to its next run, so that what it finds was truly missed. */
 const IN_FLIGHT_MS = 30 * SECOND_MS;

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { accessOf, credits, FREE, labels, owned, PRO, read } from "../../support/billhook.ts";
+import { accessOf, credits, FREE, labels, MINUTE, owned, PRO, read } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
 import { concernsOf, jsonFile, lineOf, setUpStripe } from "./support.ts";
 
@@ -42,6 +42,17 @@ describe("backfill", () => {
     expect(new Set(app.events().map(({ type }) => type))).toEqual(
       new Set(["customer.updated", "subscription.updated", "purchase.updated", "entitlements.updated"]),
     );
+  });
+
+  it("can be followed by sending the present state to a receiver that comes later", async () => {
+    const { billhook, cli, subscription } = await withPast();
+    await cli("backfill");
+    const late = await billhook.receiver();
+    await billhook.api("POST", `/v1/webhook-endpoints/${late.id}/send-state`, {});
+    await billhook.advance(MINUTE);
+    const subscriptions = late.events().flatMap(({ data }) => data.subscription?.stripeSubscriptionId ?? []);
+    expect(subscriptions).toContain(subscription.id);
+    expect(labels(late.events()).join()).not.toMatch(/purchase.completed|notice/);
   });
 
   it("takes nothing from a purchase or a cancellation whose event is still on its way", async () => {

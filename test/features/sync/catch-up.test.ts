@@ -1,6 +1,6 @@
+import { RESTRICTED_KEY, SECRET_KEY } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { accessOf, credits, DAY, FREE, labels, MINUTE, owned, PRO, read } from "../../support/billhook.ts";
-import { RESTRICTED_KEY, SECRET_KEY } from "../../support/stripe-stand-in.ts";
 import { concernsOf, setEnvironment, setUpStripe, tie } from "./support.ts";
 
 const HOUR = 60 * MINUTE;

@@ -1,14 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { stripeSignature } from "billhook/testing";
+import { RESTRICTED_KEY, SECRET_KEY, signingSecretOf, stripeSignature } from "billhook/testing";
 import Stripe from "stripe";
 import { describe, expect, it } from "vitest";
 import { OBJECT_OF_EVENT_TYPE } from "../../../lib/billing/stripe/event-types.ts";
 import { UnavailableError } from "../../../lib/engine/store/errors.ts";
-import { FEATURE_PERMISSIONS } from "../../../lib/features/sync/permissions.ts";
+import { FEATURE_PERMISSIONS, missingPermissions } from "../../../lib/features/sync/permissions.ts";
 import { ENDPOINT_EVENT_TYPES } from "../../../lib/features/sync/requirements.ts";
 import { devSecrets, fixedSecrets } from "../../../lib/local/dev-secrets.ts";
-import { RESTRICTED_KEY, SECRET_KEY, signingSecretOf } from "../../support/stripe-stand-in.ts";
 import { setEnvironment, setUpStripe, temporaryDirectory } from "./support.ts";
 
 async function freshDeployment() {
@@ -40,7 +39,7 @@ describe("stripe connect", () => {
     expect([...endpoint.enabled_events, "invoice.created"].sort()).toEqual([...OBJECT_OF_EVENT_TYPE.keys()].sort());
     expect(await answerTo(signingSecretOf(endpoint))).toBe(200);
     expect(await secrets.stripeApiKey()).toBeNull();
-    expect(first.stderr).toMatch(/Checkout +Checkout Sessions Write/);
+    expect(first.stderr).toMatch(/checkout +Checkout Sessions Write/);
     expect(first.stdout + first.stderr).not.toMatch(/whsec_|sk_test/);
 
     setEnvironment({ STRIPE_RESTRICTED_KEY: RESTRICTED_KEY });
@@ -141,9 +140,10 @@ describe("stripe connect", () => {
     const { stripe, cli } = await freshDeployment();
     stripe.keys.set(RESTRICTED_KEY, ["Credit Notes", "Subscriptions Write", "Invoices Write"]);
     const lacking = [
-      "Importing PaymentIntents and credit notes: Credit Notes Read",
-      "Plan changes and cancellations: Subscriptions Write",
-      "Refunds: Subscriptions Write",
+      "importing PaymentIntents and credit notes: Credit Notes Read",
+      "plan changes: Subscriptions Write, Invoices Write",
+      "cancellations: Subscriptions Write",
+      "refunds: Subscriptions Write",
     ];
     for (const offered of [RESTRICTED_KEY, undefined]) {
       setEnvironment({ STRIPE_RESTRICTED_KEY: offered });
@@ -217,4 +217,14 @@ it("docs/stripe.md lists the very permissions that each feature needs", () => {
   const page = readFileSync(new URL("../../../docs/stripe.md", import.meta.url), "utf8");
   for (const [feature, needed] of Object.entries(FEATURE_PERMISSIONS))
     expect(page).toContain(`| ${feature} | ${needed.join(", ")} |`);
+});
+
+it("every permission that a feature needs is tried, and trying changes nothing", async () => {
+  const { stripe, s } = await freshDeployment();
+  const before = structuredClone(s.objects);
+  expect(await missingPermissions(stripe.client())).toEqual([]);
+  expect([s.objects, s.take()]).toEqual([before, []]);
+  const needed = new Set(Object.values(FEATURE_PERMISSIONS).flat());
+  stripe.keys.set(RESTRICTED_KEY, [...needed]);
+  expect(new Set(await missingPermissions(stripe.client(RESTRICTED_KEY)))).toEqual(needed);
 });

@@ -1,7 +1,7 @@
+import { SECRET_KEY } from "billhook/testing";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { serve } from "../../../lib/local/server.ts";
 import { runCli } from "../../support/cli.ts";
-import { SECRET_KEY } from "../../support/stripe-stand-in.ts";
 import { setEnvironment, setUpStripe } from "./support.ts";
 
 const TOPIC = "arn:aws:sns:eu-west-1:111111111111:alarms";

@@ -1,26 +1,25 @@
+import { RESTRICTED_KEY, SECRET_KEY } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { REBUILDS, rebuildsTable } from "../../../lib/pipeline/deployment/rebuild-progress.ts";
 import { commitRequest } from "../../../lib/pipeline/projector/commit.ts";
 import { accessOf, FREE, labels, MINUTE, owned, PRO } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
-import { RESTRICTED_KEY, SECRET_KEY } from "../../support/stripe-stand-in.ts";
-import { connected, setEnvironment, setUpStripe, troubles, withProduct } from "./support.ts";
+import { connected, setEnvironment, troubles, withProduct } from "./support.ts";
 
 describe("doctor", () => {
   it("passes a sound deployment, having checked each link", async () => {
-    const { stripe, cli, pass } = await connected();
-    stripe.price("price_pro");
+    const { cli, pass } = await connected();
     await pass(2 * MINUTE);
     const result = await cli("doctor", "--json");
     expect(result.code).toBe(0);
     const passed = result.json().checks.flatMap(({ status, name }) => (status === "ok" ? name : []));
     expect(passed.join(", ")).toBe(
-      "signing secret, endpoint, event types, mode, API key, catch-up, prices, receivers, backlog",
+      "signing secret, endpoint, event types, mode, API key, catch-up, prices, on sale, receivers, backlog",
     );
   });
 
   it("names a price that the catalogue lacks, and a fix of the config restores access", async () => {
-    const { billhook, s, cli, app } = await setUpStripe();
+    const { billhook, s, cli, app } = await connected();
     for (const id of ["ada", "bob"]) s.subscribe(s.customer(), "price_pro_2027", owned(id));
     await billhook.send(s.take());
     expect(await accessOf(billhook, "ada")).toEqual(FREE);
@@ -59,6 +58,10 @@ describe("doctor", () => {
       stripe.before = () => undefined;
     },
     "warning: prices": ({ stripe }) => stripe.price("price_new"),
+    "failed: on sale": [
+      ({ stripe }) => stripe.client().prices.update("price_pro", { active: false }),
+      ({ s }) => Object.assign(s.objects.get("price_starter"), { unit_amount: 1500 }),
+    ],
     "failed: failed events": ({ billhook, s }) => billhook.send([s.emit("invoice.paid", { id: "in_broken" })]),
     "failed: receivers": async ({ billhook, s }) => {
       await billhook.receiver({ answer: () => 500 });
@@ -82,6 +85,20 @@ describe("doctor", () => {
     expect(result.code).toBe(found.startsWith("failed") ? 1 : 0);
   });
 
+  it("checks every page of the products on sale, unless the key cannot sell", async () => {
+    const products = Array.from({ length: 45 }, (_, n) => ({
+      ...config.products[1],
+      key: `plan-${n}`,
+      stripe: { prices: [`price_${n}`] },
+    }));
+    const { stripe, s, cli } = await connected({ config: { entitlements: config.entitlements, products } });
+    expect((await cli("doctor")).stdout).toContain("Every product on sale can be sold: 45");
+    s.objects.delete("price_44");
+    expect((await cli("doctor")).stdout).toMatch(/FAILED +on sale.*\n +"plan-44" has no price in Stripe.*\n +→/);
+    stripe.keys.set(RESTRICTED_KEY, ["Checkout Sessions Write"]);
+    expect(await cli("doctor")).toMatchObject({ code: 0, stdout: expect.stringMatching(/skipped +on sale/) });
+  });
+
   it("does not count billhook's own mail as an app's receiver", async () => {
     const { billhook, app, cli } = await connected({
       config: { ...config, notices: { email: { from: "a@example.com" } } },
@@ -94,9 +111,9 @@ describe("doctor", () => {
   it("fails a key that cannot bill the overage that the config asks for", async () => {
     const { billhook, stripe, cli } = await connected();
     stripe.keys.set(RESTRICTED_KEY, ["Invoices Write"]);
-    expect((await cli("doctor")).stdout).toMatch(/ok +API key/);
+    expect((await cli("doctor")).stdout).toMatch(/warning +API key.*\n +plan changes: Invoices Write\n +→/);
     await billhook.restart({ config: { ...config, billing: { overage: true } } });
-    expect((await cli("doctor")).stdout).toMatch(/FAILED +API key.*\n +Billing overage: Invoices Write\n/);
+    expect((await cli("doctor")).stdout).toMatch(/FAILED +API key.*\n.*\n +billed overage: Invoices Write\n/);
   });
 
   it.each([

@@ -1,9 +1,9 @@
 // What reconcile and backfill share: paging, rate limits, interruptions and honest endings.
 import { randomBytes } from "node:crypto";
+import { RESTRICTED_KEY } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { UnavailableError } from "../../../lib/engine/store/errors.ts";
 import { accessOf, owned, PRO, SECOND } from "../../support/billhook.ts";
-import { RESTRICTED_KEY } from "../../support/stripe-stand-in.ts";
 import { concernsOf, lineOf, setUpStripe } from "./support.ts";
 
 const SUBSCRIPTIONS = 250;

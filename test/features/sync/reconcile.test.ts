@@ -1,10 +1,9 @@
-import { scrambled, seeded, startBillhook } from "billhook/testing";
+import { RESTRICTED_KEY, scrambled, seeded, startBillhook } from "billhook/testing";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { eraseCustomer } from "../../../lib/features/erasure/erase.ts";
 import { accessOf, credits, DAY, FREE, labels, MINUTE, owned, PRO, read, STARTER } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
 import { watchStore } from "../../support/stored.ts";
-import { RESTRICTED_KEY } from "../../support/stripe-stand-in.ts";
 import { concernsOf, DAY_SECONDS, jsonFile, lineOf, setUpStripe, stateOf, tie } from "./support.ts";
 
 /** One customer's dealings, of a kind that `n` picks. */

@@ -2,13 +2,13 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { StripeAccount, seeded, startBillhook } from "billhook/testing";
+import { RESTRICTED_KEY, SECRET_KEY, StripeAccount, StripeStandIn, seeded, startBillhook } from "billhook/testing";
 import { onTestFinished, vi } from "vitest";
 import { JOB_NAMES, readJob } from "../../../lib/features/sync/jobs.ts";
+import { addCataloguePrices } from "../../../lib/testing/catalogue-prices.ts";
 import { read, SECOND } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
 import { config } from "../../support/config.ts";
-import { RESTRICTED_KEY, SECRET_KEY, StripeStandIn } from "../../support/stripe-stand-in.ts";
 
 export const DAY_SECONDS = 86_400;
 
@@ -120,6 +120,7 @@ export function tie(s: StripeAccount, subscription) {
 
 export async function connected(options = {}) {
   const world = await setUpStripe(options);
+  addCataloguePrices(world.stripe, world.billhook.system.context.settings.catalogue);
   setEnvironment({ STRIPE_API_KEY: SECRET_KEY });
   await world.cli("stripe", "connect");
   setEnvironment({ STRIPE_API_KEY: undefined });

@@ -55,6 +55,14 @@ describe("renewals", () => {
   });
 });
 
+it("a subscription whose first payment is declined expires after 23 hours", async () => {
+  const { goTo, subscribe, newCustomer } = setUpStandIn();
+  const { read } = await subscribe("small", { customer: await newCustomer("pm_card_chargeCustomerFail") });
+  expect((await read()).status).toBe("incomplete");
+  goTo(at("04-02"));
+  expect((await read()).status).toBe("incomplete_expired");
+});
+
 describe("a trial", () => {
   it("is free to change, announces its end, and is then billed", async () => {
     const { stripe, goTo, subscribe, charged, told } = setUpStandIn();
@@ -67,15 +75,17 @@ describe("a trial", () => {
     expect(await read()).toMatchObject({ status: "active", items: { data: [{ current_period_end: at("05-15") }] } });
   });
 
-  it("with no card pauses, until it is resumed with one", async () => {
+  it("with no card pauses, until it is resumed and paid", async () => {
     const { api, stripe, goTo, subscribe, charged } = setUpStandIn();
     const { id: customer } = await stripe.customers.create({});
     const trial_settings = { end_behavior: { missing_payment_method: "pause" } };
     const { id, read } = await subscribe("small", { customer, trial_period_days: 7, trial_settings });
     goTo(at("06-01"));
     expect((await read()).status).toBe("paused");
-    api.setCard(customer, "pm_card_visa");
-    expect([(await stripe.subscriptions.resume(id)).status, charged()]).toEqual(["active", [1000]]);
+    const { status, latest_invoice } = await stripe.subscriptions.resume(id);
+    goTo(at("06-01") + HOUR);
+    api.payInvoice(latest_invoice);
+    expect([status, (await read()).status, charged()]).toEqual(["paused", "active", [1000]]);
   });
 });
 

@@ -100,9 +100,10 @@ function billFirst(state: State, subscription: Stripe.Subscription, changes: Cha
     updateSubscription(state, subscription, { ...changes, latest_invoice: draft.id });
     return;
   }
+  const lapsesAt = state.timeOf(subscription.customer) + PENDING_SECONDS;
   const pending_update = {
     billing_cycle_anchor: changes.billing_cycle_anchor ?? null,
-    expires_at: Math.min(state.timeOf(subscription.customer) + PENDING_SECONDS, periodEndOf(subscription)),
+    expires_at: subscription.status === "paused" ? lapsesAt : Math.min(lapsesAt, periodEndOf(subscription)),
     subscription_items: changes.items?.data ?? null,
     trial_end: changes.trial_end ?? null,
     ...nulls("cancel_at_period_end discount discounts metadata trial_from_plan"),

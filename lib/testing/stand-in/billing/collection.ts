@@ -60,7 +60,7 @@ export function markPaid(state: State, invoice: Stripe.Invoice, changes: Partial
   afterPayment(state, invoice);
 }
 
-/** It takes no money. With `auto_advance`, the first attempt to comes an hour later. */
+/** It takes no money. With `auto_advance`, the first attempt comes an hour later. */
 export function finalize(state: State, invoice: Stripe.Invoice): Stripe.Invoice {
   if (invoice.status !== "draft") throw invalid("This invoice is already finalized, you can't re-finalize it.");
   const customer = state.get("customer", invoice.customer);

@@ -17,8 +17,10 @@ type Timer = [at: number | null | undefined, run: () => unknown];
 function subscriptionTimers(state: State, subscription: Stripe.Subscription): Timer[] {
   const { id, status, created, trial_end, pending_update, pause_collection, cancel_at } = subscription;
   if (hasEnded(subscription)) return [];
-  if (status === "incomplete")
-    return [[created + PENDING_SECONDS, () => voidInvoice(state, state.get("invoice", subscription.latest_invoice))]];
+  if (status === "incomplete") {
+    const first = state.find("invoice", subscription.latest_invoice);
+    return first?.status === "open" ? [[created + PENDING_SECONDS, () => voidInvoice(state, first)]] : [];
+  }
   const schedule = state.find("subscription_schedule", subscription.schedule);
   const unannouncedEnd = status === "trialing" && state.announcedTrialEnds.get(id) !== trial_end ? trial_end : null;
   const announceTrialEnd = (): void => {
