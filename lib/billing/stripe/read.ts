@@ -1,6 +1,7 @@
 // Cuts a Stripe event, or an object read from Stripe's API, down to a fact.
 
-import * as z from "zod";
+import type * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import type { Price } from "../catalogue/catalogue.ts";
 import { own } from "../common/collections.ts";
 import { type Fact, type LineItem, timeOfRead } from "../facts/facts.ts";
@@ -23,9 +24,7 @@ interface Sighting {
 function parse<Shape>(shape: z.ZodType<Shape>, value: unknown, root: string[] = ["data", "object"]): Shape {
   const result = shape.safeParse(value);
   if (result.success) return result.data;
-  const problems = result.error.issues.map(
-    ({ path, message }) => `${z.core.toDotPath([...root, ...path])}: ${message}`,
-  );
+  const problems = result.error.issues.map(({ path, message }) => `${toDotPath([...root, ...path])}: ${message}`);
   throw new UnreadableError(problems.slice(0, 5).join("; "));
 }
 
