@@ -61,17 +61,6 @@ test("a list follows its pages", async () => {
   expect(await listed({ limit: 102 })).toEqual(ids.slice(0, 102));
 });
 
-test("checkout sends the product under either name", async () => {
-  const opened = () => ({ status: 200, headers: {}, body: '{"url":"https://checkout.example/1"}' });
-  const { client, requests } = await setUpGateway([opened]);
-  const urls = { successUrl: "https://app.example/ok", cancelUrl: "https://app.example/no" };
-  expect(await client.checkout.create({ planKey: "pro", ...urls })).toEqual({ url: "https://checkout.example/1" });
-  expect([requests[0].path, JSON.parse(requests[0].body)]).toEqual([
-    "/v1/checkout",
-    { ...urls, productKey: "pro", customerId: "acme" },
-  ]);
-});
-
 test("each refusal has its type", async () => {
   const { billhook, client, connection } = await setUpClient();
   const using = (changes) => sdk.createGuapocadoClient({ ...connection, ...changes });

@@ -5,6 +5,8 @@ import { auditedStore } from "../../../lib/features/audit/audited-store.ts";
 import { auditWrites, newAuditId } from "../../../lib/features/audit/entries.ts";
 import { createGuapocadoClient } from "../../../lib/sdk/client/client.ts";
 import { setUpApi } from "../../api/support.ts";
+import { read } from "../../support/billhook.ts";
+import { openShop } from "../selling/shop.ts";
 
 async function setUpAudit() {
   const system = await setUpApi();
@@ -158,6 +160,33 @@ test("erasure takes the customer's text out of the log, and none is added later"
   expect(await log()).not.toMatch(/Ada|example|555-0100/);
   expect(await log()).toContain("Grace");
   expect((await audit.list({ customerId: id })).logs.length).toBeGreaterThanOrEqual(3);
+});
+
+test("erasure finds the text that any route was given about the customer", async () => {
+  const { billhook, buy, post } = await openShop();
+  const session = await buy("pack", { metadata: { note: "Lovelace 1" } });
+  const [purchase] = (await read(billhook, "/v1/purchases?customerId=ada")).purchases;
+  const grantOf = { key: "sso", idempotencyKey: "Lovelace", reason: "Lovelace 2" };
+  const { grant } = (await post("/v1/grants", grantOf)).body;
+  await post("/v1/grants", grantOf);
+  await billhook.api("DELETE", `/v1/grants/${grant.id}?reason=Lovelace+3`);
+  await billhook.api("PUT", "/v1/contracts/ada", { notes: "Lovelace 4", billingContactEmail: "Lovelace@example.com" });
+  await billhook.api("POST", `/v1/purchases/${purchase.id}/refunds`, { idempotencyKey: "k", reason: "Lovelace 5" });
+  await post("/v1/ownership", { stripeId: session.id, reason: "Lovelace 6" });
+  await post("/v1/ownership", { stripeId: session.id, customerId: null, reason: "Lovelace 7" });
+  const logs = async () => (await read(billhook, "/v1/audit")).logs.reverse();
+  expect((await logs()).map(({ action, metadata }) => [action, metadata.reason ?? metadata.notes])).toEqual([
+    ["checkout.create", undefined],
+    ["grant.create", "Lovelace 2"],
+    ["grant.revoke", "Lovelace 3"],
+    ["contract.set", "Lovelace 4"],
+    ["purchase.refund", "Lovelace 5"],
+    ["ownership.assign", "Lovelace 6"],
+    ["ownership.assign", undefined],
+  ]);
+  await post("/v1/customers/erasure");
+  await billhook.advance(60_000);
+  expect(JSON.stringify(await logs())).not.toContain("Lovelace");
 });
 
 test("ids, keys, times and amounts outlast an erasure", () => {
