@@ -4,6 +4,7 @@ import { withCleanup } from "../cleanup.ts";
 import { addReceiver, bodiesOf, post, signed, type Webhook } from "../client.ts";
 import { figure, inTurns, machine, median, ratio, type Section, table } from "../figures.ts";
 import { startSyncEngine } from "../peers/sync-engine.ts";
+import { record } from "../targets.ts";
 import { EVENTS_PER_CUSTOMER, standardWorkload } from "../workload.ts";
 import { Dev } from "./dev.ts";
 
@@ -47,6 +48,8 @@ export const throughput: Section = async () => {
     "billhook: stored, projected and delivered": () => throughDev(bodies, true),
   });
   const baseline = median(rates["The sync engine: stored"]);
+  record("projected", median(rates["billhook: stored and projected"]) / baseline);
+  record("delivered", median(rates["billhook: stored, projected and delivered"]) / baseline);
   const rows = Object.entries(rates).map(([name, all]) => [
     name,
     figure(median(all)),

@@ -20,5 +20,3 @@ export function createContext(queueFor: (settings: Settings) => Queue): Context 
   const vault = once(async () => (await import("./secrets-client.ts")).secretsManagerVault(systemClock));
   return { ...basicPorts(vault), settings, queue: queueFor(settings) };
 }
-
-export { withStripe } from "./pipeline-context.ts";

@@ -21,7 +21,7 @@ type Definition = Pick<AlarmProps, "metric"> & Partial<AlarmProps> & { meaning: 
 const definitions = (monitored: Monitored): Record<string, Definition> => ({
   DeliveriesFailed: {
     metric: ownMetric(monitored, "DeliveriesFailed"),
-    meaning: "A delivery has used up its attempts, and waits for a replay",
+    meaning: "A delivery has used up its attempts, and waits to heal or be replayed",
   },
   DeliveriesRetrying: {
     metric: ownMetric(monitored, "AttemptsFailed"),

@@ -24,16 +24,19 @@ export function receivers() {
   return { down, accepted, transports: { http: transport, mail: transport } };
 }
 
-/** Stripe's API, which gives the answer that is set for a path, and otherwise an empty list. */
-export const stripeApi = (answers: Record<string, object>, now: () => number) =>
-  serve(
-    async ({ path }) => ({
-      status: 200,
-      headers: { "content-type": "application/json", date: new Date(now()).toUTCString() },
-      body: JSON.stringify(answers[path] ?? listOf()),
-    }),
-    0,
-  );
+/** Stripe's API, which gives the answer that is set for a path. It lacks any other subscription, and other lists are empty. */
+export function stripeApi(answers: Record<string, object>, now: () => number) {
+  const missing = { error: { type: "invalid_request_error", code: "resource_missing" } };
+  return serve(async ({ path }) => {
+    const isMissing = path.startsWith("/v1/subscriptions/");
+    const headers = { "content-type": "application/json", date: new Date(now()).toUTCString() };
+    return {
+      status: isMissing ? 404 : 200,
+      headers,
+      body: JSON.stringify(isMissing ? missing : (answers[path] ?? listOf())),
+    };
+  }, 0);
+}
 
 export const listOf = (...data: object[]) => ({ object: "list", data, has_more: false });
 

@@ -1,7 +1,6 @@
 // An example receiver, and a short billing history played to it out of order and with repeats.
 
-import { KEY_HEADER } from "../../api/handle.ts";
-import { WEBHOOK_PATH } from "../../api/http/route.ts";
+import { KEY_HEADER, WEBHOOK_PATH } from "../../api/http/route.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import type { DomainEvent } from "../../billing/wire/wire.ts";
 import { summaryOf } from "../../features/operations/summary.ts";

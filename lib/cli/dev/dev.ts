@@ -3,8 +3,7 @@
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { KEY_HEADER } from "../../api/handle.ts";
-import { WEBHOOK_PATH } from "../../api/http/route.ts";
+import { KEY_HEADER, WEBHOOK_PATH } from "../../api/http/route.ts";
 import { digest } from "../../billing/common/digest.ts";
 import { Outbox } from "../../console/outbox.ts";
 import { consoleLink, createConsole, isForConsole } from "../../console/server.ts";
