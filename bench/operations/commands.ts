@@ -5,31 +5,41 @@ import { CLEAN_ENVIRONMENT } from "../../test/cloud/harness/engines.ts";
 import { SERVER_KEY } from "../client.ts";
 import type { Stopwatch } from "../figures.ts";
 import { CLI } from "../local/dev.ts";
-import { customerIdOf } from "../workload.ts";
-import type { Subjects } from "./subjects.ts";
+import { emailOf, idOf, type Subjects } from "./subjects.ts";
 
-/** The word in capitals stands for `id`. Gives what the command prints. */
-async function run(stopwatch: Stopwatch, { dev }: Subjects, line: string, id = ""): Promise<string> {
-  const words = line.split(" ").map((word) => (/^[A-Z]+$/.test(word) ? id : word));
+/** Has a command end its standard error with the most memory that it used, in KiB. */
+const REPORT_MEMORY = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+
+/** The word in capitals stands for `ids`. */
+async function run(
+  stopwatch: Stopwatch,
+  { dev }: Subjects,
+  line: string,
+  ...ids: string[]
+): Promise<{ stdout: string; stderr: string }> {
+  const words = line.split(" ").flatMap((word) => (/^[A-Z_]+$/.test(word) ? ids : word));
   const options = { cwd: dev.folder, env: { ...CLEAN_ENVIRONMENT, BILLHOOK_SERVER_KEY: SERVER_KEY } };
-  const { stdout } = await stopwatch.time(`billhook ${line}`, () =>
-    promisify(execFile)(process.execPath, [CLI, ...words], options).catch((error) => {
+  return stopwatch.time(`billhook ${line}`, () =>
+    promisify(execFile)(process.execPath, ["--import", REPORT_MEMORY, CLI, ...words], options).catch((error) => {
       // The doctor's exit code says that it found the outage, and it prints a report all the same.
       if (line.startsWith("doctor") && error.stdout) return error;
       throw error;
     }),
   );
-  return stdout;
 }
 
 export async function timeCommands(stopwatch: Stopwatch, subjects: Subjects): Promise<void> {
   const { dev, customerId, receiverId, eventId, failedDeliveryId } = subjects;
-  const billhook = (line: string, id?: string): Promise<string> => run(stopwatch, subjects, line, id);
-  const idIn = (output: string): string => /(whe|key)_\w+/.exec(output)?.[0] as string;
+  const billhook = async (line: string, id = ""): Promise<string> => (await run(stopwatch, subjects, line, id)).stdout;
+  const idIn = (output: string): string => /(whe|key|grt)_\w+/.exec(output)?.[0] as string;
 
   const plain = ["attention", "events", "deliveries", "deliveries --status failed", "receivers", "keys", "doctor"];
   for (const line of [...plain, "doctor --config billing.config.json"]) await billhook(line);
-  await billhook("customer CUSTOMER", customerId);
+  for (const line of ["customers", "customers --status past_due", "audit"]) await billhook(line);
+  for (const line of ["customers EMAIL", "customer EMAIL"]) await billhook(line, emailOf(7));
+  const ofCustomer = ["customer CUSTOMER", "customer assign CUSTOMER cs_1", "grants CUSTOMER", "keys token CUSTOMER"];
+  for (const line of ofCustomer) await billhook(line, customerId);
+  await billhook("grants revoke ID --yes", idIn(await billhook("grants create CUSTOMER sso --json", customerId)));
   for (const line of ["events EVENT", "replay EVENT"]) await billhook(line, eventId);
   for (const line of ["deliveries DELIVERY", "replay DELIVERY", "deliveries discard DELIVERY --yes"]) {
     await billhook(line, failedDeliveryId());
@@ -40,8 +50,12 @@ export async function timeCommands(stopwatch: Stopwatch, subjects: Subjects): Pr
   await billhook("keys revoke ID --yes", idIn(await billhook("keys create bench --json")));
 }
 
-/** These leave nothing for a second run to do. */
-export async function timeRepairs(stopwatch: Stopwatch, subjects: Subjects): Promise<void> {
+/** These work through everything, or leave nothing for a second run to do. It gives the export's memory, in MiB. */
+export async function timeLongCommands(stopwatch: Stopwatch, subjects: Subjects): Promise<number> {
+  const { stderr } = await run(stopwatch, subjects, "export");
   await run(stopwatch, subjects, "replay RECEIVER", subjects.receiverId);
-  await run(stopwatch, subjects, "customer erase CUSTOMER --yes", customerIdOf(0));
+  await run(stopwatch, subjects, "customer erase ONE --yes", idOf(0));
+  const hundred = Array.from({ length: 100 }, (_, n) => idOf(100 + n));
+  await run(stopwatch, subjects, "customer erase A_HUNDRED --yes", ...hundred);
+  return Number(stderr.trim().split("\n").at(-1)) / 1024;
 }

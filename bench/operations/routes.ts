@@ -1,25 +1,67 @@
 // Calls each API route once.
 
 import { StripeAccount } from "billhook/testing";
+import { type CallName, encodeCall } from "../../lib/api/calls.ts";
 import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { bodiesOf, callApi, signed } from "../client.ts";
 import type { Stopwatch } from "../figures.ts";
-import { config, customerIdOf } from "../workload.ts";
-import type { Subjects } from "./subjects.ts";
+import { config } from "../workload.ts";
+import { emailOf, idOf, type Subjects } from "./subjects.ts";
 
 type Input = Record<string, unknown>;
 
-/** `route` is a method and a path pattern, and may end in a query that sets it apart. */
-type Call = (route: string, input?: Input) => Promise<{ id: string }>;
+/** What the answers have that later calls need. */
+interface Answer {
+  id: string;
+  holdId: string;
+  grant: { id: string };
+}
+
+/** `route` is a method and a path pattern. What follows a `?` is sent too, and sets its row apart. */
+type Call = (route: string, input?: Input) => Promise<Answer>;
 
 function caller(stopwatch: Stopwatch, { dev }: Subjects): Call {
-  return (route, { id, key, ...input } = {}) => {
-    const [method = "", pattern = ""] = route.split(" ");
-    const url = new URL(pattern.replace(/:\w+/, String(id ?? key)), dev.url);
-    const body = method === "POST" ? input : undefined;
-    if (!body) for (const [name, value] of Object.entries(input)) url.searchParams.set(name, String(value));
-    return stopwatch.time(route, () => callApi(dev.url, method, url.pathname + url.search, body));
+  return (route, input = {}) => {
+    const [name = "", fixed] = route.split("?");
+    const { method, path, query, body } = encodeCall(name as CallName, {
+      ...Object.fromEntries(new URLSearchParams(fixed)),
+      ...input,
+    });
+    return stopwatch.time(route, () => callApi(dev.url, method, `${path}?${query}`, body && JSON.parse(body)));
   };
+}
+
+async function timeSupportRoutes(call: Call, subjects: Subjects, round: number): Promise<void> {
+  const { customerId, purchaseId, subscriptionId, receiverId } = subjects;
+  const searches = [`q=${emailOf(7)}`, "q=customer 7", "plan=starter", "plan=pro", "plan=free", "status=past_due"];
+  for (const query of ["", ...searches.map((each) => `?${each}`)]) await call(`GET /v1/customers${query}`);
+  for (const id of [purchaseId, subscriptionId, "nobody"]) await call("GET /v1/search", { id });
+  for (const kind of ["customers", "subscriptions", "invoices"])
+    await call(`GET /v1/export/:kind?kind=${kind}`, { limit: 100 });
+  const { grant } = await call("POST /v1/grants", {
+    customerId,
+    key: "api-calls",
+    amount: 5,
+    idempotencyKey: `${round}`,
+  });
+  await call("GET /v1/grants", { customerId });
+  await call("DELETE /v1/grants/:id", { id: grant.id });
+  await call("POST /v1/ownership", { stripeId: `cs_${round}`, customerId });
+  await call("POST /v1/customers/send-state", { customerId: idOf(round) });
+  await call("POST /v1/deliveries/resend", { endpointId: receiverId, since: new Date().toISOString() });
+  await call("POST /v1/tokens", { customerId });
+  for (const path of ["audit", "caller", "rebuilds"]) await call(`GET /v1/${path}`);
+  for (const path of ["contracts", "contracts/:customerId"]) {
+    for (const method of ["PUT", "GET", "DELETE"]) await call(`${method} /v1/${path}`, { customerId: idOf(round) });
+  }
+}
+
+async function timeMeterRoutes(call: Call, customerId: string, round: number): Promise<void> {
+  const spend = { key: "api-calls", customerId, amount: 1 };
+  for (const act of ["consume", "refund", "record"]) await call(`POST /v1/usage/:key/${act}`, spend);
+  await call("POST /v1/usage/record", { idempotencyKey: `batch ${round}`, records: [spend] });
+  const { holdId } = await call("POST /v1/usage/:key/holds", { ...spend, idempotencyKey: `hold ${round}` });
+  await call("POST /v1/usage/:key/holds/:holdId/settle", { ...spend, holdId });
 }
 
 export async function timeRoutes(stopwatch: Stopwatch, subjects: Subjects, round: number): Promise<void> {
@@ -34,7 +76,8 @@ export async function timeRoutes(stopwatch: Stopwatch, subjects: Subjects, round
   await call("POST /v1/entitlements/:key/limit/settings", { key: "seats", customerId, purchased: round });
   const meter = { key: "api-calls", customerId };
   await callEach(gets("usage/:key/balance usage/:key/periods"), meter);
-  await callEach(["POST /v1/usage/:key/consume", "POST /v1/usage/:key/refund"], { ...meter, amount: 1 });
+  await timeMeterRoutes(call, customerId, round);
+  await timeSupportRoutes(call, subjects, round);
   await call("POST /v1/usage/:key/settings", { ...meter, overageEnabled: false });
   await call("POST /v1/customers", { name: `Customer ${round}` });
   await call("POST /v1/context", { customer: { id: customerId }, features: ["sso"], usage: ["api-calls"] });
@@ -51,7 +94,8 @@ export async function timeRoutes(stopwatch: Stopwatch, subjects: Subjects, round
   await call("GET /v1/deliveries/:id", { id: deliveryId });
   await call("POST /v1/deliveries/replay", { deliveryId });
   await call("POST /v1/deliveries/discard", { deliveryId: failedDeliveryId() });
-  await call("DELETE /v1/keys/:id", await call("POST /v1/keys", { kind: "client", name: "bench" }));
+  const key = await call("POST /v1/keys", { kind: "client", name: "bench" });
+  await call("DELETE /v1/keys/:id", { id: key.id });
 
   const one = "/v1/webhook-endpoints/:id";
   const acts = ["pause", "resume", "test", "rotation"].map((act) => `POST ${one}/${act}`);
@@ -63,17 +107,19 @@ export async function timeRoutes(stopwatch: Stopwatch, subjects: Subjects, round
   await call(`DELETE ${one}`, { id });
 
   await call("POST /v1/stripe/connection", { sendingSince: round });
-  await call("GET /v1/stripe/jobs/:name", { id: "reconcile" });
+  await call("GET /v1/stripe/jobs/:name", { name: "reconcile" });
   await call("GET /v1/stripe/findings", { jobId: "none" });
   await call("POST /v1/config/preview", { catalogue: parseConfig(config) });
 }
 
-/** These can be done once, and an erasure goes on working after it has answered. */
+/** These can be done once, and the last two go on working after they have answered. */
 export async function timeLastRoutes(stopwatch: Stopwatch, subjects: Subjects): Promise<void> {
   const stripe = new StripeAccount();
   const unowned = stripe.subscribe(stripe.customer(), "price_pro");
   await subjects.dev.play(signed(bodiesOf(stripe.events)));
   const call = caller(stopwatch, subjects);
   await call("POST /v1/attention/dismiss", { kind: "no_app_id", subjectId: unowned.id });
-  for (const method of ["POST", "GET"]) await call(`${method} /v1/customers/erasure`, { customerId: customerIdOf(1) });
+  for (const method of ["POST", "GET"]) await call(`${method} /v1/customers/erasure`, { customerId: idOf(1) });
+  for (const method of ["POST", "GET"])
+    await call(`${method} /v1/webhook-endpoints/:id/send-state`, { id: subjects.receiverId });
 }

@@ -3,21 +3,24 @@ import { routes } from "../../lib/api/route-table.ts";
 import { launchChromium } from "../../test/console/browser/chromium.ts";
 import { withCleanup } from "../cleanup.ts";
 import { figure, machine, median, ratio, type Section, Stopwatch, table } from "../figures.ts";
-import { timeCommands, timeRepairs } from "./commands.ts";
+import { timeCommands, timeLongCommands } from "./commands.ts";
 import { timeLastRoutes, timeRoutes } from "./routes.ts";
 import { withHistory } from "./subjects.ts";
 import { timeViews } from "./views.ts";
 
-const [FEW, MANY] = [1000, 100_000];
+const FEW = 1000;
+const MANY = Number(process.env.BENCH_CUSTOMERS ?? 100_000);
 const ROUNDS = 3;
-const SLOWEST_SHOWN = 3;
+const SLOWEST_SHOWN = 4;
 
-type Kind = "routes" | "commands" | "views";
+const KINDS = ["routes", "commands", "views"] as const;
+
+type Kind = (typeof KINDS)[number];
 type Timings = Map<string, number>;
 
-function timeEverything(events: number): Promise<Record<Kind, Timings>> {
+function timeEverything(customers: number): Promise<Record<Kind, Timings> & { exportMiB: number }> {
   return withCleanup(async (defer) => {
-    const subjects = await withHistory(defer, events);
+    const subjects = await withHistory(defer, customers);
     const [api, cli, views] = [new Stopwatch(), new Stopwatch(), new Stopwatch()];
     for (let round = 0; round < ROUNDS; round++) {
       await timeRoutes(api, subjects, round);
@@ -29,9 +32,10 @@ function timeEverything(events: number): Promise<Record<Kind, Timings>> {
     await page.goto(subjects.dev.consoleLink);
     await page.getByRole("heading", { name: "Traffic" }).waitFor();
     for (let round = 0; round < ROUNDS; round++) await timeViews(views, subjects, page);
-    await timeRepairs(cli, subjects);
+    await page.close();
+    const exportMiB = await timeLongCommands(cli, subjects);
     await timeLastRoutes(api, subjects);
-    return { routes: api.medians(), commands: cli.medians(), views: views.medians() };
+    return { routes: api.medians(), commands: cli.medians(), views: views.medians(), exportMiB };
   });
 }
 
@@ -48,11 +52,10 @@ const rowsOf = (few: Timings, many: Timings): string[][] =>
 
 export const operations: Section = async () => {
   const [few, many] = [await timeEverything(FEW), await timeEverything(MANY)];
-  const kinds = Object.keys(many) as Kind[];
-  const headings = ["", `${figure(FEW)} events`, `${figure(MANY)} events`, "Ratio"];
-  const everyRow = kinds.flatMap((kind) => rowsOf(few[kind], many[kind]));
+  const headings = ["", `${figure(FEW)} customers`, `${figure(MANY)} customers`, "Ratio"];
+  const everyRow = KINDS.flatMap((kind) => rowsOf(few[kind], many[kind]));
   console.error(table(headings, everyRow).join("\n"));
-  const summary = kinds.flatMap((kind) => [
+  const summary = KINDS.flatMap((kind) => [
     row(
       `**The median of ${many[kind].size} ${kind}**`,
       median([...few[kind].values()]),
@@ -62,5 +65,12 @@ export const operations: Section = async () => {
   ]);
   const timed = [...many.routes.keys()].map((name) => name.split("?")[0]);
   const untimed = routes.map(({ method, path }) => `${method} ${path}`).filter((name) => !timed.includes(name));
-  return [...table(headings, summary), "", machine(), `Not timed: ${untimed.map((name) => `\`${name}\``).join(", ")}.`];
+  const memory = `The export used at most ${figure(few.exportMiB)} MiB and ${figure(many.exportMiB)} MiB.`;
+  return [
+    ...table(headings, summary),
+    "",
+    memory,
+    machine(),
+    `Not timed: ${untimed.map((name) => `\`${name}\``).join(", ")}.`,
+  ];
 };

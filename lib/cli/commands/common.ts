@@ -95,14 +95,6 @@ export async function followPages<
   return { [name]: rows, nextCursor: next } as Listed<Name, Page[Name][number]>;
 }
 
-export const list = <Name extends string, Row>(
-  api: Api,
-  [route, name]: [route: string, name: Name],
-  filter: object,
-  options: ListOptions,
-): Promise<Listed<Name, Row>> =>
-  followPages(name, (paging) => api<Listed<Name, Row>>("GET", route, { ...filter, ...paging }), options);
-
 export const moreLine = ({ nextCursor }: { nextCursor: string | null }): string[] =>
   nextCursor ? ["", `The list goes on: add --cursor ${nextCursor}`] : [];
 

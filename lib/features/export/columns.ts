@@ -1,3 +1,4 @@
+import type { OverageInvoice } from "../../billing/wire/selling.ts";
 import type { CustomerGrant, OveragePeriod } from "../../billing/wire/usage.ts";
 import type * as wire from "../../billing/wire/wire.ts";
 import type { ListedCustomer } from "../search/views.ts";
@@ -9,7 +10,7 @@ export interface ExportRows {
   invoices: wire.InvoiceSnapshot & { createdAt: string | null; paidAt: string | null };
   disputes: wire.DisputeSnapshot;
   grants: CustomerGrant;
-  "usage-periods": OveragePeriod & { customerId: string; key: string };
+  "usage-periods": OveragePeriod & { customerId: string; key: string; invoice: OverageInvoice | null };
 }
 
 export type ExportKind = keyof ExportRows;
@@ -35,7 +36,7 @@ export const COLUMNS: Record<ExportKind, string[]> = {
   disputes: "id customerId purchaseId invoiceId stripeDisputeId status reason currency amount evidenceDueBy".split(" "),
   grants: "id customerId key amount productKey status reason createdAt expiresAt revokedAt".split(" "),
   "usage-periods":
-    "customerId key periodStart periodEnd consumed overage overagePrice subscriptionId stripeSubscriptionId stripeInvoiceId".split(
+    "id customerId key periodStart periodEnd consumed overage overagePrice subscriptionId stripeSubscriptionId invoice".split(
       " ",
     ),
 };

@@ -11,6 +11,7 @@ import { customers, invoices, payments, sessions, subscriptions } from "../../pi
 import { invoiceView, purchaseView, subscriptionView } from "../customers/lists.ts";
 import { DISPUTE_LIST } from "../search/items.ts";
 import { listedView, readCandidates } from "../search/listed.ts";
+import { withInvoices } from "../selling/overage/bills.ts";
 import { grants, grantView } from "../usage/grants.ts";
 import { PERIOD_DIRECTORY, periodOfItem } from "../usage/periods.ts";
 import type { ExportKind, ExportRows } from "./columns.ts";
@@ -52,7 +53,12 @@ async function readDisputes({ store }: Context, entries: IndexEntry[]): Promise<
 
 async function readPeriods({ store }: Context, entries: IndexEntry[]): Promise<(ExportRows["usage-periods"] | null)[]> {
   const items = await store.get(entries.map(({ key }) => key));
-  return items.map((item) => (item ? periodOfItem(item) : null));
+  const periods = await withInvoices(
+    store,
+    items.flatMap((item) => (item ? periodOfItem(item) : [])),
+  );
+  const byId = new Map(periods.map((period) => [period.id, period]));
+  return entries.map(({ index }) => byId.get(index.sk) ?? null);
 }
 
 export const SOURCES: { [Kind in ExportKind]: Source<ExportRows[Kind]> } = {

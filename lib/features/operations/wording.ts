@@ -68,13 +68,16 @@ const MATCHES: Record<Match["kind"], string> = {
   dispute: "a dispute",
   notice: "a notice",
   grant: "a grant",
+  contract: "a contract",
+  usage_period: "a period of usage",
+  audit_entry: "an entry in the audit log",
   event: "an event",
   delivery: "a delivery",
   receiver: "a receiver",
 };
 
 export function matchText({ kind, id, customerId }: Match): string {
-  const isOwnable = kind !== "receiver" && kind !== "event" && kind !== "delivery";
+  const isOwnable = !["receiver", "event", "delivery", "audit_entry"].includes(kind);
   if (customerId !== null) return `${id} is ${MATCHES[kind]} of ${customerId}.`;
   return `${id} is ${MATCHES[kind]}${isOwnable ? ", and nothing says whose" : ""}.`;
 }

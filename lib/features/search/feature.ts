@@ -1,4 +1,5 @@
 // Keeps the search's items in step with the records, in the commits that change them.
+
 import { isDeepStrictEqual } from "node:util";
 import { hasReturns } from "../../billing/payments/payment.ts";
 import type { Commit } from "../../engine/commit.ts";
@@ -9,7 +10,8 @@ import type { Table } from "../../engine/store/tables.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
 import type { Feature } from "../../pipeline/projector/features.ts";
 import { customers, payments, sessions, subscriptions } from "../../pipeline/records/records.ts";
-import { alias, customerItems, paymentItems, purchaseItems, type SearchItem, subscriptionItems } from "./items.ts";
+import { fileAlias } from "./aliases.ts";
+import { customerItems, paymentItems, purchaseItems, type SearchItem, subscriptionItems } from "./items.ts";
 
 interface SearchTasks {
   /** Files the refunds and disputes of a payment that is older than the search, from its item number `from` on. */
@@ -45,7 +47,7 @@ function indexEdits<Row>(commit: Commit, table: Table<Row>, itemsOf: ItemsOf<Row
 function indexNotices(commit: Commit): void {
   for (const { change, subject } of commit.announcements) {
     if (change.type !== "notice.created" || change.data.notice.kind === "receipt" || !subject) continue;
-    putItems(commit, [alias(change.data.notice.id, subject)]);
+    fileAlias(commit, change.data.notice.id, subject);
   }
 }
 

@@ -4,8 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { recordKey } from "../../../lib/engine/store/tables.ts";
 import { COLUMNS, EXPORT_KINDS } from "../../../lib/features/export/columns.ts";
-import { rebuildProgress } from "../../../lib/pipeline/deployment/rebuild-progress.ts";
+import { REBUILDS, rebuildsTable } from "../../../lib/pipeline/deployment/rebuild-progress.ts";
 import { credits, DAY, owned, read, setUp } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
 import { names } from "../operations/support.ts";
@@ -38,13 +39,13 @@ async function withBusiness() {
   await billhook.send();
   await billhook.api("POST", "/v1/usage/api-calls/settings", { customerId: "org", overageEnabled: true });
   await billhook.api("POST", "/v1/usage/api-calls/consume", { customerId: "org", amount: 10_500 });
-  await billhook.advance(32 * DAY);
+  await billhook.skip(32 * DAY);
   await billhook.api("POST", "/v1/grants", { customerId: "org", idempotencyKey: "a", key: "sso", reason: "Trial" });
   return world;
 }
 
 test("every kind is written, in either format, with a column for each field", async () => {
-  const { run, csv, jsonl } = await withBusiness();
+  const { billhook, run, csv, jsonl } = await withBusiness();
   const { stdout, stderr } = await run();
   expect(stdout).toMatch(/customers\.csv +1 row\n/);
   expect(stderr).toContain("invoices: ");
@@ -59,6 +60,9 @@ test("every kind is written, in either format, with a column for each field", as
   expect(jsonl("disputes")).toMatchObject([{ purchaseId: jsonl("purchases")[0].id, status: "needs_response" }]);
   expect(jsonl("grants")).toMatchObject([{ customerId: "org", key: "sso", reason: "Trial" }]);
   expect(jsonl("usage-periods")).toMatchObject([{ customerId: "org", consumed: 10_500, overage: 500 }]);
+  for (const { id } of EXPORT_KINDS.flatMap(jsonl)) {
+    expect((await read(billhook, `/v1/search?id=${id}`)).match, id).toMatchObject({ customerId: "org" });
+  }
 });
 
 const hasSqlite = (process.env.PATH ?? "").split(":").some((folder) => existsSync(join(folder, "sqlite3")));
@@ -103,8 +107,10 @@ test("an earlier export is kept unless asked, and one that fails leaves no file 
   expect(await run("grants")).toMatchObject({ code: 1, stderr: expect.stringContaining("--overwrite") });
   expect((await run("grants", "--overwrite")).code).toBe(0);
   expect((await run("refunds")).stderr).toContain("Allowed choices are customers");
-  const data = [{ name: "search", status: "running", done: 0, failed: 0 }];
-  await billhook.system.context.store.write([{ op: "put", item: { ...rebuildProgress.key, version: 9, data } }]);
+  const data = { progress: [{ name: "search", status: "running", done: 0, failed: 0 }] };
+  await billhook.system.context.store.write([
+    { op: "put", item: { ...recordKey(rebuildsTable.kind, REBUILDS), version: 9, data } },
+  ]);
   expect(await run("customers")).toMatchObject({ code: 1, stderr: expect.stringContaining("rows would be missing") });
   expect(readdirSync(folder)).toEqual(["grants.csv"]);
 });

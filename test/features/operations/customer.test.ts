@@ -77,7 +77,9 @@ test("the timeline holds exactly the customer's domain events, across a change o
   for (const org of ["org_1", "org_2"]) {
     const timeline = await all(billhook, "customers/timeline", `customerId=${org}`, 1);
     const shown = timeline.toReversed().flatMap(({ domainEvents }) => domainEvents.map(({ id }) => id));
-    const sent = app.events().filter(({ data }) => new RegExp(`"(id|customerId)":"${org}"`).test(JSON.stringify(data)));
+    const sent = app
+      .events()
+      .filter(({ data }) => new RegExp(`"(id|customerId)":"${org}"`).test(JSON.stringify({ ...data, previous: null })));
     expect([shown, shown.length > 3]).toEqual([sent.map(({ id }) => id), true]);
   }
 });

@@ -152,7 +152,11 @@ describe("a search by id", () => {
     await billhook.send(stripeEvents);
     await billhook.advance(MINUTE);
     const { deliveries } = await read(billhook, "/v1/deliveries?limit=100");
-    const shown = JSON.stringify([app.events(), deliveries, stripeEvents.map(({ data }) => data.object)]);
+    const shown = JSON.stringify([
+      app.events(),
+      deliveries,
+      stripeEvents.map(({ id, data }) => [id, data.object.id, data.object.payment_intent]),
+    ]);
     const prefixes = "cs cus dlv dp dsp evt in inv issfr pi pur re sub".split(" ");
     const ids = new Set(shown.match(new RegExp(`(?<=")(${prefixes.join("|")})_\\w{20,}`, "g")));
     expect(new Set([...ids].map((id) => id.split("_")[0]))).toEqual(new Set(prefixes));

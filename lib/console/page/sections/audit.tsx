@@ -22,7 +22,7 @@ const COLUMNS: Columns<AuditLog> = {
       <Muted>{keyType}</Muted>
     </>
   ),
-  Concerns: ({ customerId, resourceId }) => (
+  About: ({ customerId, resourceId }) => (
     <div class="line">
       <CustomerLink id={customerId} />
       {resourceId !== customerId && <code>{resourceId}</code>}

@@ -12,6 +12,8 @@ import { addressOf, go, type Query, useTitle } from "../state/route.ts";
 
 const PAGER_LABELS: [string, string] = ["Previous", "Next"];
 
+const ASSIGNABLE: Match["kind"][] = ["stripe_customer", "subscription", "purchase", "invoice", "payment"];
+
 const COLUMNS: Columns<ListedCustomer> = {
   Customer: ({ id }) => <CustomerLink id={id} />,
   Name: ({ name }) => name && <bdi>{name}</bdi>,
@@ -106,9 +108,7 @@ export function Search({ q = "", cursor }: Query): VNode {
     return (
       <Empty>
         {matchText(match)}{" "}
-        {match.customerId === null && match.kind !== "refund" && match.kind !== "dispute" && (
-          <AssignTo stripeId={match.id} />
-        )}
+        {match.customerId === null && ASSIGNABLE.includes(match.kind) && <AssignTo stripeId={match.id} />}
       </Empty>
     );
   }
