@@ -82,6 +82,7 @@ describe("it catches the removal of", () => {
         store.write(
           writes.flatMap((write) => {
             if (!isAffected(write.item ?? write.key)) return write;
+            if (write.op === "add") return write;
             return write.op === "check" ? [] : { ...write, ifVersion: undefined };
           }),
         ),
@@ -98,8 +99,8 @@ describe("it catches the removal of", () => {
     expect(await breaks("an outcome's events never change", { parts })).toBe(true);
   });
 
-  test("the version check on idempotency keys", async () => {
-    const parts = unconditional(({ pk }) => pk.startsWith("spend#"));
+  test("the version check on meters, which stops the twin of a spend", async () => {
+    const parts = unconditional(({ sk }) => sk.startsWith("meter#"));
     expect(await breaks(ONCE, { parts })).toBe(true);
   });
 

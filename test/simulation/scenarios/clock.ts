@@ -1,5 +1,6 @@
 // The clock steps back just after a receiver has registered, and events then meet every fault.
 import { MINUTE_MS } from "../../../lib/billing/common/time.ts";
+import { SWEEP_INTERVAL_MS } from "../../../lib/pipeline/sweeper/sweep.ts";
 import { StripeAccount } from "../../../lib/testing/stripe-account.ts";
 import { accountOf } from "../oracle/views.ts";
 import { recordingApp } from "../recording-app.ts";
@@ -23,6 +24,8 @@ export const run = scenario(async (simulation) => {
   loop.after(dice.between(6, 14) * MINUTE_MS, async () => {
     await callers.post("/v1/webhook-endpoints/register", { url: "https://app.example.com/hook" });
     loop.stepBack(dice.pick([0.5, 10, 15, 90]) * MINUTE_MS);
+    // The sweeper learns of a step by running while the clock is behind, so here none of its turns is skipped.
+    cloud.sweepFor(10 * MINUTE_MS, SWEEP_INTERVAL_MS);
     simulation.injectFaults(5 * MINUTE_MS);
     for (const id of lateIds) simulation.sometime(dice.pick([100, 3 * MINUTE_MS]), () => signUp(id));
   });

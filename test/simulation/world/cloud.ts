@@ -112,10 +112,10 @@ export class Cloud {
     for (const { warm } of this.#functions.values()) warm.length = 0;
   }
 
-  /** Sweeps for this long even if nothing else happens. */
+  /** Sweeps at this pace for this long, whatever else happens. */
   sweepFor(ms: number, everyMs: number) {
     for (let at = everyMs; at <= ms; at += everyMs) {
-      this.#world.loop.after(at, () => this.#isSweeping || this.invoke("sweeper", this.#parts.sweep));
+      this.#world.loop.after(at, () => this.invoke("sweeper", this.#parts.sweep));
     }
   }
 
