@@ -26,14 +26,18 @@ export class Dice {
 
 /** The pipeline's jitter and ids come from these dice while `work` runs. Two such runs must not overlap. */
 export async function withEntropy<Result>(dice: Dice, work: () => Promise<Result>) {
-  const real = { random: Math.random, randomBytes: crypto.randomBytes };
-  const install = ({ random, randomBytes }) => {
+  const real = { random: Math.random, randomBytes: crypto.randomBytes, randomUUID: crypto.randomUUID };
+  const install = ({ random, ...ofCrypto }) => {
     Math.random = random;
-    crypto.randomBytes = randomBytes;
+    Object.assign(crypto, ofCrypto);
     syncBuiltinESMExports();
   };
   const randomBytes = (size: number) => Buffer.from(dice.times(size, size, () => dice.between(0, 255)));
-  install({ random: dice.random, randomBytes });
+  const randomUUID = () =>
+    randomBytes(16)
+      .toString("hex")
+      .replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  install({ random: dice.random, randomBytes, randomUUID });
   try {
     return await work();
   } finally {
