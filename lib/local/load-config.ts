@@ -28,7 +28,7 @@ function explain({ message, code }: NodeJS.ErrnoException, file: string): string
 }
 
 /** Loads and validates a `.ts` or `.json` config: the one named, or else the one in the working directory. */
-export function loadConfig(file?: string, mode: Mode = "test"): Catalogue {
+export function loadConfig(file: string | undefined, mode: Mode): Catalogue {
   const path = file ?? configIn(".");
   if (!path) throw new ConfigError(`There is no ${CONFIG_FILES.join(" or ")} here. Run "billhook init" to write one.`);
   if (!existsSync(path)) throw new ConfigError(`The config file ${path} does not exist.`);
