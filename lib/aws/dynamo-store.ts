@@ -19,7 +19,6 @@ import type { Clock } from "../engine/ports.ts";
 import { BusyError } from "../engine/refusals.ts";
 import { ConflictError, LimitError } from "../engine/store/errors.ts";
 import { checkLimits } from "../engine/store/limits.ts";
-import { pack } from "../engine/store/packing.ts";
 import {
   type Add,
   type IndexEntry,
@@ -33,6 +32,7 @@ import {
 } from "../engine/store/store.ts";
 import { call, untilDone } from "./calls.ts";
 import { addAction, checkAction, keyCondition, putAction, trimAction } from "./expressions.ts";
+import { packData } from "./item-data.ts";
 import { type Attributes, indexEntryOf, itemOf, keyAttributes, keyOf } from "./items.ts";
 import { ATTRIBUTES as A, INDEX_NAME } from "./table-layout.ts";
 
@@ -128,9 +128,7 @@ export class DynamoStore implements Store {
   }
 
   async write(writes: readonly Write[]): Promise<void> {
-    const packed = new Map(
-      writes.flatMap((write) => (write.op === "put" ? [[write.item, pack(write.item.data)]] : [])),
-    );
+    const packed = new Map(writes.flatMap((write) => (write.op === "put" ? [[write.item, packData(write.item)]] : [])));
     const bytesOf = (item: Item): Uint8Array => packed.get(item) as Uint8Array;
     checkLimits(writes, (item) => bytesOf(item).length);
     const [first] = writes;

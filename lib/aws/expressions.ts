@@ -1,7 +1,8 @@
 // The storage port's writes and ranges as DynamoDB's expressions.
+
 import type { ConditionCheck, Put as PutAction, QueryCommandInput, Update } from "@aws-sdk/client-dynamodb";
-import { pack } from "../engine/store/packing.ts";
 import type { Add, Key, Put, Range, Trim } from "../engine/store/store.ts";
+import { packBesideJournal } from "./item-data.ts";
 import { type Attributes, itemAttributes, keyAttributes, listValue, numberValue, textValue } from "./items.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 
@@ -58,7 +59,11 @@ export function trimAction(TableName: string, { key, data, entries, ifVersion, i
   const startIs: Clause = [`${A.journalStart} = :start`, { ":start": numberValue(ifStart) }];
   const dropped = Array.from({ length: entries }, (_, n) => `${A.journalIds}[${n}], ${A.journalTexts}[${n}]`);
   const changes = `${A.data} = :data, ${A.journalStart} = :next, ${A.journalAdded} = :zero`;
-  const values = { ":data": { B: pack(data) }, ":next": numberValue(ifStart + entries), ":zero": numberValue(0) };
+  const values = {
+    ":data": { B: packBesideJournal(data) },
+    ":next": numberValue(ifStart + entries),
+    ":zero": numberValue(0),
+  };
   return {
     TableName,
     Key: keyAttributes(key),

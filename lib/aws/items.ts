@@ -1,9 +1,10 @@
 // Items and keys to and from DynamoDB's attributes.
+
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
 import { formatOf } from "../engine/store/format.ts";
-import { unpack } from "../engine/store/packing.ts";
 import type { IndexEntry, Item, Journal, Key } from "../engine/store/store.ts";
 import { checkFormat } from "./format.ts";
+import { unpackData } from "./item-data.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 
 export type Attributes = Record<string, AttributeValue>;
@@ -57,7 +58,7 @@ export function itemOf(stored: Attributes): Item {
   return {
     ...keyOf(stored),
     version: number(A.version),
-    data: unpack(stored[A.data]?.B as Uint8Array),
+    data: unpackData(stored[A.data]?.B as Uint8Array, stored[A.journalStart] !== undefined),
     ...(stored[A.count] && { count: number(A.count) }),
     ...(stored[A.journalStart] && { journal: journalOf(stored) }),
     ...(stored[A.indexPk] && { index: indexEntryOf(stored).index }),

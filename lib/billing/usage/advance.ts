@@ -98,10 +98,11 @@ function applyExpiring(draft: Meter, given: readonly ExpiringTerms[]): void {
   const known = new Map(draft.expiring.map((credits) => [credits.id, credits]));
   const granted = given.map((terms): ExpiringCredits => ({ ...UNSPENT, ...known.get(terms.id), ...terms }));
   for (const { id } of given) known.delete(id);
-  // A pack that goes before its time has lost its payment, and what was spent of it is owed.
-  const unpaid = [...known.values()].filter(
-    ({ source, endsAt, spent, charged = 0 }) => source === "pack" && endsAt > draft.at && spent + charged > 0,
-  );
+  // A pack that goes before its time has lost its payment, and what was spent of it is owed. A hold can still lessen that.
+  const isHeld = (id: string): boolean => draft.holds.some(({ draws }) => draws.some(([name]) => name === id));
+  const isUnpaid = ({ id, source, granted, endsAt, spent }: ExpiringCredits): boolean =>
+    source === "pack" && spent > 0 && (endsAt > draft.at || (granted === 0 && isHeld(id)));
+  const unpaid = [...known.values()].filter(isUnpaid);
   draft.expiring = [...granted, ...unpaid.map((pack) => ({ ...pack, granted: 0 }))];
 }
 

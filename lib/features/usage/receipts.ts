@@ -12,9 +12,9 @@ import { operationOf } from "./entries.ts";
 import { type MeterItem, type MeterReading, meterIn } from "./meters.ts";
 
 /** A trim is a write of its own, so it waits for this many entries. */
-const TRIM_AT = 12;
+export const TRIM_AT = 12;
 /** An add fails once an entry that its writer has not seen is trimmed, so the newest few stay. */
-const ENTRIES_KEPT = 2;
+export const ENTRIES_KEPT = 2;
 /** If a trim has not come after this many more entries, its writer has died. */
 const RESCUE_EVERY = 40;
 

@@ -1,4 +1,5 @@
 // Meters and grants, as an app sees them.
+import type { OverageInvoice } from "../../billing/wire/selling.ts";
 import type { CustomerGrant, OveragePeriod, UsageBalance, UsageHold } from "../../billing/wire/usage.ts";
 import type { ConsumeOptions, CustomerScopedOptions, ListOptions, UsageSettings } from "./types.ts";
 
@@ -29,6 +30,11 @@ export interface PeriodsOptions extends ListOptions {
   all?: boolean;
 }
 
+export interface ClosedPeriod extends OveragePeriod {
+  /** Null unless billhook bills its overage. */
+  invoice: OverageInvoice | null;
+}
+
 export interface UsageClient<Key extends string = string> {
   balance(key: Key, options?: CustomerScopedOptions): Promise<UsageBalance>;
   /** Spends all of the amount, or throws `GuapocadoBalanceError` and spends none. */
@@ -50,7 +56,7 @@ export interface UsageClient<Key extends string = string> {
   ): Promise<Result>;
   configure(key: Key, settings: UsageSettings, options?: CustomerScopedOptions): Promise<UsageBalance>;
   /** The closed periods that had overage, newest first. */
-  periods(key: Key, options?: PeriodsOptions): Promise<OveragePeriod[]>;
+  periods(key: Key, options?: PeriodsOptions): Promise<ClosedPeriod[]>;
 }
 
 export type GrantInput<Feature = string, Counted = string, Product = string> = CustomerScopedOptions & {

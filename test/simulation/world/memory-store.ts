@@ -72,14 +72,15 @@ export class MemoryStore implements Store {
     const json = new Map(
       writes.flatMap((write) => (write.op === "put" ? [[write.item, JSON.stringify(write.item)]] : [])),
     );
-    checkLimits(writes, (item) => (json.get(item).length <= SURELY_FITS ? json.get(item).length : packedSize(item)));
+    const jsonOf = (item: Item) => json.get(item) as string;
+    checkLimits(writes, (item) => (jsonOf(item).length <= SURELY_FITS ? jsonOf(item).length : packedSize(item)));
     if (!writes.every((write) => holds(write, this.item(keyOfWrite(write))))) {
       throw new ConflictError("A condition did not hold");
     }
     for (const write of writes) {
       const { pk, sk } = keyOfWrite(write);
       const before = this.item({ pk, sk });
-      const item = write.op === "put" ? JSON.parse(json.get(write.item)) : applied(write, before);
+      const item = write.op === "put" ? JSON.parse(jsonOf(write.item)) : applied(write, before);
       if (item === before) continue;
       this.#items.set(pk, sk, item);
       if (item?.index || before?.index) this.updateIndex(() => this.#reindex({ pk, sk }));

@@ -1,9 +1,11 @@
 import * as z from "zod/mini";
+import { withInvoices } from "../../../features/selling/overage/bills.ts";
 import { listPeriods } from "../../../features/usage/periods.ts";
 import { configureOverage } from "../../../features/usage/requests.ts";
 import { customerId, entitlement, nextCursor, paging } from "../../http/inputs.ts";
 import { textOrNull } from "../../http/outputs.ts";
 import { route } from "../../http/route.ts";
+import { overageInvoice } from "../selling/schemas.ts";
 import * as schemas from "./schemas.ts";
 import { spendRoutes } from "./spends.ts";
 
@@ -35,11 +37,15 @@ export const usageRoutes = [
         all: z.optional(z.enum(["true", "false"])),
         ...paging(isTime),
       }),
-    output: () => z.object({ periods: z.array(schemas.overagePeriod()), nextCursor: textOrNull() }),
+    output: () =>
+      z.object({
+        periods: z.array(z.object({ ...schemas.periodFields(), invoice: z.nullable(overageInvoice()) })),
+        nextCursor: textOrNull(),
+      }),
     async handle({ key, customerId, all, limit, cursor }, context) {
       entitlement(context.settings.catalogue, key, "meter");
       const page = await listPeriods(context, { customerId, key, all: all === "true", limit, after: cursor });
-      return { periods: page.rows, nextCursor: nextCursor(page) };
+      return { periods: await withInvoices(context.store, page.rows), nextCursor: nextCursor(page) };
     },
   }),
 ];
