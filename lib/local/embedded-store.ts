@@ -20,6 +20,7 @@ import { type Files, indexPlaceOf, openFiles, placeOf, scan } from "./database.t
 /** JSON this short fits DynamoDB's limits however many go in one transaction, so it need not be packed to tell. */
 const SURELY_FITS = 12_000;
 const RECENT_LENGTH = 1_000_000;
+const RETRY_COMMIT_MS = 2000;
 
 interface Change {
   item: Item | undefined;
@@ -39,7 +40,9 @@ export class EmbeddedStore implements Store {
   #recentLength = 0;
   #lastStart: Promise<void> = Promise.resolve();
   #lastCommit: Promise<void> = Promise.resolve();
-  #failure: UnavailableError | undefined;
+  /** Why the disk refused the last commit. Its changes wait in memory, and no more are taken until it succeeds. */
+  #failure: { error: UnavailableError; at: number } | undefined;
+  #isClosed = false;
 
   private constructor(files: Files) {
     this.#files = files;
@@ -50,7 +53,7 @@ export class EmbeddedStore implements Store {
   }
 
   #read(place: string): Item | undefined {
-    if (this.#failure) throw this.#failure;
+    if (this.#isClosed) throw new UnavailableError("The store is closed");
     const change = this.#waiting.get(place) ?? this.#committing.get(place);
     if (change) return change.item;
     for (const generation of this.#recent) if (generation.has(place)) return generation.get(place);
@@ -82,6 +85,7 @@ export class EmbeddedStore implements Store {
   }
 
   #apply(writes: readonly Write[]): void {
+    this.#refuseWhileFailing();
     const steps = writes.map((write) => {
       const place = placeOf(keyOfWrite(write));
       const before = this.#read(place);
@@ -102,17 +106,34 @@ export class EmbeddedStore implements Store {
     }
   }
 
+  /** Now and then it also tries the disk again, so that making room is all that it takes to go on. */
+  #refuseWhileFailing(): void {
+    if (!this.#failure) return;
+    if (!this.#isClosed && performance.now() - this.#failure.at > RETRY_COMMIT_MS) {
+      this.#failure.at = performance.now();
+      this.#scheduleCommit();
+    }
+    throw this.#failure.error;
+  }
+
   #scheduleCommit(): void {
     this.#lastStart = this.#lastCommit.then(() => nextTurn());
-    this.#lastCommit = this.#lastStart
-      .then(() => this.#commit())
-      .catch((cause) => {
-        this.#failure ??= new UnavailableError(`The data directory cannot be written (${cause.message})`, { cause });
-      });
+    this.#lastCommit = this.#lastStart.then(() => this.#commit()).catch((error) => this.#keepUncommitted(error));
+  }
+
+  async #keepUncommitted(error: Error & { commitError?: Promise<never> }): Promise<void> {
+    for (const [place, failed] of this.#committing) {
+      const later = this.#waiting.get(place);
+      this.#waiting.set(place, later ? { ...later, oldIndex: failed.oldIndex } : failed);
+    }
+    this.#committing = new Map();
+    // LMDB gives the cause as a second rejection, which would end the process if it were left alone.
+    const cause: Error = (await error.commitError?.catch((reason) => reason)) ?? error;
+    const message = `The data directory cannot be written (${cause.message}). Check that its disk has room`;
+    this.#failure = { error: new UnavailableError(message), at: performance.now() };
   }
 
   async #commit(): Promise<void> {
-    if (this.#failure) return;
     const { root, items, index } = this.#files;
     [this.#committing, this.#waiting] = [this.#waiting, new Map()];
     await root.batch(() => {
@@ -126,6 +147,7 @@ export class EmbeddedStore implements Store {
         index.put(indexPlaceOf(item.index, place), JSON.stringify(entry));
       }
     });
+    this.#failure = undefined;
     for (const [place, { item, json }] of this.#committing) {
       // Entries are large, and seldom read again.
       if (place.endsWith(FEED_SORT_KEY)) continue;
@@ -145,7 +167,8 @@ export class EmbeddedStore implements Store {
   /** Resolves once every write so far is on disk. */
   async durable(): Promise<void> {
     await this.#lastCommit;
-    if (this.#failure) throw this.#failure;
+    if (this.#isClosed) throw new UnavailableError("The store is closed");
+    this.#refuseWhileFailing();
   }
 
   /** Deletes what has expired by `now`, in epoch seconds, as DynamoDB's TTL does. */
@@ -161,7 +184,7 @@ export class EmbeddedStore implements Store {
 
   async close(): Promise<void> {
     await this.#lastCommit;
-    this.#failure ??= new UnavailableError("The store is closed");
+    this.#isClosed = true;
     await this.#files.root.close();
   }
 }
