@@ -21,10 +21,10 @@ async function failedErasures(api: Api): Promise<EventView[]> {
 }
 
 async function describe(api: Api, customerId: string): Promise<string> {
-  const { customer, known } = await api("GET /v1/customers/report", { customerId, limit: 1 });
+  const { customer, stored } = await api("GET /v1/customers/report", { customerId, limit: 1 });
   const { id, name, email } = customer;
   if (id !== customerId) throw new Error(`${customerId} belongs to the customer ${id}. To erase them, give that id.`);
-  if (!known) throw new Error(`There is no such customer: ${customerId}. Nothing was erased.`);
+  if (!stored) throw new Error(`There is no such customer: ${customerId}. Nothing was erased.`);
   return [id, name, email].filter(Boolean).join(", ");
 }
 

@@ -10,7 +10,7 @@ import { getOne, indexedItemPage, itemPage } from "../../engine/store/reading.ts
 import { concernKey, concernList, type OpenConcern } from "../../pipeline/records/pointers.ts";
 import { RECEIVER_ATTENTION_KINDS, type ReceiverAttention, receiverAttention } from "../receivers/attention.ts";
 import { repairDelivery } from "../receivers/repairs.ts";
-import { ownerOfEntry, readEntry } from "./entries.ts";
+import { ownerOfEntry, readEntry } from "../search/entries.ts";
 import { dismissEvent } from "./events.ts";
 import type { AttentionItemView } from "./views.ts";
 

@@ -4,7 +4,7 @@ import type { Context } from "../../engine/ports.ts";
 import { shardsOf, sortable, startingWith } from "../../engine/store/keys.ts";
 import { indexedItemPage } from "../../engine/store/reading.ts";
 import type { Store } from "../../engine/store/store.ts";
-import { payloadOf, readEntry } from "./entries.ts";
+import { payloadOf, readEntry } from "../search/entries.ts";
 import { withOwner } from "./events.ts";
 import { readTrail } from "./timeline.ts";
 import type { EventDetail, EventTrail } from "./views.ts";

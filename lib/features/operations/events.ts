@@ -23,7 +23,7 @@ import { shardsOf } from "../../engine/store/keys.ts";
 import { getAll, getOne, indexPage, type Page } from "../../engine/store/reading.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { sweepCursors } from "../../pipeline/sweeper/cursors.ts";
-import { ownerOfEntry, readEntry } from "./entries.ts";
+import { ownerOfEntry, readEntry } from "../search/entries.ts";
 import type { EventView } from "./views.ts";
 
 export function viewOfOutcome(outcome: Outcome): EventView {

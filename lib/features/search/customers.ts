@@ -62,8 +62,9 @@ const subscribers = ({ store }: Context, filter: CustomerFilter): Source => ({
   },
 });
 
-async function matchesOf({ store }: Context, q: string): Promise<Source[]> {
-  const ownerId = (await findById(store, q.trim()))?.customerId;
+async function matchesOf(context: Context, q: string): Promise<Source[]> {
+  const { store } = context;
+  const ownerId = (await findById(context, q.trim()))?.customerId;
   const hasEmail = ({ record }: Candidate): boolean => emailsOf(record).includes(folded(q));
   const hasName = ({ record }: Candidate): boolean => folded(record.snapshot?.name ?? "").startsWith(folded(q));
   const byId: Source = {

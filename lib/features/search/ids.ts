@@ -3,6 +3,7 @@
 import { own } from "../../billing/common/collections.ts";
 import { isCustomerId } from "../../billing/customers/ownership.ts";
 import type { AuditLog } from "../../billing/wire/audit.ts";
+import type { Context } from "../../engine/ports.ts";
 import { parseRef, type Ref, refOf, shardsOf } from "../../engine/store/keys.ts";
 import { getOne, indexPage } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
@@ -12,6 +13,7 @@ import { auditKey, isAuditId } from "../audit/entries.ts";
 import { grants } from "../usage/grants.ts";
 import { PERIOD_DIRECTORY } from "../usage/periods.ts";
 import { recordOfAlias } from "./aliases.ts";
+import { ownerOfEntry, readEntry } from "./entries.ts";
 import { findInLedger } from "./ledger-ids.ts";
 import { findByStripeId } from "./owners.ts";
 import type { Match } from "./views.ts";
@@ -86,8 +88,11 @@ const FINDERS: readonly Finder[] = [
   findInLedger,
 ];
 
-export async function findById(store: ReadStore, id: string): Promise<Match | null> {
+export async function findById(context: Context, id: string): Promise<Match | null> {
+  const { store } = context;
   if (!isCustomerId(id)) return null;
   const matches = (await Promise.all(FINDERS.map((find) => find(store, id)))).filter((match) => match !== null);
-  return matches.find(({ customerId }) => customerId !== null) ?? matches[0] ?? null;
+  const match = matches.find(({ customerId }) => customerId !== null) ?? matches[0] ?? null;
+  if (match?.kind !== "event" || match.customerId !== null) return match;
+  return { ...match, customerId: await ownerOfEntry(context, await readEntry(store, match.id)) };
 }

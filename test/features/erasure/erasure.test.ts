@@ -121,6 +121,16 @@ describe("erasing a customer", () => {
     expect(await holdingPersonalData()).toEqual([]);
   });
 
+  it("reaches one who has only a grant or a contract", async () => {
+    const { billhook } = await setUp();
+    const stored = watchStore(billhook);
+    await billhook.api("POST", "/v1/grants", { customerId: "a", idempotencyKey: "1", key: "sso", reason: "private" });
+    await billhook.api("PUT", "/v1/contracts/b", { status: "draft", notes: "private" });
+    for (const id of ["a", "b"]) await eraseCustomer(billhook.system.context, id);
+    await billhook.settle();
+    expect(JSON.stringify(await stored())).not.toMatch(PERSONAL);
+  });
+
   it("refuses a customer that does not exist", async () => {
     const { billhook } = await setUp();
     await expect(eraseCustomer(billhook.system.context, "typo")).rejects.toThrow("no such customer");

@@ -31,7 +31,7 @@ export const customerReportRoutes = [
     input: () => z.object({ customerId: customerId(), limit: z.prefault(paging().limit, LISTED) }),
     output: schemas.customerReport,
     async handle({ customerId: id, limit }, context) {
-      const match = await findById(context.store, id);
+      const match = await findById(context, id);
       return reportOn(context, match?.customerId ?? id, limit);
     },
   }),

@@ -48,6 +48,6 @@ export const searchRoutes = [
     openTo: "read",
     input: () => z.object({ id: text(MAX_QUERY_LENGTH) }),
     output: () => z.object({ match: z.nullable(match()) }),
-    handle: async ({ id }, { store }) => ({ match: await findById(store, id) }),
+    handle: async ({ id }, context) => ({ match: await findById(context, id) }),
   }),
 ];

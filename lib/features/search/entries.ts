@@ -3,7 +3,7 @@ import { type Entry, entryKey, eventOfEntry, isTask } from "../../engine/ledger.
 import type { Context } from "../../engine/ports.ts";
 import { getOne } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
-import { ownerOfObject } from "../search/owners.ts";
+import { ownerOfObject } from "./owners.ts";
 
 export const readEntry = async (store: ReadStore, id: string): Promise<Entry | undefined> =>
   (await getOne<Entry>(store, entryKey(id)))?.data;
