@@ -8,6 +8,7 @@ import { scale } from "./local/scale.ts";
 import { throughput } from "./local/throughput.ts";
 import { operations } from "./operations/timings.ts";
 import { order } from "./order.ts";
+import { sizes } from "./sizes.ts";
 import { targetsTable } from "./targets.ts";
 
 const PAGE = new URL("../docs/performance.md", import.meta.url);
@@ -20,6 +21,7 @@ const SECTIONS: Record<string, Section> = {
   scale,
   order,
   operations,
+  sizes,
 };
 
 const blockOf = (name: string): RegExp => new RegExp(`(?<=<!-- bench ${name} -->\n)[^]*?(?=<!-- end -->)`);
