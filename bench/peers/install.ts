@@ -7,7 +7,7 @@ import { installed } from "../../test/cloud/harness/tools.ts";
 const PEERS = {
   "sync-engine": { "@supabase/stripe-sync-engine": "0.48.5", stripe: "23.4.0" },
   "usual-spend": {
-    "@aws-lambda-powertools/idempotency": "2.36.0",
+    "@aws-lambda-powertools/idempotency": "2.35.0",
     "@aws-sdk/client-dynamodb": "3.1189.0",
     "@aws-sdk/lib-dynamodb": "3.1186.0",
   },
