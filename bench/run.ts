@@ -10,11 +10,13 @@ import { operations } from "./operations/timings.ts";
 import { order } from "./order.ts";
 import { sizes } from "./sizes.ts";
 import { targetsTable } from "./targets.ts";
+import { spendBills } from "./usage/bills.ts";
 
 const PAGE = new URL("../docs/performance.md", import.meta.url);
 
 const SECTIONS: Record<string, Section> = {
   bill,
+  spends: spendBills,
   "round-trips": roundTrips,
   "cold-start": coldStart,
   throughput,

@@ -11,6 +11,7 @@ import { clientOptions } from "../../test/cloud/harness/engines.ts";
 import type { Cloud } from "../../test/cloud/harness/index.ts";
 import type { Defer } from "../cleanup.ts";
 import { type Receiver, SERVER_KEY } from "../client.ts";
+import { fillJournals } from "../usage/steady.ts";
 import { APP_ROLE } from "./deployment.ts";
 import type { Usage } from "./quantities.ts";
 
@@ -26,7 +27,7 @@ export interface CallCosts {
 export type Measure = (count: number, work: () => Promise<unknown>) => Promise<Usage>;
 
 const METER = "api-calls";
-export const SPENDS_IN_A_BURST = 100;
+const SPENDS_IN_A_BURST = 100;
 /** Longer than the time for which `usage.updated` is held back. */
 const QUIET_MS = 15 * SECOND_MS;
 
@@ -53,21 +54,22 @@ export async function measureCalls(
   const spend = (customerId: string): Promise<unknown> =>
     billing.usage.consume(METER, 1, { customerId, idempotencyKey: crypto.randomUUID() });
 
-  const forEach = (ids: string[], call: (customerId: string) => Promise<unknown>, quietMs = 0): Promise<Usage> =>
+  const quiet = (): Promise<void> => sleep(QUIET_MS).then(cloud.idle);
+  const forEach = (ids: string[], call: (customerId: string) => Promise<unknown>, after = cloud.idle): Promise<Usage> =>
     measure(ids.length, async () => {
       for (const id of ids) await call(id);
-      await sleep(quietMs);
-      await cloud.idle();
+      await after();
     });
 
-  // A meter's first spend of a period sets it up, which few spends do.
-  await forEach(customerIds, spend, QUIET_MS);
+  await fillJournals(spend, customerIds);
+  await quiet();
+  await cloud.sweep();
   const received = receiver.received;
-  const loneSpend = await forEach(customerIds, spend, QUIET_MS);
+  const loneSpend = await forEach(customerIds, (id) => spend(id).then(cloud.idle), quiet);
   assert.equal(receiver.received - received, customerIds.length, "Each lone spend sends one usage.updated");
   return {
     loneSpend,
-    busySpend: await forEach(Array(SPENDS_IN_A_BURST).fill(customerIds[0]), spend, QUIET_MS),
+    busySpend: await forEach(Array(SPENDS_IN_A_BURST).fill(customerIds[0]), spend, quiet),
     check: await forEach(customerIds, (customerId) => billing.has("sso", { customerId })),
     meterCheck: await forEach(customerIds, (customerId) => billing.has(METER, { customerId })),
   };

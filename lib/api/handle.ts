@@ -2,11 +2,9 @@
 import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { runAudited } from "./auditing.ts";
 import { type Api, respond } from "./http/respond.ts";
-import { type ApiRequest, type ApiResponse, isAudited, KEY_HEADER } from "./http/route.ts";
+import { type ApiRequest, type ApiResponse, isAudited } from "./http/route.ts";
 import { routerOf } from "./http/router.ts";
 import { routes } from "./route-table.ts";
-
-export { KEY_HEADER };
 
 const api: Api = {
   findRoute: routerOf(routes),

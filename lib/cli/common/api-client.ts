@@ -1,11 +1,11 @@
 // Calls a deployment's API for a command.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Call, type CallName, encodeCall } from "../../api/calls.ts";
-import { type ApiRequest, type ApiResponse, hasBody } from "../../api/http/route.ts";
+import { type Call, encodeCall } from "../../api/calls.ts";
+import { type ApiRequest, type ApiResponse, hasBody, KEY_HEADER } from "../../api/http/route.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
 
-/** `api("DELETE /v1/keys/:id", { id })`. The form with a separate method is untyped, and is on its way out. */
-export type Api = Call & (<Output>(method: "GET" | "POST" | "DELETE", path: string, input?: object) => Promise<Output>);
+/** `api("DELETE /v1/keys/:id", { id })` */
+export type Api = Call;
 
 /** The API answered, and not with success. */
 export class ApiError extends Error {
@@ -42,7 +42,7 @@ async function send(url: string, key: string, { method, path, query, body }: Api
   try {
     const response = await fetch(url + path + (query && `?${query}`), {
       method,
-      headers: { "x-guapocado-key": key, "content-type": "application/json" },
+      headers: { [KEY_HEADER]: key, "content-type": "application/json" },
       body: hasBody(method) ? Buffer.from(body) : null,
       // A redirect would take the key elsewhere.
       redirect: "manual",
@@ -72,13 +72,10 @@ export function createClient(url: string, key: string): ApiClient {
     return send(url, key, request);
   }
 
-  async function api<Output>(name: string, input: object | string, rest: object = {}): Promise<Output> {
-    const { body = "", ...call } =
-      typeof input === "string"
-        ? encodeCall(`${name} ${input}` as CallName, rest)
-        : encodeCall(name as CallName, input);
+  const api: Api = async (name, input) => {
+    const { body = "", ...call } = encodeCall(name, input);
     return outputOf(url, await forward({ ...call, headers: {}, body: Buffer.from(body) }));
-  }
+  };
 
-  return { api: api as Api, forward };
+  return { api, forward };
 }

@@ -1,5 +1,6 @@
 // One call to the API: its timeout, its retries and its errors.
 import { type CallName, type EncodedCall, encodeCall, type InputOf, type OutputOf } from "../../api/calls.ts";
+import { KEY_HEADER } from "../../api/http/route.ts";
 import {
   GuapocadoAuthError,
   GuapocadoBalanceError,
@@ -79,7 +80,7 @@ export function connect(options: ConnectionOptions): Api {
     try {
       const response = await (options.fetch ?? fetch)(base + path + (query && `?${query}`), {
         method,
-        headers: { "x-guapocado-key": apiKey, ...(body && { "content-type": "application/json" }) },
+        headers: { [KEY_HEADER]: apiKey, ...(body && { "content-type": "application/json" }) },
         body,
         signal,
         // Following a redirect would hand the key to another host.
