@@ -35,9 +35,18 @@ const definitions = (monitored: Monitored): Record<string, Definition> => ({
     meaning: "Webhooks are being refused, most often for a wrong or missing signing secret",
   },
   ServerErrors: {
-    metric: monitored.api.metricServerError({ period: PERIOD }),
+    metric: new MathExpression({
+      // An app that invokes the API function goes past the gateway, so only the function's own count shows its errors.
+      expression: "MAX([FILL(gateway, 0), FILL(functions, 0)])",
+      usingMetrics: {
+        gateway: monitored.api.metricServerError({ period: PERIOD }),
+        functions: ownMetric(monitored, "Errors"),
+      },
+      label: "Server errors",
+      period: PERIOD,
+    }),
     threshold: 5,
-    meaning: "Stripe or an app is getting 5xx answers",
+    meaning: "Stripe or an app is getting 5xx answers, or the functions are logging errors",
   },
   ProjectionLagging: {
     metric: ownMetric(monitored, "ProjectionLag", "Maximum"),

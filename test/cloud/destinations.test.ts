@@ -24,7 +24,7 @@ const {
       events: PURCHASES,
       function: new LambdaFunction(stack, "Grants", {
         runtime: Runtime.NODEJS_24_X,
-        code: Code.fromAsset("test/aws/handler"),
+        code: Code.fromAsset("test/cloud/handler"),
         handler: "index.handler",
         timeout: Duration.seconds(10),
       }),

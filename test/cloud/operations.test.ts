@@ -11,7 +11,7 @@ import { rpc } from "./harness/wire.ts";
 
 const s = new StripeAccount();
 const standIn = await new StripeStandIn(s, Date.now).start();
-afterAll(standIn.close);
+afterAll(() => standIn.close());
 const { cloud, api, send, has, receiver } = await deploy({ stripe: s, secrets: {}, stripeApiUrl: standIn.url });
 
 async function succeeds(method: string, path: string, input?: object) {

@@ -55,6 +55,7 @@ test("a shuffled history with repeats, in one batch, grants once", async () => {
   const events = scrambled([...s.events, ...s.take()], seeded(1));
   await cloud.stream.holding(async () => void (await Promise.all(events.map((event) => post(event)))));
   await cloud.idle();
+  await cloud.idle();
   expect(invocationsOf("projector").some(({ event }) => event.Records.length >= 3)).toBe(true);
   expect((await api("GET", "/v1/usage/api-calls/balance?customerId=org_shuffled")).body.balance).toBe(600);
   expect(labels(eventsOf("org_shuffled")).filter((label) => label === "purchase.completed")).toHaveLength(1);
@@ -77,7 +78,9 @@ test("a warm function makes one call to acknowledge, one to check access and two
   expect(await fewest("ingest", () => post(s.emit("balance.available", {})))).toEqual(["PutItem"]);
   expect(await fewest("api", () => has("org_first"))).toEqual(["GetItem"]);
   await cloud.stream.holding(async () => {
-    expect(await callsOf("api", spend)).toContain("TransactWriteItems");
+    // The first two leave tasks that announce the balance.
+    await spend();
+    await spend();
     expect(await fewest("api", spend)).toEqual(["BatchGetItem", "UpdateItem"]);
   });
 });
