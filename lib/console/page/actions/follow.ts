@@ -98,12 +98,14 @@ export const sendState =
     say(WAITING);
     const deliveries = await waitFor(async () => {
       const { event } = await call("GET /v1/events/:id", { id: taskId });
-      const all = event.domainEvents.flatMap((each) => each.deliveries);
-      return all.every((each) => hasResult(each, 0)) ? all : undefined;
+      const steps = [event, ...event.followUps];
+      const all = steps.flatMap(({ domainEvents }) => domainEvents).flatMap((each) => each.deliveries);
+      const isSent = steps.every(({ status }) => status !== "received");
+      return isSent && all.every((each) => hasResult(each, 0)) ? all : undefined;
     });
     const untaken = deliveries.find(({ status }) => status !== "delivered");
     if (untaken) return { ...outcomeOf(untaken), text: `Not taken by ${untaken.url}. ${outcomeOf(untaken).text}` };
     if (!deliveries.length) return { tone: "warn", text: "No receiver takes these events.", more };
     const count = deliveriesText({ count: deliveries.length, capped: false });
-    return { tone: "good", text: `Taken: ${count}. The rest of a long history follows on the timeline.`, more };
+    return { tone: "good", text: `Taken: ${count}.`, more };
   };
