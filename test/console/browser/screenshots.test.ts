@@ -1,7 +1,7 @@
-// Plays a day with an outage, and keeps a picture of each view in .cache/screenshots. docs/console.png is one of them.
+// Plays a day with an outage, and keeps a picture of each view in .cache/screenshots. The manual has two of them.
 import { expect, test } from "vitest";
 import { credits, MINUTE, owned, setUp } from "../../support/billhook.ts";
-import { button, findCustomer, loaded, openConsole, openTab } from "./support.ts";
+import { findCustomer, loaded, openConsole, openTab } from "./support.ts";
 
 const SIGN_UPS_BY_HOUR = [4, 5, 4, 3, 2, 2, 1, 1, 1, 1, 1, 2, 2, 3, 4, 6, 7, 9, 8, 7, 8, 6, 7, 5];
 
@@ -88,9 +88,10 @@ test("every view keeps its statuses and buttons in view, in a wide, a dark and a
     .click();
   await page.getByText("upstream connect error").first().waitFor();
   await photograph("customer");
-  await page.setViewportSize({ width: 1360, height: 1100 });
-  await page.evaluate(() => window.scrollTo(0, 0));
+  await page
+    .getByText(/[5-9] attempts/)
+    .first()
+    .click();
+  await page.setViewportSize({ width: 1360, height: 1660 });
   await page.screenshot({ path: ".cache/screenshots/console-customer.png" });
-  await button(page, "Grant").click();
-  await page.screenshot({ path: ".cache/screenshots/grant.png" });
 });

@@ -24,7 +24,7 @@ const COLUMNS: Columns<DeliveryView> = {
     return (
       last && (
         <>
-          {resultText(last)} <AttemptCount {...delivery} />
+          {resultText(last)} · <AttemptCount {...delivery} />
         </>
       )
     );
