@@ -5,7 +5,7 @@ import type { DomainEvent, Metadata, SubscriptionSnapshot } from "../wire/wire.t
 
 /** Metadata can hold anything, so only the keys that say whose an object is, and what it bought, are kept. */
 function keptMetadata<Value>({ metadataKeys }: Identity, metadata: Record<string, Value>): Record<string, Value> {
-  const kept = [...metadataKeys, "productKey", "quantity", "kind", "managed_by"];
+  const kept = [...metadataKeys, "productKey", "quantity", "kind", "managed_by", "refundOf"];
   return Object.fromEntries(Object.entries(metadata).filter(([key]) => kept.includes(key)));
 }
 

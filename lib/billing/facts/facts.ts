@@ -103,6 +103,8 @@ export interface RefundState {
   created: number;
   amount: number;
   failed: boolean;
+  /** What it is for, if its metadata says. billhook's own refunds do. */
+  refundOf?: "purchase" | "subscription";
 }
 
 export interface DisputeState {

@@ -65,7 +65,8 @@ export function invoiceSnapshot(
     status,
     amountDue,
     amountPaid,
-    amountRefunded: returned.refunded,
+    // An invoice that was paid from the customer's balance can still have a credit note.
+    amountRefunded: Math.min(returned.refunded, amountBilled(state) || returned.refunded),
     amountDisputed: returned.disputed,
     attemptCount,
     currency,

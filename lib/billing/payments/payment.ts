@@ -70,11 +70,13 @@ function unexplainedTotal({ refunds, total }: PaymentFacts): number {
   return rest - largestSumWithin(rest, perhapsCounted);
 }
 
-export function amountRefunded(payment: PaymentFacts): number {
-  const standing = Object.values(payment.refunds)
+const standingRefunds = ({ refunds }: PaymentFacts): RefundState[] =>
+  Object.values(refunds)
     .map(({ history }) => latest(history))
     .filter(({ failed }) => !failed);
-  return sum(standing.map(({ amount }) => amount)) + unexplainedTotal(payment);
+
+export function amountRefunded(payment: PaymentFacts): number {
+  return sum(standingRefunds(payment).map(({ amount }) => amount)) + unexplainedTotal(payment);
 }
 
 const takesMoney = ({ status }: DisputeState): boolean =>
@@ -89,19 +91,29 @@ export function amountChargedBack({ disputes }: PaymentFacts): number {
 export interface Returned {
   refunded: number;
   disputed: number;
+  /** How much of `refunded` is known to be for a purchase, and for a subscription. */
+  earmarked?: Record<"purchase" | "subscription", number>;
 }
 
 export const NOTHING_RETURNED: Returned = { refunded: 0, disputed: 0 };
 
-export const returnedOf = (payment: PaymentFacts): Returned => ({
-  refunded: amountRefunded(payment),
-  disputed: amountChargedBack(payment),
-});
+export const totalReturned = (all: readonly Returned[]): Returned => {
+  const purchase = sum(all.map(({ earmarked }) => earmarked?.purchase ?? 0));
+  const subscription = sum(all.map(({ earmarked }) => earmarked?.subscription ?? 0));
+  return {
+    refunded: sum(all.map(({ refunded }) => refunded)),
+    disputed: sum(all.map(({ disputed }) => disputed)),
+    ...(purchase + subscription > 0 && { earmarked: { purchase, subscription } }),
+  };
+};
 
-export const totalReturned = (all: readonly Returned[]): Returned => ({
-  refunded: sum(all.map(({ refunded }) => refunded)),
-  disputed: sum(all.map(({ disputed }) => disputed)),
-});
+export function returnedOf(payment: PaymentFacts): Returned {
+  const earmarks = standingRefunds(payment).map(({ amount, refundOf }) => ({
+    ...NOTHING_RETURNED,
+    ...(refundOf && { earmarked: { purchase: 0, subscription: 0, [refundOf]: amount } }),
+  }));
+  return totalReturned([{ refunded: amountRefunded(payment), disputed: amountChargedBack(payment) }, ...earmarks]);
+}
 
 /**
  * What falls on one part of a payment. Stripe does not say what money went back for, so it is shared in proportion,
@@ -115,6 +127,16 @@ export function shareOfReturned({ refunded, disputed }: Returned, part: number, 
     return Math.round((amount * part) / whole);
   };
   return { refunded: share(refunded), disputed: share(disputed) };
+}
+
+/** What falls on a purchase. Only what is not earmarked is shared, and the rest of the payment can bear only so much. */
+export function returnedOfPurchase(returned: Returned, part: number, whole: number): Returned {
+  const { purchase = 0, subscription = 0 } = returned.earmarked ?? {};
+  const unmarked = { refunded: returned.refunded - purchase - subscription, disputed: 0 };
+  const shared = shareOfReturned(unmarked, Math.max(0, part - purchase), whole - purchase - subscription).refunded;
+  const beyondTheRest = returned.refunded - (whole - part);
+  const refunded = Math.min(part, Math.max(purchase + shared, beyondTheRest));
+  return { refunded, disputed: shareOfReturned(returned, part, whole).disputed };
 }
 
 export function disputeSnapshot(

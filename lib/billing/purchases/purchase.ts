@@ -7,7 +7,7 @@ import { hasChanged } from "../common/snapshots.ts";
 import { DAY_MS, isoFromSeconds, SECOND_MS } from "../common/time.ts";
 import { type SaleState, wasRead } from "../facts/facts.ts";
 import { latest } from "../facts/history.ts";
-import { type Returned, shareOfReturned } from "../payments/payment.ts";
+import { type Returned, returnedOfPurchase } from "../payments/payment.ts";
 import type { Change, Grant, PurchaseSnapshot, PurchaseStatus } from "../wire/wire.ts";
 import { isMatched, matchedLines, type Order, statedQuantity } from "./order.ts";
 import { earliestPaidAt, paymentStatus, type SaleFacts } from "./sale.ts";
@@ -130,7 +130,7 @@ function snapshotOf(facts: PurchaseFacts, order: Order): PurchaseSnapshot {
   const leader = leadingSale(sales);
   const state = stateOf(leader);
   const amount = amountOf(state, order);
-  const { refunded, disputed } = shareOfReturned(facts.returned, amount, state.amount);
+  const { refunded, disputed } = returnedOfPurchase(facts.returned, amount, state.amount);
   const [line] = order.lines;
   // A session and its invoice or PaymentIntent come to the same id, whichever of the two is first.
   const origin = state.invoiceId ?? state.paymentId ?? leader.id;

@@ -168,7 +168,14 @@ export const invoicePayment = z.object({
 
 export const charge = z.object({ id, payment_intent: reference, amount_refunded: z.int().nonnegative() });
 
-export const refund = z.object({ id, ...payment, created: time, amount: z.int().nonnegative(), status: text });
+export const refund = z.object({
+  id,
+  ...payment,
+  created: time,
+  amount: z.int().nonnegative(),
+  status: text,
+  metadata,
+});
 
 export const dispute = z.object({
   id,

@@ -109,8 +109,10 @@ export function payer(object: z.infer<typeof shapes.customer>, eventType: string
   };
 }
 
-export function refund({ created, amount, status }: z.infer<typeof shapes.refund>): RefundState {
-  return { created, amount, failed: status === "failed" || status === "canceled" };
+export function refund({ created, amount, status, metadata }: z.infer<typeof shapes.refund>): RefundState {
+  const refundOf = own(metadata, "refundOf");
+  const isEarmarked = refundOf === "purchase" || refundOf === "subscription";
+  return { created, amount, failed: status === "failed" || status === "canceled", ...(isEarmarked && { refundOf }) };
 }
 
 export function creditNote(object: z.infer<typeof shapes.creditNote>): CreditNoteState {

@@ -190,3 +190,19 @@ history(
   },
   { products: config.products.map((one) => (one.key === "lifetime" ? { ...one, expiresAfterDays: 7 } : one)) },
 );
+
+history("a refund that says what it is for falls on that alone", async ({ s, ...t }) => {
+  const invoice = t.paid(t.signUp().sub, lines(PLAN, PACK));
+  for (const [amount, refundOf] of [
+    [1500, "purchase"],
+    [1000, "subscription"],
+  ]) {
+    s.emit("refund.created", { ...s.refund(invoice, amount, ["charge"]), metadata: { refundOf } });
+  }
+  await t.send();
+  expect(await t.access()).toEqual(withPacks(0.7, PRO));
+  s.wait();
+  s.refund(invoice, 5400);
+  await t.send();
+  expect(await t.access()).toEqual(PRO);
+});
