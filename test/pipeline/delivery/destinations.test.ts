@@ -56,7 +56,7 @@ it("a handler with no destination is a mistake", async () => {
 const many = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`d${n}`, purchases]));
 
 it.each([
-  [{ a: { kind: "bus", handler: "a.ts" } }, "destinations.a.handler: a bus has no handler"],
+  [{ a: { kind: "bus", handler: "a.ts" } }, "destinations.a.handler: only a function has a handler"],
   [{ a: { kind: "queue" } }, "destinations.a.kind"],
   [{ a: { kind: "bus", events: ["purchase.complete"] } }, "destinations.a.events"],
   [{ "a b": purchases }, "a key is a letter and"],
