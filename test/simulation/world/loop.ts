@@ -42,8 +42,8 @@ export class Loop {
     for (;;) {
       await promisesAtRest();
       if (!this.#foregroundSteps) return true;
-      if (this.#steps.at(-1).time > deadline) return false;
-      const step = this.#steps.pop();
+      if ((this.#steps.at(-1) as Step).time > deadline) return false;
+      const step = this.#steps.pop() as Step;
       if (!step.isBackground) this.#foregroundSteps--;
       this.now = step.time;
       step.run();
