@@ -35,12 +35,17 @@ export async function checkUsage(witness: Witness, state: State, spent: Map<stri
     const { least = 0, most = 0, refunded = 0 } = spent.get(id) ?? {};
     const { periods } = await witness.cloud.observe(`/v1/usage/api-calls/periods?all=true&limit=100&customerId=${id}`);
     const inAllPeriods = sum([meter, ...periods].map(({ consumed }) => consumed));
-    const ceiling = periods.length ? most + refunded : most;
+    // A subscription that changes owners takes along what was spent of it.
+    const hasInherited = witness.events.some(
+      ({ data }) => data.subscription?.customerId === id && data.previous && data.previous.customerId !== id,
+    );
+    const ownCeiling = periods.length ? most + refunded : most;
+    const ceiling = hasInherited ? sum([...spent.values()].map((each) => each.most + each.refunded)) : ownCeiling;
     if (inAllPeriods < least || meter.consumed > ceiling || meter.overage > 0) {
       witness.violate(ONCE, `${id} spent ${least} to ${most}, but has ${JSON.stringify({ meter, periods })}`);
     }
-    // A change of period is told by entitlements.updated.
-    if (periods.length) continue;
+    // A change of period or of owner is told by entitlements.updated.
+    if (periods.length || hasInherited) continue;
     const told = witness.events.findLast(({ type, data }) => type === "usage.updated" && data.customerId === id);
     witness.expect(REACHES, `usage of ${id}`, told?.data.balance.consumed ?? 0, meter.consumed);
   }
