@@ -21,6 +21,9 @@ const METER = "api-calls";
 const BURST = 200;
 const BURST_AT_ONCE = 4;
 const FULL_BATCH = 500;
+const CUSTOMERS_IN_A_BATCH = 10;
+/** Enough for the sweeper to verify them by the page, as it does under load. */
+const CUSTOMERS = 5 * SPENDS_PER_TRIM;
 
 async function subscribe(cloud: Cloud, customerIds: readonly string[]): Promise<void> {
   const stripe = new StripeAccount();
@@ -47,7 +50,7 @@ export const spendBills: Section = () =>
     const metering = new Metering(recorder);
     const cloud = await deploy(defer, recorder);
     const { usage } = createGuapocadoClient({ apiUrl: cloud.url, apiKey: SERVER_KEY });
-    const customerIds = Array.from({ length: SPENDS_PER_TRIM }, () => `org_${randomUUID()}`);
+    const customerIds = Array.from({ length: CUSTOMERS }, () => `org_${randomUUID()}`);
     const spend = (customerId: string): Promise<unknown> =>
       usage.consume(METER, 1, { customerId, idempotencyKey: randomUUID() });
 
@@ -73,7 +76,7 @@ export const spendBills: Section = () =>
       for (const together of chunks(burst, BURST_AT_ONCE)) await Promise.all(together.map(spend));
     });
     const records = Array.from({ length: FULL_BATCH }, (_, n) => ({
-      customerId: customerIds[n % customerIds.length] as string,
+      customerId: customerIds[n % CUSTOMERS_IN_A_BATCH] as string,
       key: METER,
       amount: 1,
     }));
@@ -106,7 +109,7 @@ export const spendBills: Section = () =>
       }),
       "",
       `Every call has an idempotency key and goes through the gateway. A burst is ${BURST} spends, ${BURST_AT_ONCE} at a time. A batch is`,
-      `${figure(FULL_BATCH)} records for ${customerIds.length} customers. Only the second column has a receiver, which takes every event. The last is one`,
+      `${figure(FULL_BATCH)} records for ${CUSTOMERS_IN_A_BATCH} customers. Only the second column has a receiver, which takes every event. The last is one`,
       "conditional update inside Powertools' `makeIdempotent`, in a function of the same size. It checks no API key, plan or period.",
     ];
   });

@@ -51,6 +51,8 @@ export type Renewal = { isRefilled: boolean; allowance: RunningAllowance };
 /** An allowance under its giver's new terms. */
 export function underTerms(reset: Reset, last: RunningAllowance, terms: AllowanceTerms, now: number): Renewal {
   const kept = { ...last, terms };
+  // A gauge's period never ends, so its thresholds are announced once for each size.
+  if (reset === null && terms.included !== last.terms.included) delete kept.alerted;
   const realigned = { ...kept, end: endAfter(reset, terms, now) };
   const restartAt = restartTime(last.terms, terms, now);
   if (restartAt === null)

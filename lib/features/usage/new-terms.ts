@@ -24,6 +24,9 @@ interface Revision {
   isForced: boolean;
 }
 
+/** A catalogue can have more meters than a commit has writes, so from here on one that was never used is left alone. */
+const CROWDED_COMMIT = 60;
+
 const revisedMeters = new WeakMap<Commit, (MeterAddress & { meter: Meter })[]>();
 
 /** Has the commit write this meter, and hold only if nothing was spent since `readMeterIn` read it. */
@@ -69,7 +72,9 @@ async function takeLeaving(
   return moves.map((move, n) => {
     const [meter, allowances] = takeAllowances(from.meter, move);
     from.meter = meter;
-    from.isForced ||= move.creditKeys.includes(key) || hasAllowanceOf(from.reading.meter, move);
+    const isTouched = move.creditKeys.includes(key) || hasAllowanceOf(from.reading.meter, move);
+    const hasRoom = from.reading.stored !== undefined || commit.writes().length < CROWDED_COMMIT;
+    from.isForced ||= isTouched && hasRoom;
     return { allowances, packs: packs[n] ?? [] };
   });
 }
@@ -88,11 +93,10 @@ async function finishRevision(commit: Commit, key: string, revision: Revision): 
   }
 }
 
-async function reviseMeters(commit: Commit, key: string, moves: readonly Move[]): Promise<void> {
-  const changed = commit.edits(customers).filter((edit) => hasNewTerms(commit, edit, key));
+async function reviseMeters(commit: Commit, key: string, changed: string[], moves: readonly Move[]): Promise<void> {
   const revised = revisedMeters.get(commit)?.filter((each) => each.key === key) ?? [];
   const ids = new Set([
-    ...changed.map(({ id }) => id),
+    ...changed,
     ...revised.map(({ customerId }) => customerId),
     ...moves.flatMap(({ from, to }) => [from, to]),
   ]);
@@ -112,5 +116,10 @@ async function reviseMeters(commit: Commit, key: string, moves: readonly Move[])
 
 export async function applyNewTerms(commit: Commit): Promise<void> {
   const moves = movesIn(commit);
-  for (const key of meterKeysOf(commit.catalogue)) await reviseMeters(commit, key, moves);
+  const edits = commit.edits(customers);
+  const keys = meterKeysOf(commit.catalogue);
+  const changedFor = keys.map((key) => edits.filter((edit) => hasNewTerms(commit, edit, key)).map(({ id }) => id));
+  // The commit remembers what it has read, so this spares a round trip for each meter.
+  await Promise.all(keys.flatMap((key, n) => changedFor[n]?.map((id) => readMeterIn(commit, id, key))));
+  for (const [n, key] of keys.entries()) await reviseMeters(commit, key, changedFor[n] ?? [], moves);
 }

@@ -7,7 +7,7 @@ import { refOf, startingWith } from "../../engine/store/keys.ts";
 import { itemPage } from "../../engine/store/reading.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
 import { customers } from "../../pipeline/records/records.ts";
-import { hasJournal, meterKey, readMeterIn } from "./meters.ts";
+import { meterKey, readMeterIn } from "./meters.ts";
 import { periodList, putPeriod } from "./periods.ts";
 import { needsClosing, rewriteMeter } from "./rewrite.ts";
 
@@ -34,9 +34,12 @@ export async function indexPeriods(commit: Commit, task: TaskOf<"indexPeriods">)
 export async function rebuildMeters(commit: Commit, customerId: string): Promise<void> {
   const keys = meterKeysOf(commit.catalogue);
   const items = await commit.store.get(keys.map((key) => meterKey(customerId, key)));
-  for (const [n, key] of keys.entries()) {
-    if (!items[n]) continue;
-    commit.spawn({ kind: "indexPeriods", customerId, key });
-    if (!hasJournal(items[n])) commit.spawn({ kind: "closePeriods", customerId, key });
+  for (const key of keys.filter((_, n) => items[n])) {
+    const [reading, periods] = await Promise.all([
+      readMeterIn(commit, customerId, key),
+      commit.store.query({ pk: refOf(customers.kind, customerId), ...startingWith(periodList(key, true)), limit: 1 }),
+    ]);
+    if (periods.length) commit.spawn({ kind: "indexPeriods", customerId, key });
+    if (needsClosing(reading)) commit.spawn({ kind: "closePeriods", customerId, key });
   }
 }

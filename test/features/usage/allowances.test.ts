@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { DAY, MINUTE, SECOND } from "../../support/billhook.ts";
-import { setUpCredits, yearly } from "./support.ts";
+import { config, setUpCredits, yearly } from "./support.ts";
 
 const secondsOf = (day: string) => Date.parse(`2030-${day}`) / SECOND;
 const resetsOn = (day: string) => ({ resets: `2030-${day}T00:00:00.000Z` });
@@ -122,7 +122,7 @@ describe("what was spent stays spent", () => {
   });
 
   test("on a gauge, across plans and months", async () => {
-    const { s, sent, subscribe, meter, balance, on } = await setUpCredits();
+    const { s, sent, subscribe, meter, balance, on, told } = await setUpCredits();
     await meter("consume", { amount: 8 }, "storage");
     const subscription = await subscribe("pro");
     await meter("consume", { amount: 50 }, "storage");
@@ -130,6 +130,7 @@ describe("what was spent stays spent", () => {
     expect(await balance("storage")).toMatchObject({ balance: 42, resets: null });
     await sent(s.cancel(subscription));
     expect((await meter("refund", { amount: 55 }, "storage")).body).toMatchObject({ balance: 7, consumed: 3 });
+    expect((await told("usage.threshold_reached")).map(({ balance }) => balance.included)).toEqual([10, 100]);
   });
 });
 
@@ -191,4 +192,15 @@ test("a pack expires on time even if its timer is late, and the app is told", as
   expect(await left()).toBe(100);
   await billhook.advance(10 * MINUTE);
   expect(await told("entitlements.updated")).toHaveLength(before + 1);
+});
+
+test("a subscription with more meters than a commit has writes can still move", async () => {
+  const each = (value: object) => Object.fromEntries(Array.from({ length: 120 }, (_, n) => [`meter-${n}`, value]));
+  const products = [{ ...config.products[2], entitlements: each({ included: 10 }) }];
+  const entitlements = each({ type: "meter", reset: "monthly" });
+  const { post, meter, subscribe } = await setUpCredits({ config: { entitlements, products } });
+  const { id } = await subscribe("pro");
+  await meter("consume", { amount: 4 }, "meter-119");
+  expect((await post("ownership", { stripeId: id, customerId: "other" })).status).toBe(200);
+  expect((await meter("consume", { customerId: "other", amount: 1 }, "meter-119")).body.balance).toBe(5);
 });

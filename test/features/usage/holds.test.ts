@@ -20,6 +20,20 @@ describe("spends at once", () => {
     expect(answers.map(({ body }) => body.balance).sort()).toEqual([49, 59, 69, 79, 89]);
   });
 
+  test("a twin that is slow to write counts once, though the first has left the journal meanwhile", async () => {
+    const { billhook, consume, left } = await setUpCredits();
+    for (const _ of [1, 2]) await consume(1);
+    const { store } = billhook.system.context;
+    const add = store.add.bind(store);
+    store.add = async (write) => {
+      store.add = add;
+      await consume(10, "job");
+      for (let n = 0; n < 25; n++) await consume(1);
+      return add(write);
+    };
+    expect([(await consume(10, "job")).status, await left()]).toEqual([200, 63]);
+  });
+
   test("a key still counts once, long after it has left the journal", async () => {
     const { consume, left } = await setUpCredits();
     for (const _ of [1, 2]) for (let n = 0; n < 40; n++) await consume(2, `job ${n}`);

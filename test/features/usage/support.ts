@@ -14,7 +14,7 @@ export const config = defineBilling({
     sso: { type: "feature" },
     seats: { type: "limit" },
     "api-calls": { type: "meter", reset: "monthly", alerts: [50, 100] },
-    storage: { type: "meter" },
+    storage: { type: "meter", alerts: [50] },
   },
   defaultProduct: "free",
   products: [
