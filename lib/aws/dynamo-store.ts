@@ -21,6 +21,7 @@ import { ConflictError, LimitError } from "../engine/store/errors.ts";
 import { checkLimits } from "../engine/store/limits.ts";
 import {
   type Add,
+  type GetOptions,
   type IndexEntry,
   type Item,
   type Key,
@@ -76,25 +77,25 @@ export class DynamoStore implements Store {
   }
 
   /** Gives the keys that DynamoDB did not get to. */
-  async #fetch(keys: Attributes[], found: Map<string, Item>): Promise<Attributes[]> {
+  async #fetch(keys: Attributes[], found: Map<string, Item>, ConsistentRead: boolean): Promise<Attributes[]> {
     if (keys.length === 1) {
-      const command = new GetItemCommand({ TableName: this.#table, Key: keys[0], ConsistentRead: true });
+      const command = new GetItemCommand({ TableName: this.#table, Key: keys[0], ConsistentRead });
       const { Item } = await this.#repeatably("GetItem", () => this.#client.send(command));
       if (Item) found.set(nameOf(Item), itemOf(Item));
       return [];
     }
-    const command = new BatchGetItemCommand({ RequestItems: { [this.#table]: { Keys: keys, ConsistentRead: true } } });
+    const command = new BatchGetItemCommand({ RequestItems: { [this.#table]: { Keys: keys, ConsistentRead } } });
     const { Responses, UnprocessedKeys } = await this.#repeatably("BatchGetItem", () => this.#client.send(command));
     for (const stored of Responses?.[this.#table] ?? []) found.set(nameOf(stored), itemOf(stored));
     return UnprocessedKeys?.[this.#table]?.Keys ?? [];
   }
 
-  async get(keys: readonly Key[]): Promise<(Item | undefined)[]> {
+  async get(keys: readonly Key[], { consistent = true }: GetOptions = {}): Promise<(Item | undefined)[]> {
     const wanted = keys.map(keyAttributes);
     const distinct = new Map(wanted.filter((key) => canExist(keyOf(key))).map((key) => [nameOf(key), key]));
     const found = new Map<string, Item>();
     await concurrently(chunks([...distinct.values()], KEYS_PER_BATCH), BATCHES_AT_ONCE, (batch) =>
-      untilDone(this.#clock, "DynamoDB BatchGetItem", batch, (left) => this.#fetch(left, found)),
+      untilDone(this.#clock, "DynamoDB BatchGetItem", batch, (left) => this.#fetch(left, found, consistent)),
     );
     return wanted.map((key) => found.get(nameOf(key)));
   }

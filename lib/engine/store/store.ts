@@ -93,10 +93,15 @@ export interface IndexEntry {
   index: Key;
 }
 
+export interface GetOptions {
+  /** Without it a read costs half, and may miss a write of the last second or so. The default is true. */
+  consistent?: boolean;
+}
+
 /** Every method may throw `UnavailableError`. */
 export interface ReadStore {
   /** Strongly consistent, for any number of keys, which may repeat. Results are in the order of the keys. */
-  get(keys: readonly Key[]): Promise<(Item | undefined)[]>;
+  get(keys: readonly Key[], options?: GetOptions): Promise<(Item | undefined)[]>;
   /** Strongly consistent. */
   query(range: Range): Promise<Item[]>;
   /** Eventually consistent, and keys only. */
