@@ -33,13 +33,16 @@ describe("renewals", () => {
   });
 
   it("follow a customer's test clock, and not Stripe's", async () => {
-    const { stripe, goTo, subscribe, newCustomer, charged } = setUpStandIn();
+    const { api, stripe, goTo, subscribe, newCustomer, charged } = setUpStandIn();
     const { id: test_clock } = await stripe.testHelpers.testClocks.create({ frozen_time: at("01-01") });
     await subscribe("small", { customer: await newCustomer("pm_card_visa", { test_clock }) });
     goTo(at("09-01"));
     expect(charged()).toEqual([1000]);
     await stripe.testHelpers.testClocks.advance(test_clock, { frozen_time: at("02-02") });
     expect(charged()).toEqual([1000, 1000]);
+    const refund = await stripe.refunds.create({ charge: api.all("charge")[0].id });
+    const dates = [api.all("invoice")[0], api.all("charge")[0], refund].map(({ created }) => created);
+    expect(dates).toEqual([at("02-01"), at("09-01"), at("09-01")]);
     expect((await stripe.subscriptions.list()).data).toEqual([]);
     expect((await stripe.subscriptions.list({ test_clock })).data).toHaveLength(1);
   });

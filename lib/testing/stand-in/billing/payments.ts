@@ -1,4 +1,4 @@
-// PaymentIntents, their charges, and refunds.
+// PaymentIntents, their charges, and refunds. They keep real time, even for a customer on a test clock.
 import type Stripe from "stripe";
 import { mergeMetadata, nulls } from "../state/fields.ts";
 import { invalid, missingParam, type Refusal } from "../state/refusal.ts";
@@ -21,7 +21,7 @@ export function createPaymentIntent(state: State, fields: IntentFields): Stripe.
     capture_method: "automatic",
     client_secret: state.id(`${id}_secret`),
     confirmation_method: "automatic",
-    created: state.timeOf(fields.customer),
+    created: state.now,
     livemode: false,
     metadata: {},
     payment_method_types: ["card"],
@@ -46,7 +46,7 @@ const chargeFor = (state: State, intent: Stripe.PaymentIntent, payment_method: s
   amount_refunded: 0,
   billing_details: nulls("address email name phone tax_id"),
   captured: true,
-  created: state.timeOf(intent.customer),
+  created: state.now,
   currency: intent.currency,
   customer: intent.customer,
   description: intent.description,
@@ -116,7 +116,7 @@ export function createRefund(state: State, params: Stripe.RefundCreateParams): S
     object: "refund",
     amount,
     charge: charge.id,
-    created: state.timeOf(charge.customer),
+    created: state.now,
     currency: charge.currency,
     customer: charge.customer,
     metadata: mergeMetadata({}, params.metadata),

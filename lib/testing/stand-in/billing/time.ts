@@ -61,7 +61,7 @@ function timersOf(state: State, object: ApiObject): [customer: Reference | null,
     case "invoice":
       return [object.customer, invoiceTimers(state, object)];
     case "refund":
-      return [object.customer, refundTimers(state, object)];
+      return [null, refundTimers(state, object)];
     case "checkout.session":
       return [null, object.status === "open" ? [[object.expires_at, () => expireSession(state, object)]] : []];
     default:
