@@ -11,12 +11,14 @@ import { order } from "./order.ts";
 import { sizes } from "./sizes.ts";
 import { targetsTable } from "./targets.ts";
 import { spendBills } from "./usage/bills.ts";
+import { contention } from "./usage/contention.ts";
 
 const PAGE = new URL("../docs/performance.md", import.meta.url);
 
 const SECTIONS: Record<string, Section> = {
   bill,
   spends: spendBills,
+  contention,
   "round-trips": roundTrips,
   "cold-start": coldStart,
   throughput,

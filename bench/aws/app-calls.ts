@@ -28,8 +28,8 @@ export type Measure = (count: number, work: () => Promise<unknown>) => Promise<U
 
 const METER = "api-calls";
 const SPENDS_IN_A_BURST = 100;
-/** Longer than the time for which `usage.updated` is held back. */
-const QUIET_MS = 15 * SECOND_MS;
+/** After a burst, one task announces the last balance, and a later one finds that nothing more has changed. */
+const QUIET_MS = 28 * SECOND_MS;
 
 /** The SDK as an app in the same account has it, under that app's role. */
 async function clientInside(defer: Defer, cloud: Cloud): Promise<GuapocadoClient> {

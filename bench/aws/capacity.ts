@@ -45,15 +45,16 @@ const unitsFor = (bytes: number, unitBytes: number): number => Math.max(1, Math.
 
 const reading = (read: number): Units => ({ read, write: 0, indexWrite: 0 });
 
+/** An eventually consistent read costs half. */
+const shareOf = ({ ConsistentRead }: { ConsistentRead?: boolean }): number => (ConsistentRead ? 1 : 0.5);
+
 function readUnits({ operation, request, response }: AwsCall): number {
-  if (operation === "GetItem") return unitsFor(sizeOf(response.Item), 4 * KB);
-  if (operation === "Query") {
-    return unitsFor(sum(response.Items.map(sizeOf)), 4 * KB) / (request.ConsistentRead ? 1 : 2);
-  }
+  if (operation === "GetItem") return unitsFor(sizeOf(response.Item), 4 * KB) * shareOf(request);
+  if (operation === "Query") return unitsFor(sum(response.Items.map(sizeOf)), 4 * KB) * shareOf(request);
   if (operation !== "BatchGetItem") throw new Error(`There is no rule to price DynamoDB's ${operation}`);
-  const asked = Object.values<{ Keys: unknown[] }>(request.RequestItems).flatMap(({ Keys }) => Keys);
+  const [asked] = Object.values(request.RequestItems) as [{ Keys: unknown[]; ConsistentRead?: boolean }];
   const found = Object.values<Attributes[]>(response.Responses).flat();
-  return asked.length - found.length + sum(found.map((item) => unitsFor(sizeOf(item), 4 * KB)));
+  return (asked.Keys.length - found.length + sum(found.map((item) => unitsFor(sizeOf(item), 4 * KB)))) * shareOf(asked);
 }
 
 /** Follows the table through every call, since a write is billed by the larger of the item before and after. */
