@@ -1,7 +1,9 @@
 // How much a refund gives back, and from which payments.
+
 import type { HeldPurchase } from "../access/holdings.ts";
 import { sum } from "../common/collections.ts";
 import type { Refund, RefundMode } from "../wire/selling.ts";
+import type { PurchaseSnapshot } from "../wire/wire.ts";
 import { type BilledInvoice, withTaxAndDiscounts } from "./changes.ts";
 
 export interface RefundPart {
@@ -19,6 +21,8 @@ export interface PaidInvoice extends BilledInvoice {
 export interface RefundableInvoice extends PaidInvoice {
   /** What has gone back already, by refund, credit note or chargeback. */
   returned: number;
+  /** The part of that which was for a purchase on the same invoice. */
+  returnedForPurchase: number;
   /** What each of its payments can still give back. */
   payments: readonly RefundPart[];
 }
@@ -39,17 +43,8 @@ export function unspentShare(
   return Math.min(1, ...grants.map(({ expiresAt }) => (expiresAt ? shareAhead(paidAt, expiresAt, now) : 1)));
 }
 
-/**
- * `refundedHere` is what billhook has refunded for it. That can be more than its `amountRefunded`, because a refund of
- * a payment that also bought other things is shared among them.
- */
-export function purchaseRefund(
-  { amount, amountRefunded, amountDisputed }: { amount: number; amountRefunded: number; amountDisputed: number },
-  refundedHere: number,
-  share: number,
-): number {
-  const left = roundDown((amount - amountRefunded - amountDisputed) * share);
-  return Math.max(0, left - Math.max(0, refundedHere - amountRefunded));
+export function purchaseRefund({ amount, amountRefunded, amountDisputed }: PurchaseSnapshot, share: number): number {
+  return Math.max(0, roundDown((amount - amountRefunded - amountDisputed) * share));
 }
 
 /** What an invoice billed for the time after `at`. It is negative for one that credited a downgrade. */
@@ -92,7 +87,9 @@ export function subscriptionRefund(
   const owed = invoices.map((invoice) =>
     mode === "prorated" ? unusedOf(invoice, endedAt) : Math.min(invoice.total, invoice.amountPaid),
   );
-  const returned = sum(invoices.map((invoice) => invoice.returned));
+  const returned = sum(
+    invoices.map((invoice) => invoice.returned - (mode === "prorated" ? invoice.returnedForPurchase : 0)),
+  );
   return drawFrom(
     invoices.flatMap(({ payments }) => payments),
     roundDown(sum(owed)) - returned,

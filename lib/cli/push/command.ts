@@ -6,6 +6,7 @@ export function addPushCommand(program: Command): void {
     .description("make Stripe's products and prices match the config")
     .option("--config <file>", "the config (default: the one in this folder)")
     .option("--dry-run", "show the difference, and change nothing")
+    .option("--keep-old", "archive nothing, so that the config now deployed goes on selling until the next deploy")
     .option("--yes", "do not ask first")
     .addHelpText(
       "after",

@@ -11,6 +11,7 @@ import { ask, clientFor, fromEnvironment } from "../stripe/credentials.ts";
 export interface PushOptions extends ConnectionOptions {
   config?: string;
   dryRun?: boolean;
+  keepOld?: boolean;
   yes?: boolean;
 }
 
@@ -21,6 +22,8 @@ const WORDS: Record<PushStep["action"], string> = {
   create_price: "+ price",
   archive_price: "- price",
 };
+
+const isArchiving = ({ action }: PushStep): boolean => action === "archive_price" || action === "archive_product";
 
 async function clientOf(options: PushOptions): Promise<{ stripe: Stripe; mode: Mode }> {
   const apiKey =
@@ -47,11 +50,17 @@ function describe({ steps, skipped }: PushPlan): string[] {
 
 export async function push(options: PushOptions): Promise<void> {
   const { stripe, mode } = await clientOf(options);
-  const plan = await planPush(stripe, loadConfig(options.config, mode)).catch(explain);
+  const whole = await planPush(stripe, loadConfig(options.config, mode)).catch(explain);
+  const plan = options.keepOld ? { ...whole, steps: whole.steps.filter((step) => !isArchiving(step)) } : whole;
   const count = `${plan.steps.length} change${plan.steps.length === 1 ? "" : "s"}`;
   const applied = plan.steps.length > 0 && !options.dryRun;
   // Under --json, stdout holds only the result.
   (options.json ? note : print)(...describe(plan));
+  if (plan.steps.some(isArchiving)) {
+    note(
+      "What is archived cannot be bought. If this config is not deployed yet, add --keep-old, deploy, and push again.",
+    );
+  }
   if (applied) {
     await confirm(options, `Make ${count} in Stripe's ${mode} mode? Subscribers keep their prices.`);
     await applyPush(stripe, plan).catch(explain);

@@ -239,6 +239,18 @@ describe("a cancellation", () => {
     },
   );
 
+  it("now succeeds when an earlier try reaches Stripe just ahead of it", async () => {
+    const { stripe, id, post } = await subscribed("pro");
+    stripe.after = () => {
+      stripe.after = () => {};
+      return stripe.client().subscriptions.cancel(id);
+    };
+    expect(await post("/v1/subscriptions/cancel", { when: "now" })).toMatchObject({
+      status: 200,
+      body: { status: "canceled" },
+    });
+  });
+
   it("now can be repeated, and never takes a second subscription with it", async () => {
     const { billhook, buy, post, id, access } = await subscribed("pro");
     await buy("extra-seat");

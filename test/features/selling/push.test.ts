@@ -52,6 +52,17 @@ it("replaces a price whose amount has changed, and moves no subscriber", async (
   expect([charges(), await access()]).toEqual([[900, 900, 1200], STARTER]);
 });
 
+it("with --keep-old, sells throughout a change of price", async () => {
+  const { billhook, push, changes, buy, charges } = await emptyAccount();
+  await changes(shopConfig);
+  expect((await push(dearer, "--dry-run")).stderr).toContain("--keep-old");
+  await push(dearer, "--keep-old", "--yes");
+  await buy("starter");
+  await billhook.restart({ config: dearer });
+  await buy("starter", { customerId: "bob" });
+  expect([charges(), await changes(dearer)]).toEqual([[900, 1200], ["archive_price starter: 9.00 USD every month"]]);
+});
+
 it("archives what is no longer on sale, and brings it back", async () => {
   const { changes } = await emptyAccount();
   await changes(shopConfig);

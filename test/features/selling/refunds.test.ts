@@ -95,6 +95,13 @@ describe("a purchase", () => {
     },
   );
 
+  it("can be refunded under a new key once the bank has failed the first refund", async () => {
+    const { billhook, refund } = await bought("purchases", "pack", {}, { card: "pm_card_refundFail" });
+    await refund();
+    await billhook.skip(2 * HOUR);
+    expect((await refund({ idempotencyKey: "second" })).body.refund).toMatchObject({ amount: 5000 });
+  });
+
   it("names the permission that the key lacks, and makes no refund behind the caller's back", async () => {
     const { billhook, stripe, refund, refunded } = await bought("purchases", "pack");
     stripe.keys.set(RESTRICTED_KEY, ["Charges and Refunds Write"]);
@@ -150,6 +157,27 @@ describe("a subscription", () => {
     await change("starter", { when: "now" });
     await refund();
     expect(refunded()).toEqual([600]);
+  });
+
+  it("and a pack on the same invoice are each refunded for themselves", async () => {
+    const { billhook, stripe, post, access } = await openShop();
+    const client = stripe.client();
+    const priceOf = async (key: string) => (await client.prices.list({ lookup_keys: [key] })).data[0].id;
+    const { id: customer } = await client.customers.create({ metadata: { customerId: "ada" } });
+    stripe.setCard(customer, "pm_card_visa");
+    await client.invoiceItems.create({ customer, pricing: { price: await priceOf("pack") } });
+    await client.subscriptions.create({ customer, items: [{ price: await priceOf("starter") }] });
+    await billhook.skip(10 * DAY);
+    await post("/v1/usage/api-calls/consume", { amount: 1400 });
+    async function refund(things: string, idempotencyKey: string) {
+      const [{ id }] = (await read(billhook, `/v1/${things}?customerId=ada`))[things];
+      return (await billhook.api("POST", `/v1/${things}/${id}/refunds`, { idempotencyKey, mode: "prorated" })).body;
+    }
+    expect(await refund("purchases", "a")).toMatchObject({ refund: { amount: 3000 } });
+    expect((await access()).calls).toBe(0);
+    expect(await refund("subscriptions", "b")).toMatchObject({ refund: { amount: 600 } });
+    expect(await refund("purchases", "c")).toMatchObject({ error: expect.stringContaining("Nothing is left") });
+    expect(await access()).toEqual(FREE);
   });
 
   it("in its trial has nothing to refund, and goes on", async () => {

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { cancelSubscription, resumeSubscription } from "../../../features/selling/subscriptions/cancel.ts";
 import { changePlan } from "../../../features/selling/subscriptions/change.ts";
 import { previewChange } from "../../../features/selling/subscriptions/preview.ts";
-import type { ChangeRequest } from "../../../features/selling/subscriptions/proposal.ts";
+import type { ChangeRequest } from "../../../features/selling/subscriptions/target.ts";
 import { customerId, text } from "../../http/inputs.ts";
 import { subscription } from "../../http/outputs.ts";
 import { route } from "../../http/route.ts";

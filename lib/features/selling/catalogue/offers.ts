@@ -1,4 +1,5 @@
 // What a customer would pay for a product: their contract's price, or else the config's.
+
 import { findProduct } from "../../../billing/catalogue/catalogue.ts";
 import type { Product } from "../../../billing/catalogue/config.ts";
 import { setsPriceOf } from "../../../billing/selling/contracts.ts";
@@ -6,6 +7,7 @@ import { isOnSale, type Terms, termsAt } from "../../../billing/selling/prices.t
 import type { BillingInterval } from "../../../billing/wire/selling.ts";
 import type { Context } from "../../../engine/ports.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
+import { conflict, invalid } from "../common/refusals.ts";
 import { readContract } from "../contracts/contracts.ts";
 
 /** It is for the whole deal, whatever the seats. */
@@ -31,25 +33,21 @@ export async function contractPriceOf(
   if (!contract || !setsPriceOf(contract, product, clock.now())) {
     if (product.pricing?.mode !== "custom") return null;
     const remedy = "Give them an active one, with priceAmount and priceInterval, through PUT /v1/contracts";
-    throw new RefusedError(
-      "conflict",
-      `${JSON.stringify(product.key)} is sold at the price of the customer's contract. ${remedy}`,
-    );
+    throw conflict(`${JSON.stringify(product.key)} is sold at the price of the customer's contract. ${remedy}`);
   }
   const { priceAmount, priceCurrency: currency, priceInterval: interval } = contract;
-  if (!interval)
-    throw new RefusedError("conflict", "The customer's contract has a price and no priceInterval. Set one");
+  if (!interval) throw conflict("The customer's contract has a price and no priceInterval. Set one");
   if ((request.interval ?? interval) !== interval || (request.quantity ?? 1) !== 1) {
-    throw new RefusedError("conflict", "The customer's contract sets the price. Leave out interval and quantity");
+    throw conflict("The customer's contract sets the price. Leave out interval and quantity");
   }
   return { amount: priceAmount as number, currency, interval };
 }
 
 export function requireTerms(product: Product, interval: BillingInterval | undefined): Terms {
   const name = JSON.stringify(product.key);
-  if (!isOnSale(product)) throw new RefusedError("invalid", `${name} has no list price, so it cannot be sold`);
+  if (!isOnSale(product)) throw invalid(`${name} has no list price, so it cannot be sold`);
   const terms = termsAt(product, interval);
   if (terms) return terms;
   const remedy = product.pricing?.frequency === "month" ? ". Give it pricing.yearlyAmount" : "";
-  throw new RefusedError("invalid", `The config gives ${name} no ${interval}ly price${remedy}`);
+  throw invalid(`The config gives ${name} no ${interval}ly price${remedy}`);
 }

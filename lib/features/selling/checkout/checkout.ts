@@ -1,4 +1,5 @@
 // Opens a Stripe Checkout Session whose metadata says whose it is and what it buys.
+
 import type Stripe from "stripe";
 import type { Catalogue } from "../../../billing/catalogue/catalogue.ts";
 import type { Product } from "../../../billing/catalogue/config.ts";
@@ -6,7 +7,6 @@ import { trustedContact, trustedStripeCustomer } from "../../../billing/customer
 import { holdsPlan, isPlan } from "../../../billing/selling/checkout.ts";
 import type { Terms } from "../../../billing/selling/prices.ts";
 import type { CheckoutRequest } from "../../../billing/wire/selling.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import { learnPrice } from "../../../pipeline/projection/price.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
@@ -15,6 +15,7 @@ import { type CustomerRecord, customers } from "../../../pipeline/records/record
 import { listSubscriptions } from "../../customers/lists.ts";
 import { type ContractPrice, contractPriceOf, requireProduct, requireTerms } from "../catalogue/offers.ts";
 import { chargeOf, findPrice } from "../catalogue/prices.ts";
+import { conflict, invalid } from "../common/refusals.ts";
 import { withStripe } from "../common/stripe-calls.ts";
 import { notePlanCheckout } from "./open-sessions.ts";
 import { checkRedirects } from "./redirects.ts";
@@ -28,8 +29,8 @@ interface Sale {
   line: Line;
 }
 
-const productData = ({ key, name = key, description, taxCode }: Product): { name: string } => ({
-  name,
+const productData = ({ key, name, description, taxCode }: Product): { name: string } => ({
+  name: name || key,
   ...(description && { description }),
   ...(taxCode && { tax_code: taxCode }),
 });
@@ -47,13 +48,13 @@ async function listedSale(
   quantity: number,
 ): Promise<Sale> {
   const search = await findPrice(stripe, catalogue, product, terms);
-  if (search.outcome === "refused") throw new RefusedError("invalid", search.problem);
+  if (search.outcome === "refused") throw invalid(search.problem);
   if (search.outcome === "unlisted") {
     const price = { currency: search.currency, unit_amount: search.amount, product_data: productData(product) };
     return { mode: "payment", line: { price_data: price, quantity } };
   }
   const { recurrence, isMetered } = chargeOf(search.price);
-  if (isMetered && quantity !== 1) throw new RefusedError("invalid", "quantity: a metered price has none");
+  if (isMetered && quantity !== 1) throw invalid("quantity: a metered price has none");
   return {
     mode: recurrence ? "subscription" : "payment",
     line: { price: search.price.id, ...(!isMetered && { quantity }) },
@@ -62,7 +63,7 @@ async function listedSale(
 
 function checkMetadata({ identity }: Catalogue, metadata: Record<string, string> = {}): void {
   const reserved = [...identity.metadataKeys, "productKey", "quantity"].find((key) => Object.hasOwn(metadata, key));
-  if (reserved) throw new RefusedError("invalid", `metadata: ${JSON.stringify(reserved)} is billhook's to set`);
+  if (reserved) throw invalid(`metadata: ${JSON.stringify(reserved)} is billhook's to set`);
 }
 
 async function refuseSecondPlan(context: PipelineContext, customerId: string): Promise<void> {
@@ -70,10 +71,7 @@ async function refuseSecondPlan(context: PipelineContext, customerId: string): P
   const held = rows.find((subscription) => holdsPlan(context.settings.catalogue, subscription));
   if (!held) return;
   const remedy = "Change it with POST /v1/subscriptions/change. A product to be held beside a plan needs addOn: true";
-  throw new RefusedError(
-    "conflict",
-    `The customer has the plan ${JSON.stringify(held.planKey)}, which is ${held.status}. ${remedy}`,
-  );
+  throw conflict(`The customer has the plan ${JSON.stringify(held.planKey)}, which is ${held.status}. ${remedy}`);
 }
 
 function buyerParams(customerId: string, record: CustomerRecord, { mode }: Sale, hasTax: boolean): SessionParams {
@@ -140,8 +138,7 @@ export async function openCheckout(context: PipelineContext, request: Request): 
     const sale = contractPrice
       ? contractSale(product, contractPrice)
       : await listedSale(stripe, catalogue, product, terms, quantity);
-    if (sale.mode === "payment" && request.trialDays)
-      throw new RefusedError("invalid", "trialDays: a purchase has no trial");
+    if (sale.mode === "payment" && request.trialDays) throw invalid("trialDays: a purchase has no trial");
     const sellsPlan = sale.mode === "subscription" && isPlan(catalogue, product.key);
     if (sellsPlan) await refuseSecondPlan(context, customerId);
 

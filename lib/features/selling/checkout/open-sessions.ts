@@ -1,17 +1,18 @@
 // A customer may have several checkouts for a plan open, as in two tabs. Once one is paid, the others are closed.
-import { DAY_MS, MINUTE_MS } from "../../../billing/common/time.ts";
+
+import { DAY_MS } from "../../../billing/common/time.ts";
 import { holdsPlan } from "../../../billing/selling/checkout.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { TaskContext } from "../../../engine/handlers.ts";
 import type { Table } from "../../../engine/store/tables.ts";
 import type { TaskOf } from "../../../engine/tasks.ts";
-import { subscriptions } from "../../../pipeline/records/records.ts";
+import { type SubscriptionRecord, subscriptions } from "../../../pipeline/records/records.ts";
+import { tryAgainLater } from "../common/retry.ts";
 import { failureOf } from "../common/stripe-calls.ts";
 
 /** Stripe ends a session by itself after a day. */
 const SESSION_LIFE_MS = DAY_MS;
 const MAX_SESSIONS = 20;
-const RETRY_MS = 5 * MINUTE_MS;
 
 interface OpenSession {
   id: string;
@@ -20,7 +21,7 @@ interface OpenSession {
 
 declare module "../../../engine/tasks.ts" {
   interface Tasks {
-    expireCheckouts: { sessions: OpenSession[] };
+    expireCheckouts: { sessions: OpenSession[]; since: number };
   }
 }
 
@@ -39,16 +40,14 @@ export async function notePlanCheckout(commit: Commit, customerId: string, id: s
 }
 
 export async function closeCheckoutsOfSubscribers(commit: Commit): Promise<void> {
+  const planHolder = ({ snapshot }: SubscriptionRecord): string | null =>
+    snapshot && holdsPlan(commit.catalogue, snapshot) ? snapshot.customerId : null;
   for (const { before, after } of commit.edits(subscriptions)) {
-    const held = before.snapshot && holdsPlan(commit.catalogue, before.snapshot) && before.snapshot.customerId;
-    if (!after.snapshot || !holdsPlan(commit.catalogue, after.snapshot) || held === after.snapshot.customerId) continue;
-    const { customerId } = after.snapshot;
-    const { sessions } = await commit.peek(planCheckouts, customerId);
+    const customerId = planHolder(after);
+    if (customerId === null || customerId === planHolder(before)) continue;
+    const open = stillOpen((await commit.peek(planCheckouts, customerId)).sessions, commit.now);
     await commit.update(planCheckouts, customerId, { sessions: [] });
-    // A lone session is the one that was paid, unless the subscription was made some other way.
-    const wasPaid = sessions.length === 1 && after.checkout !== null;
-    const open = stillOpen(sessions, commit.now);
-    if (open.length && !wasPaid) commit.spawn({ kind: "expireCheckouts", sessions: open });
+    if (open.length) commit.spawn({ kind: "expireCheckouts", sessions: open, since: commit.now });
   }
 }
 
@@ -58,14 +57,14 @@ export async function expireCheckouts(
   context: TaskContext,
 ): Promise<void> {
   const stripe = await context.stripe();
+  if (!stripe) return;
   const sessions = stillOpen(task.sessions, commit.now);
   for (const [n, { id }] of sessions.entries()) {
     try {
-      await stripe?.checkout.sessions.expire(id);
+      if ((await stripe.checkout.sessions.retrieve(id)).status === "open") await stripe.checkout.sessions.expire(id);
     } catch (error) {
-      // Stripe refuses for the one that was paid.
       if (failureOf(error).cause !== "busy") continue;
-      return commit.spawn({ ...task, sessions: sessions.slice(n) }, commit.now + RETRY_MS);
+      return tryAgainLater(commit, context, { ...task, sessions: sessions.slice(n) }, task.since);
     }
   }
 }

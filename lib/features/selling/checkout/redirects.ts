@@ -1,12 +1,12 @@
 import type { Catalogue } from "../../../billing/catalogue/catalogue.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { invalid } from "../common/refusals.ts";
 
 /** `urls` is by the name of the request's field. */
 export function checkRedirects({ allowedRedirectHosts }: Catalogue, urls: Record<string, string>): void {
   for (const [field, url] of Object.entries(urls)) {
     const { hostname } = new URL(url);
     if (allowedRedirectHosts?.every((allowed) => allowed.toLowerCase() !== hostname)) {
-      throw new RefusedError("invalid", `${field} has a host that checkout.allowedRedirectHosts does not list`);
+      throw invalid(`${field} has a host that checkout.allowedRedirectHosts does not list`);
     }
   }
 }

@@ -1,8 +1,8 @@
 import { trustedStripeCustomer } from "../../../billing/customers/customer.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
 import type { ReadStore } from "../../../engine/store/store.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import { customers } from "../../../pipeline/records/records.ts";
+import { conflict } from "./refusals.ts";
 
 export const LINK_REMEDY = "If one is theirs, name it as stripeCustomerId in POST /v1/customers";
 
@@ -10,8 +10,7 @@ export const LINK_REMEDY = "If one is theirs, name it as stripeCustomerId in POS
 export async function requireStripeCustomer(store: ReadStore, customerId: string): Promise<string> {
   const stripeCustomerId = trustedStripeCustomer(customerId, await readRecord(store, customers, customerId));
   if (stripeCustomerId) return stripeCustomerId;
-  throw new RefusedError(
-    "conflict",
+  throw conflict(
     `The customer has no verified Stripe customer of their own. ${LINK_REMEDY}, or else start with POST /v1/checkout`,
   );
 }

@@ -1,10 +1,12 @@
 // Calls Stripe for a route, and turns its failures into answers that name the remedy.
+
 import type Stripe from "stripe";
 import type { StripeContext } from "../../../engine/ports.ts";
 import { MissingPermissionError } from "../../../engine/refusals.ts";
 import { RefusedError, UnavailableError } from "../../../engine/store/errors.ts";
 import { type StripeFailure, stripeFailure } from "../../../engine/stripe-failures.ts";
 import { SELLING_PERMISSIONS, type SellingFeature } from "./permissions.ts";
+import { invalid } from "./refusals.ts";
 
 /** Marks what billhook has created in Stripe. It changes nothing that lacks this. */
 export const MANAGED = { managed_by: "billhook" } as const;
@@ -33,7 +35,7 @@ function refusalOf(error: unknown, feature: SellingFeature): Error {
       return new MissingPermissionError(permission ?? needed.join(" or "));
     }
     default:
-      return new RefusedError("invalid", `Stripe refused: ${(error as Error).message}`);
+      return invalid(`Stripe refused: ${(error as Error).message}`);
   }
 }
 

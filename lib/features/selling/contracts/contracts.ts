@@ -1,4 +1,5 @@
 // Keeps a customer's contract, and what it grants, in one commit.
+
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../../billing/common/digest.ts";
 import { isoFromMs } from "../../../billing/common/time.ts";
@@ -10,7 +11,6 @@ import {
 } from "../../../billing/selling/contracts.ts";
 import type { Contract, ContractInput } from "../../../billing/wire/selling.ts";
 import type { Commit } from "../../../engine/commit.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
 import { refOf } from "../../../engine/store/keys.ts";
 import type { ReadStore } from "../../../engine/store/store.ts";
 import { readRecord, type Table } from "../../../engine/store/tables.ts";
@@ -18,6 +18,8 @@ import { changeHoldings } from "../../../pipeline/projection/holdings.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { customers } from "../../../pipeline/records/records.ts";
+import { fileAlias } from "../../search/aliases.ts";
+import { invalid } from "../common/refusals.ts";
 
 const MAX_PROBLEMS = 10;
 
@@ -41,7 +43,7 @@ export async function setContract(
 ): Promise<Contract> {
   const terms = { ...BLANK_TERMS, ...input };
   const problems = [...contractProblems(context.settings.catalogue, terms)];
-  if (problems.length) throw new RefusedError("invalid", problems.slice(0, MAX_PROBLEMS).join("; "));
+  if (problems.length) throw invalid(problems.slice(0, MAX_PROBLEMS).join("; "));
   const { result } = await commitRequest(context, async (commit) => {
     const { contract: known } = await commit.read(contracts, customerId);
     const { erased } = await commit.read(customers, customerId);
@@ -53,6 +55,7 @@ export async function setContract(
 
     const contract = { ...allowed, updatedAt: now };
     await storeContract(commit, customerId, contract);
+    if (!known) fileAlias(commit, id, refOf(customers.kind, customerId));
     await commit.update(customers, customerId, { mentioned: true });
     commit.stale.add(refOf(customers.kind, customerId));
     return contract;

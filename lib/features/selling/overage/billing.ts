@@ -1,9 +1,10 @@
 // Bills each period that closes with overage, once. The bill is stored in the commit that closes the period.
+
 import { moneyText } from "../../../billing/common/money.ts";
 import { trustedStripeCustomer } from "../../../billing/customers/customer.ts";
 import { latest } from "../../../billing/facts/history.ts";
 import { overageCharge } from "../../../billing/selling/overage.ts";
-import { openWindow, PATIENCE_MS, retryDelay } from "../../../billing/selling/retries.ts";
+import { openWindow, PATIENCE_MS } from "../../../billing/selling/retries.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { TaskContext } from "../../../engine/handlers.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
@@ -14,6 +15,7 @@ import { importObject } from "../../../pipeline/projection/tasks.ts";
 import { concernKey } from "../../../pipeline/records/pointers.ts";
 import { customers, subscriptions } from "../../../pipeline/records/records.ts";
 import { putAttention } from "../common/attention.ts";
+import { tryAgainLater } from "../common/retry.ts";
 import { failureOf } from "../common/stripe-calls.ts";
 import { type Bill, bills } from "./bills.ts";
 import { type AddressedBill, type Issued, issueInvoice } from "./invoice.ts";
@@ -103,5 +105,5 @@ export async function billOverage(commit: Commit, task: TaskOf<"billOverage">, c
     putAttention(commit, periodId, { kind: "overage_unbilled", customerId: bill.customerId, detail }, bill.createdAt);
     await commit.update(bills, periodId, { bill: { ...bill, status: "unbilled" } });
   }
-  commit.setTimer(task, commit.now + retryDelay(age));
+  tryAgainLater(commit, context, task, bill.createdAt);
 }

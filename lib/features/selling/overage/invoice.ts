@@ -1,10 +1,11 @@
 // Takes a bill's invoice from wherever an earlier try left it to finalized. `billing/selling/retries.ts` says why once.
+
 import type Stripe from "stripe";
 import type { Identity } from "../../../billing/catalogue/catalogue.ts";
 import { DAY_MS, SECOND_MS } from "../../../billing/common/time.ts";
 import type { Clock } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
 import { timed } from "../../../engine/stripe-time.ts";
+import { conflict } from "../common/refusals.ts";
 import { idOf, MANAGED } from "../common/stripe-calls.ts";
 import type { Bill } from "./bills.ts";
 
@@ -33,7 +34,7 @@ async function settingsOf(stripe: Stripe, subscriptionId: string | null): Promis
   if (!subscriptionId) return {};
   const subscription = await stripe.subscriptions.retrieve(subscriptionId);
   if (subscription.managed_payments?.enabled) {
-    throw new RefusedError("conflict", "Stripe is the merchant of its subscription, under Managed Payments");
+    throw conflict("Stripe is the merchant of its subscription, under Managed Payments");
   }
   const { collection_method, days_until_due, default_payment_method, default_source, default_tax_rates } = subscription;
   return {

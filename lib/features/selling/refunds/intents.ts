@@ -1,11 +1,14 @@
 // A refund is stored before Stripe is asked for it, so that whoever comes next can finish it and nobody repeats it.
-import { sum } from "../../../billing/common/collections.ts";
+
+import { own, sum } from "../../../billing/common/collections.ts";
 import { localId } from "../../../billing/common/digest.ts";
 import { isoFromMs } from "../../../billing/common/time.ts";
 import { overallStatus, type RefundPart } from "../../../billing/selling/refunds.ts";
 import type { Refund, RefundMode } from "../../../billing/wire/selling.ts";
 import type { Commit } from "../../../engine/commit.ts";
-import type { Table } from "../../../engine/store/tables.ts";
+import type { ReadStore } from "../../../engine/store/store.ts";
+import { readRecord, type Table } from "../../../engine/store/tables.ts";
+import { payments } from "../../../pipeline/records/records.ts";
 
 export interface Outcome {
   status: Refund["status"];
@@ -39,11 +42,13 @@ export const refunds: Table<{ intents: RefundIntent[] }> = { kind: "refunds", bl
 
 export const isUnsent = ({ parts }: RefundIntent): boolean => parts.some(({ outcome }) => outcome === null);
 
-const hasFailed = ({ outcome }: IntendedPart): boolean =>
-  outcome?.status === "failed" || outcome?.status === "canceled";
-
-export const amountStanding = (intents: readonly RefundIntent[]): number =>
-  sum(intents.flatMap(({ parts }) => parts.filter((part) => !hasFailed(part)).map(({ amount }) => amount)));
+/** Even a refund that has succeeded can fail later, which its event tells. */
+export async function hasFailed(store: ReadStore, { outcome, paymentId }: IntendedPart): Promise<boolean> {
+  if (outcome?.status === "failed" || outcome?.status === "canceled") return true;
+  if (!outcome?.stripeRefundId) return false;
+  const payment = await readRecord(store, payments, paymentId);
+  return Boolean(own(payment.refunds, outcome.stripeRefundId)?.failedAt);
+}
 
 /** A refusal never replaces a refund that Stripe has made. */
 export async function recordOutcome(

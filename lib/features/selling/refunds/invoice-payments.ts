@@ -30,12 +30,21 @@ export async function refundablePayments(
   stripe: Stripe,
   stripeInvoiceId: string,
   amountPaid: number,
-): Promise<{ payments: RefundPart[]; returned: number }> {
+): Promise<{ payments: RefundPart[]; returned: number; returnedForPurchase: number }> {
   const paid = await paymentsOf(store, stripe, stripeInvoiceId, amountPaid);
   const left: RefundPart[] = [];
+  let returnedForPurchase = 0;
   for (const [paymentId, amount] of paid) {
-    const { refunded, disputed } = returnedForInvoice(await readRecord(store, payments, paymentId), stripeInvoiceId);
+    const { refunded, disputed, earmarked } = returnedForInvoice(
+      await readRecord(store, payments, paymentId),
+      stripeInvoiceId,
+    );
+    returnedForPurchase += earmarked?.purchase ?? 0;
     left.push({ paymentId, stripeInvoiceId, amount: Math.max(0, amount - refunded - disputed) });
   }
-  return { payments: left, returned: sum(paid.map(([, amount]) => amount)) - sum(left.map(({ amount }) => amount)) };
+  return {
+    payments: left,
+    returnedForPurchase,
+    returned: sum(paid.map(([, amount]) => amount)) - sum(left.map(({ amount }) => amount)),
+  };
 }

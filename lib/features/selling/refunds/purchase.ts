@@ -14,11 +14,9 @@ import { heldPurchaseOf, invoices, type SessionRecord, sessions } from "../../..
 import { purchaseView } from "../../customers/lists.ts";
 import { unspentOfPurchase } from "../../usage/unspent.ts";
 import { findPurchase } from "../common/by-id.ts";
-import { amountStanding } from "./intents.ts";
+import { conflict } from "../common/refusals.ts";
 import { refundablePayments } from "./invoice-payments.ts";
 import { type RefundTarget, requestRefund } from "./request.ts";
-
-const conflict = (message: string): RefusedError => new RefusedError("conflict", message);
 
 async function shareLeft(context: Context, record: SessionRecord): Promise<number> {
   const held = heldPurchaseOf(record);
@@ -52,14 +50,14 @@ export async function refundPurchase(context: PipelineContext, id: string, input
   if (!found) throw new RefusedError("not_found", `There is no purchase ${JSON.stringify(id)}`);
   const { mode = "full" } = input;
 
-  const plan: RefundTarget["plan"] = async (stripe, earlier) => {
-    // Read after `earlier`, so that it shows those refunds.
+  const plan: RefundTarget["plan"] = async (stripe) => {
+    // Read again, so that it shows every refund that came before this one.
     const record = await readRecord(context.store, sessions, found.stripeId);
     const purchase = purchaseView({ snapshot: record.snapshot ?? found.snapshot });
     if (purchase.status === "pending" || purchase.status === "failed")
       throw conflict(`The purchase is ${purchase.status}, so nothing has been paid`);
     const share = mode === "full" ? 1 : await shareLeft(context, record);
-    const amount = purchaseRefund(purchase, amountStanding(earlier), share);
+    const amount = purchaseRefund(purchase, share);
     if (amount === 0)
       throw conflict(
         `Nothing is left to refund: it was free, or has ${mode === "full" ? "" : "been used or "}gone back`,

@@ -1,17 +1,20 @@
 // What the two refund routes share: one refund for each idempotency key, and one at a time for each thing.
+
 import type Stripe from "stripe";
-import { own } from "../../../billing/common/collections.ts";
 import { digest } from "../../../billing/common/digest.ts";
 import { MINUTE_MS } from "../../../billing/common/time.ts";
 import type { RefundPart } from "../../../billing/selling/refunds.ts";
 import type { Refund, RefundInput, RefundMode } from "../../../billing/wire/selling.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
+import { refOf } from "../../../engine/store/keys.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
-import { payments } from "../../../pipeline/records/records.ts";
+import { customers } from "../../../pipeline/records/records.ts";
+import { fileAlias } from "../../search/aliases.ts";
+import { conflict } from "../common/refusals.ts";
 import { withStripe } from "../common/stripe-calls.ts";
-import { type IntendedPart, isUnsent, type RefundIntent, refunds, refundView } from "./intents.ts";
+import { hasFailed, type IntendedPart, isUnsent, type RefundIntent, refunds, refundView } from "./intents.ts";
 import { recordSent, sendPart } from "./send.ts";
 
 const MAX_REFUNDS = 25;
@@ -24,11 +27,11 @@ export interface RefundPlan {
 
 export interface RefundTarget extends Pick<RefundIntent, "kind" | "targetId" | "customerId"> {
   /** Works out what to give back, or refuses. */
-  plan(stripe: Stripe, earlier: readonly RefundIntent[]): Promise<RefundPlan>;
+  plan(stripe: Stripe): Promise<RefundPlan>;
 }
 
 const anotherUnderWay = (): RefusedError =>
-  new RefusedError("conflict", "Another refund of this is under way. Repeat that call, with its idempotencyKey");
+  conflict("Another refund of this is under way. Repeat that call, with its idempotencyKey");
 
 /** A repeat that came in between has stored it already, and then that one stands. */
 async function storeIntent(
@@ -43,6 +46,7 @@ async function storeIntent(
     if (stored) return stored;
     if (intents.length !== earlierCount) throw anotherUnderWay();
     await commit.update(refunds, targetId, { intents: [...intents, intent] });
+    fileAlias(commit, id, refOf(customers.kind, intent.customerId));
     commit.setTimer({ kind: "finishRefund", targetId, refundId: id }, commit.now + MINUTE_MS);
     return intent;
   });
@@ -57,12 +61,9 @@ async function dropIntent(context: PipelineContext, { id, targetId }: RefundInte
   });
 }
 
-/** Even a refund that has succeeded can fail later, which its event tells. */
-async function mayHaveChanged({ store }: PipelineContext, { outcome, paymentId }: IntendedPart): Promise<boolean> {
-  if (!outcome || outcome.status === "pending") return true;
-  if (outcome.status !== "succeeded") return false;
-  const known = own((await readRecord(store, payments, paymentId)).refunds, outcome.stripeRefundId as string);
-  return Boolean(known?.failedAt);
+async function mayHaveChanged({ store }: PipelineContext, part: IntendedPart): Promise<boolean> {
+  const status = part.outcome?.status ?? "pending";
+  return status === "pending" || (status === "succeeded" && (await hasFailed(store, part)));
 }
 
 async function advance(
@@ -87,6 +88,33 @@ async function advance(
   return intent;
 }
 
+/** `isNew` is false if a call with the same key has stored it, even while this one was planning. */
+async function findOrStore(
+  context: PipelineContext,
+  asked: Omit<RefundIntent, keyof RefundPlan | "createdAt">,
+  plan: () => Promise<RefundPlan>,
+): Promise<{ intent: RefundIntent; isNew: boolean }> {
+  const readIntents = async (): Promise<RefundIntent[]> =>
+    (await readRecord(context.store, refunds, asked.targetId)).intents;
+  const earlier = await readIntents();
+  const known = earlier.find(({ id }) => id === asked.id);
+  if (known) return { intent: known, isNew: false };
+  if (earlier.some(isUnsent)) throw anotherUnderWay();
+  if (earlier.length >= MAX_REFUNDS) throw conflict(`This has had ${MAX_REFUNDS} refunds. Make any more in Stripe`);
+  try {
+    const planned = await plan();
+    const parts = planned.parts.map((part) => ({ ...part, outcome: null }));
+    const wanted = { ...asked, ...planned, parts, createdAt: context.clock.now() };
+    const intent = await storeIntent(context, wanted, earlier.length);
+    return { intent, isNew: intent === wanted };
+  } catch (error) {
+    // There may be nothing left to refund because a copy of this call has just refunded it.
+    const twin = error instanceof RefusedError && (await readIntents()).find(({ id }) => id === asked.id);
+    if (twin) return { intent: twin, isNew: false };
+    throw error;
+  }
+}
+
 export function requestRefund(
   context: PipelineContext,
   { plan, ...target }: RefundTarget,
@@ -94,31 +122,10 @@ export function requestRefund(
   mode: RefundMode,
 ): Promise<Refund> {
   const id = `ref_${digest(`${target.targetId} ${idempotencyKey}`, 24)}`;
+  const asked = { ...target, id, idempotencyKey, mode, reason: reason ?? null };
   return withStripe(context, "refunds", async (stripe) => {
-    const { intents } = await readRecord(context.store, refunds, target.targetId);
-    let intent = intents.find((each) => each.id === id);
-    let isNew = false;
-    if (!intent) {
-      if (intents.some(isUnsent)) throw anotherUnderWay();
-      if (intents.length >= MAX_REFUNDS)
-        throw new RefusedError("conflict", `This has had ${MAX_REFUNDS} refunds. Make any more in Stripe`);
-      const planned = await plan(stripe, intents);
-      const parts = planned.parts.map((part) => ({ ...part, outcome: null }));
-      const wanted = {
-        ...target,
-        ...planned,
-        id,
-        idempotencyKey,
-        mode,
-        reason: reason ?? null,
-        createdAt: context.clock.now(),
-        parts,
-      };
-      intent = await storeIntent(context, wanted, intents.length);
-      isNew = intent === wanted;
-    }
-    if (intent.mode !== mode)
-      throw new RefusedError("conflict", `This idempotencyKey was used for a ${intent.mode} refund`);
+    const { intent, isNew } = await findOrStore(context, asked, () => plan(stripe));
+    if (intent.mode !== mode) throw conflict(`This idempotencyKey was used for a ${intent.mode} refund`);
     return refundView(await advance(context, stripe, intent, isNew), reason);
   });
 }

@@ -1,7 +1,8 @@
 // Sends the parts of a stored refund to Stripe, each exactly once. `billing/selling/retries.ts` says how.
+
 import type Stripe from "stripe";
 import { own } from "../../../billing/common/collections.ts";
-import { openWindow, PATIENCE_MS, retryDelay } from "../../../billing/selling/retries.ts";
+import { openWindow, PATIENCE_MS } from "../../../billing/selling/retries.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { TaskContext } from "../../../engine/handlers.ts";
 import type { Clock } from "../../../engine/ports.ts";
@@ -10,6 +11,7 @@ import type { TaskOf } from "../../../engine/tasks.ts";
 import { importObject } from "../../../pipeline/projection/tasks.ts";
 import { concernKey } from "../../../pipeline/records/pointers.ts";
 import { putAttention } from "../common/attention.ts";
+import { tryAgainLater } from "../common/retry.ts";
 import { failureOf, MANAGED } from "../common/stripe-calls.ts";
 import { type IntendedPart, isUnsent, type Outcome, type RefundIntent, recordOutcome, refunds } from "./intents.ts";
 
@@ -57,7 +59,12 @@ export async function sendPart(
     const found = isNew && window === 0 ? null : await lookUp(stripe, clock, part, partId);
     if (found) return found;
     if (window === null || part.outcome) return { result: "later", summary: "Stripe has not confirmed it" };
-    const metadata = { ...MANAGED, billhook_refund: partId, ...(intent.reason && { reason: intent.reason }) };
+    const metadata = {
+      ...MANAGED,
+      billhook_refund: partId,
+      refundOf: intent.kind,
+      ...(intent.reason && { reason: intent.reason }),
+    };
     const params = { ...paymentOf(part), amount: part.amount, metadata };
     isCreating = true;
     const [refund, readAt] = await timed(clock, () =>
@@ -119,7 +126,7 @@ export async function finishRefund(commit: Commit, task: TaskOf<"finishRefund">,
     const age = commit.now - intent.createdAt;
     const isDue = age >= PATIENCE_MS && !isListed;
     if (isDue) list(`${sent.summary}. billhook keeps trying`);
-    return commit.setTimer({ ...task, ...(isDue && { isListed: true }) }, commit.now + retryDelay(age));
+    return tryAgainLater(commit, context, { ...task, ...(isDue && { isListed: true }) }, intent.createdAt);
   }
   const next = await recordSent(commit, intent, index, sent);
   const { status, error } = (next.parts[index] as IntendedPart).outcome as Outcome;

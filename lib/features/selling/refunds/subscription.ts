@@ -1,4 +1,5 @@
 // Ends a subscription, and gives back its unused time or its whole period.
+
 import type Stripe from "stripe";
 import { DAY_MS, SECOND_MS } from "../../../billing/common/time.ts";
 import {
@@ -13,6 +14,7 @@ import { RefusedError } from "../../../engine/store/errors.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { findSubscription } from "../common/by-id.ts";
 import { linesOf } from "../common/invoices.ts";
+import { conflict } from "../common/refusals.ts";
 import { type Answer, billingTime, retrieve, storeAnswer } from "../subscriptions/answers.ts";
 import { endNow } from "../subscriptions/cancel.ts";
 import { withLease } from "../subscriptions/lease.ts";
@@ -56,14 +58,13 @@ async function planFor(
   });
   const refundable: RefundableInvoice[] = [];
   for (const invoice of chosen) {
-    const { payments, returned } = await refundablePayments(context.store, stripe, invoice.id, invoice.amountPaid);
-    refundable.push({ ...invoice, payments, returned: Math.max(returned, invoice.amountCredited) });
+    const { returned, ...rest } = await refundablePayments(context.store, stripe, invoice.id, invoice.amountPaid);
+    refundable.push({ ...invoice, ...rest, returned: Math.max(returned, invoice.amountCredited) });
   }
   const parts = subscriptionRefund(refundable, mode, endedAt);
   if (chosen[0] && parts.length) return { parts, currency: chosen[0].currency, effectiveAt: endedAt * SECOND_MS };
   const cause = mode === "full" ? "it has no payment" : "it has no unused time that was paid for";
-  throw new RefusedError(
-    "conflict",
+  throw conflict(
     `Nothing is left to refund: ${cause} that has not gone back. To end it, use POST /v1/subscriptions/cancel`,
   );
 }

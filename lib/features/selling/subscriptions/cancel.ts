@@ -1,12 +1,13 @@
 // Ends a subscription, now or with its period, and takes that back.
+
 import type Stripe from "stripe";
 import { hasEnded } from "../../../billing/subscriptions/status.ts";
 import type { ChangeTiming } from "../../../billing/wire/selling.ts";
 import type { SubscriptionSnapshot } from "../../../billing/wire/wire.ts";
 import type { Context } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
-import { withStripe } from "../common/stripe-calls.ts";
+import { subscriptionEnded } from "../common/refusals.ts";
+import { failureOf, withStripe } from "../common/stripe-calls.ts";
 import { type Answer, ask, retrieve, storeAnswer } from "./answers.ts";
 import { chooseSubscription, refuseIfRepeated, type SubscriptionRequest } from "./choose.ts";
 import { withLease } from "./lease.ts";
@@ -17,7 +18,16 @@ type Step = (context: Context, stripe: Stripe, answer: Answer) => Promise<Answer
 
 export const endNow: Step = async (context, stripe, answer) => {
   const { id, status } = answer.subscription;
-  return hasEnded(status) ? answer : ask(context, id, () => stripe.subscriptions.cancel(id));
+  if (hasEnded(status)) return answer;
+  try {
+    return await ask(context, id, () => stripe.subscriptions.cancel(id));
+  } catch (error) {
+    // A cancellation takes no idempotency key, so Stripe refuses the client's own retry of one that worked.
+    if (!["missing", "invalid"].includes(failureOf(error).cause)) throw error;
+    const again = await retrieve(context, stripe, id);
+    if (hasEnded(again.subscription.status)) return again;
+    throw error;
+  }
 };
 
 const endWithPeriod: Step = async (context, stripe, answer) => {
@@ -32,8 +42,7 @@ const endWithPeriod: Step = async (context, stripe, answer) => {
 
 const goOn: Step = async (context, stripe, answer) => {
   const { id, status, cancel_at, cancel_at_period_end } = answer.subscription;
-  if (hasEnded(status))
-    throw new RefusedError("conflict", "The subscription has ended. Start another with POST /v1/checkout");
+  if (hasEnded(status)) throw subscriptionEnded();
   const found = await findSchedule(context, stripe, answer.subscription);
   if (!cancel_at && !cancel_at_period_end) return releaseSchedule(context, stripe, answer, found);
   refuseOthersSchedule(found);

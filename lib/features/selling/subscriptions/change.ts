@@ -1,4 +1,5 @@
 // Changes a subscription's plan, interval or seats. A request names the end state, so a repeat charges nothing more.
+
 import type Stripe from "stripe";
 import { findProduct } from "../../../billing/catalogue/catalogue.ts";
 import { isoFromSeconds } from "../../../billing/common/time.ts";
@@ -6,15 +7,16 @@ import type { PendingChange } from "../../../billing/subscriptions/subscription.
 import type { PendingPayment, PlanChangeResult } from "../../../billing/wire/selling.ts";
 import type { SubscriptionSnapshot } from "../../../billing/wire/wire.ts";
 import type { Context } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { requireProduct } from "../catalogue/offers.ts";
+import { conflict } from "../common/refusals.ts";
 import { idOf, withStripe } from "../common/stripe-calls.ts";
 import { type Answer, ask, retrieve, storeAnswer } from "./answers.ts";
 import { chooseSubscription } from "./choose.ts";
 import { withLease } from "./lease.ts";
-import { type ChangeRequest, type Proposal, propose, refuseUnlessRecurring } from "./proposal.ts";
+import { type Proposal, propose } from "./proposal.ts";
 import { type NextItem, releaseSchedule, scheduleChange } from "./schedules.ts";
+import { type ChangeRequest, refuseUnlessRecurring } from "./target.ts";
 
 interface Made {
   answer: Answer;
@@ -32,7 +34,7 @@ function refuseIfAnotherWaits({ settings: { catalogue } }: Context, { schedule, 
   if (!waiting || waiting === terms.planKey) return;
   if (![waiting, terms.planKey].some((key) => findProduct(catalogue, key)?.addOn)) return;
   const remedy = "Withdraw it with POST /v1/subscriptions/resume, and ask for it again afterwards";
-  throw new RefusedError("conflict", `A change to ${JSON.stringify(waiting)} waits for the period's end. ${remedy}`);
+  throw conflict(`A change to ${JSON.stringify(waiting)} waits for the period's end. ${remedy}`);
 }
 
 /** The customer has changed their mind, and could otherwise still pay for what they no longer want. */

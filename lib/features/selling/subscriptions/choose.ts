@@ -1,4 +1,5 @@
 // Which subscription a request is about, and whether billhook may act on it for that customer.
+
 import { MINUTE_MS, SECOND_MS } from "../../../billing/common/time.ts";
 import { latest } from "../../../billing/facts/history.ts";
 import type { Context } from "../../../engine/ports.ts";
@@ -7,6 +8,7 @@ import type { SubscriptionRecord } from "../../../pipeline/records/records.ts";
 import { type Listed, listSubscriptionRecords } from "../../customers/lists.ts";
 import { findSubscription } from "../common/by-id.ts";
 import { LINK_REMEDY, requireStripeCustomer } from "../common/own-customer.ts";
+import { conflict } from "../common/refusals.ts";
 
 export type KnownSubscription = Listed<SubscriptionRecord>;
 
@@ -34,7 +36,7 @@ async function current(context: Context, customerId: string, productKey?: string
   const holding = running.find(({ snapshot }) => snapshot.items?.some((item) => item.productKey === productKey));
   const chosen = holding ?? running[0] ?? all[0];
   if (chosen) return chosen;
-  throw new RefusedError("conflict", "The customer has no subscription. Start one with POST /v1/checkout");
+  throw conflict("The customer has no subscription. Start one with POST /v1/checkout");
 }
 
 /** The one named, else one that has `productKey`, else the current one. */
@@ -48,11 +50,11 @@ export async function chooseSubscription(
     : await current(context, customerId, productKey);
   if (chosen.placement?.paidByOther) {
     const remedy = "Change it in Stripe, or correct whose that is with POST /v1/ownership";
-    throw new RefusedError("conflict", `Another customer's Stripe customer pays for this subscription. ${remedy}`);
+    throw conflict(`Another customer's Stripe customer pays for this subscription. ${remedy}`);
   }
   if (chosen.placement?.basis === "reference") {
     const cause = "Only a client_reference_id, which any buyer can type, ties this Stripe customer to the customer";
-    throw new RefusedError("conflict", `${cause}. ${LINK_REMEDY}`);
+    throw conflict(`${cause}. ${LINK_REMEDY}`);
   }
   await requireStripeCustomer(context.store, customerId);
   return chosen;
@@ -64,8 +66,7 @@ export async function refuseIfRepeated(context: Context, chosen: KnownSubscripti
   const since = Math.max((context.clock.now() - RETRIES_WITHIN_MS) / SECOND_MS, latest(chosen.history).created);
   const all = await subscriptionsOf(context, chosen.snapshot.customerId);
   if (!all.some(({ history }) => history && (latest(history).endedAt ?? 0) >= since)) return;
-  throw new RefusedError(
-    "conflict",
+  throw conflict(
     "Another of the customer's subscriptions has just ended. To end this one too, give its subscriptionId",
   );
 }

@@ -9,7 +9,8 @@ import { linesOf } from "../common/invoices.ts";
 import { idOf, withStripe } from "../common/stripe-calls.ts";
 import { retrieve } from "./answers.ts";
 import { chooseSubscription } from "./choose.ts";
-import { type ChangeRequest, type Proposal, propose, refuseUnlessRecurring } from "./proposal.ts";
+import { type Proposal, propose } from "./proposal.ts";
+import { type ChangeRequest, refuseUnlessRecurring } from "./target.ts";
 
 const previewInvoice = (
   stripe: Stripe,

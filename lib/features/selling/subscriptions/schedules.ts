@@ -1,20 +1,21 @@
 // A change that waits for the period's end is a Stripe schedule of two phases, tagged as billhook's.
+
 import { randomUUID } from "node:crypto";
 import type Stripe from "stripe";
 import { isoFromSeconds, MINUTE_MS } from "../../../billing/common/time.ts";
 import { latest } from "../../../billing/facts/history.ts";
 import type { Recurrence } from "../../../billing/selling/prices.ts";
-import { retryDelay } from "../../../billing/selling/retries.ts";
 import type { PendingChange } from "../../../billing/subscriptions/subscription.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { Context, StripeContext } from "../../../engine/ports.ts";
 import { BusyError } from "../../../engine/refusals.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
 import { readRecord, type Table } from "../../../engine/store/tables.ts";
 import type { TaskOf } from "../../../engine/tasks.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { subscriptions } from "../../../pipeline/records/records.ts";
+import { conflict } from "../common/refusals.ts";
+import { tryAgainLater } from "../common/retry.ts";
 import { failureOf, idOf, isManaged, MANAGED } from "../common/stripe-calls.ts";
 import { type Answer, applyAnswer, retrieve } from "./answers.ts";
 import { withLease } from "./lease.ts";
@@ -78,10 +79,7 @@ export async function findSchedule(
 
 export function refuseOthersSchedule({ owner }: FoundSchedule): void {
   if (owner !== "other") return;
-  throw new RefusedError(
-    "conflict",
-    "The subscription follows a schedule that billhook did not make. Change or release that in Stripe",
-  );
+  throw conflict("The subscription follows a schedule that billhook did not make. Change or release that in Stripe");
 }
 
 /** Gives the subscription as it is without billhook's schedule. */
@@ -187,7 +185,7 @@ export async function settleSchedule(
     });
   } catch (error) {
     const mayPass = error instanceof BusyError || failureOf(error).cause === "busy";
-    if (mayPass) commit.setTimer(task, commit.now + retryDelay(commit.now - task.since));
+    if (mayPass) tryAgainLater(commit, context, task, task.since);
     return;
   }
   if (intentId === task.intentId) await commit.update(scheduleIntents, subscriptionId, { intentId: null });
