@@ -46,6 +46,14 @@ test.each([
   expect(await run(folder, ["node", "--no-experimental-require-module", `${resolution}/typed.js`])).toBe("function\n");
 });
 
+test("the SDK's types need no other package", async () => {
+  write("only-sdk.mts", 'export * from "billhook/sdk";');
+  const settings = ["--strict", "--module", "node16", "--typeRoots", "none", "--noEmit", "--listFiles"];
+  const files = await run(folder, ["npx", "tsc", ...settings, "only-sdk.mts"]);
+  const packages = new Set(files.match(/(?<=node_modules\/)[^/]+/g));
+  expect([...packages].sort()).toEqual(["billhook", "typescript"]);
+});
+
 const JEST_TESTS = `
 const { App, Stack } = require("aws-cdk-lib");
 const { Template } = require("aws-cdk-lib/assertions");

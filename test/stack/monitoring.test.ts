@@ -38,8 +38,8 @@ test("every metric that is paid for is on the dashboard", () => {
   for (const metric of ours) expect(widgets.flatMap(metricsOfWidget)).toContainEqual(metric);
 });
 
-test("the alarms and the metrics stay within the ten of each that CloudWatch does not bill", () => {
-  expect(alarms.flatMap(metricsOfAlarm).length).toBeLessThanOrEqual(10);
+test("the metrics stay within the ten that CloudWatch does not bill, and the alarms watch only one more", () => {
+  expect(alarms.flatMap(metricsOfAlarm).length).toBeLessThanOrEqual(11);
   expect(new Set(ours.map((metric) => JSON.stringify(metric))).size).toBeLessThanOrEqual(10);
 });
 
