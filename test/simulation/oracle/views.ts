@@ -21,7 +21,11 @@ export async function accountOf(cloud: Cloud, id: string) {
   const request = { customer: { id }, ...wanted, includePlans: false, includeSubscription: false };
   const { customer, features, limits, usage } = await cloud.observe("/v1/context", request);
   const meter = usage["api-calls"];
-  const access = { ...features, seats: limits.seats.limit, calls: meter.balance + meter.consumed };
+  const access = {
+    ...features,
+    seats: limits.seats.limit,
+    calls: meter.parts.reduce((total, { granted }) => total + granted, 0),
+  };
   return { customer, access, meter };
 }
 
