@@ -95,6 +95,8 @@ export class Cloud {
       faults.strikes("stale index") ? loop.after(dice.between(1, LONGEST_INDEX_LAG_MS), update) : update();
     this.store.onChange = (item, before) => {
       if (!before && item.sk === FEED_SORT_KEY) this.#onEntry(item.data as Entry);
+      // A sweep that projects an entry may leave work for a later one.
+      if (!before && item.sk === "outcome") this.#keepSweeping();
       options.onChange?.(item, before);
     };
   }
