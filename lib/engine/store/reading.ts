@@ -1,10 +1,13 @@
-import type { IndexEntry, Item, Key, Range, ReadStore } from "./store.ts";
+import type { GetOptions, IndexEntry, Item, Key, Range, ReadStore } from "./store.ts";
 
-export const getAll = <Data>(store: ReadStore, keys: readonly Key[]): Promise<(Item<Data> | undefined)[]> =>
-  store.get(keys) as Promise<(Item<Data> | undefined)[]>;
+export const getAll = <Data>(
+  store: ReadStore,
+  keys: readonly Key[],
+  options?: GetOptions,
+): Promise<(Item<Data> | undefined)[]> => store.get(keys, options) as Promise<(Item<Data> | undefined)[]>;
 
-export const getOne = async <Data>(store: ReadStore, key: Key): Promise<Item<Data> | undefined> =>
-  (await getAll<Data>(store, [key]))[0];
+export const getOne = async <Data>(store: ReadStore, key: Key, options?: GetOptions): Promise<Item<Data> | undefined> =>
+  (await getAll<Data>(store, [key], options))[0];
 
 /** A range over one or more partitions, which resumes past the sort key `after`. */
 export interface PageRequest extends Omit<Range, "pk"> {

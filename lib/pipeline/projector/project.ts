@@ -26,9 +26,10 @@ const CUSTOMERS_AT_ONCE = 32;
 
 function outcomeOf(context: PipelineContext, entry: Entry): Promise<Outcome> {
   return retrying(context.clock, async (tries) => {
-    // A repeated event is rare and its commit would be refused, so the first try does not look.
+    // A repeat is rare and its commit would be refused. So the first try does not look for an event's outcome, and
+    // for a task's, which may call Stripe or send messages, it looks at half the price.
     const mayBeDone = tries > 0 || isTask(entry);
-    const known = mayBeDone && (await getOne<Outcome>(context.store, outcomeKey(entry.id)));
+    const known = mayBeDone && (await getOne<Outcome>(context.store, outcomeKey(entry.id), { consistent: tries > 0 }));
     if (known) return known.data;
     try {
       const commit = new Commit(context, causeOf(entry));

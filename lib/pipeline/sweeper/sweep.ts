@@ -9,6 +9,7 @@ import { tryWrite } from "../../engine/retrying.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { shardsOf, sortable } from "../../engine/store/keys.ts";
 import { getAll, indexedItemPage, indexPage, pages } from "../../engine/store/reading.ts";
+import type { GetOptions } from "../../engine/store/store.ts";
 import { DECLARATION_HOLD_MS, declareReceivers } from "../delivery/declarations.ts";
 import { type Delivery, deliveryKey, openList, putDelivery } from "../delivery/deliveries.ts";
 import { deliveriesOwed, enqueue } from "../delivery/dispatch.ts";
@@ -30,6 +31,9 @@ const PAGE = 200;
 /** What is overdue is enqueued again at every sweep, so a receiver's backlog goes in by this much at a time. */
 const OVERDUE_PER_SWEEP = 2000;
 
+/** What is checked was written minutes ago. To miss it all the same leads only to a write that is refused. */
+const AT_HALF_PRICE: GetOptions = { consistent: false };
+
 interface Tally {
   entries: number;
   deliveries: number;
@@ -39,7 +43,8 @@ interface Tally {
 async function recordMissing(context: PipelineContext, outcomes: Outcome[], tally: Tally): Promise<void> {
   const { store } = context;
   const owed = deliveriesOwed(await readSingleton(store, receivers), outcomes);
-  const records = await store.get(owed.map(({ receiverId, eventId }) => deliveryKey(receiverId, eventId)));
+  const keys = owed.map(({ receiverId, eventId }) => deliveryKey(receiverId, eventId));
+  const records = await store.get(keys, AT_HALF_PRICE);
   const missing = owed.filter((_, n) => !records[n]);
   await concurrently(missing, 16, async (delivery) => {
     await tryWrite(store, [putDelivery(delivery, 0)]);
@@ -50,9 +55,9 @@ async function recordMissing(context: PipelineContext, outcomes: Outcome[], tall
 
 /** Says whether every one of the entries is now finished. */
 async function finishEntries(context: PipelineContext, ids: string[], tally: Tally): Promise<boolean> {
-  const outcomesOf = async (some: string[]): Promise<(Outcome | undefined)[]> =>
-    (await getAll<Outcome>(context.store, some.map(outcomeKey))).map((item) => item?.data);
-  const outcomes = await outcomesOf(ids);
+  const outcomesOf = async (some: string[], options?: GetOptions): Promise<(Outcome | undefined)[]> =>
+    (await getAll<Outcome>(context.store, some.map(outcomeKey), options)).map((item) => item?.data);
+  const outcomes = await outcomesOf(ids, AT_HALF_PRICE);
   const unprojected = ids.filter((_, n) => !outcomes[n]);
   let unfinished: string[] = [];
   if (unprojected.length) {

@@ -66,7 +66,7 @@ test("what is finished is checked once, and sent no second time", async () => {
   await billhook.send();
   const reads = vi.spyOn(context.store, "get");
   await billhook.advance(30 * MINUTE);
-  expect(reads.mock.calls.flat(2).filter(({ sk }) => sk === "outcome")).toHaveLength(1);
+  expect(reads.mock.calls.flatMap(([keys]) => keys).filter(({ sk }) => sk === "outcome")).toHaveLength(1);
   expect(attempts).toHaveLength(1);
   expect(sweeps().filter(({ entries, deliveries }) => entries || deliveries)).toEqual([]);
 });
