@@ -28,8 +28,15 @@ export type Measure = (count: number, work: () => Promise<unknown>) => Promise<U
 
 const METER = "api-calls";
 const SPENDS_IN_A_BURST = 100;
-/** After a burst, one task announces the last balance, and a later one finds that nothing more has changed. */
-const QUIET_MS = 28 * SECOND_MS;
+/** Longer than any wait between the tasks that announce a meter's spends. */
+const QUIET_MS = 15 * SECOND_MS;
+
+async function untilQuiet({ recorder, idle }: Cloud): Promise<void> {
+  for (let seen = -1; seen < recorder.invocations.length; ) {
+    seen = recorder.invocations.length;
+    await sleep(QUIET_MS).then(idle);
+  }
+}
 
 /** The SDK as an app in the same account has it, under that app's role. */
 async function clientInside(defer: Defer, cloud: Cloud): Promise<GuapocadoClient> {
@@ -54,7 +61,7 @@ export async function measureCalls(
   const spend = (customerId: string): Promise<unknown> =>
     billing.usage.consume(METER, 1, { customerId, idempotencyKey: crypto.randomUUID() });
 
-  const quiet = (): Promise<void> => sleep(QUIET_MS).then(cloud.idle);
+  const quiet = (): Promise<void> => untilQuiet(cloud);
   const forEach = (ids: string[], call: (customerId: string) => Promise<unknown>, after = cloud.idle): Promise<Usage> =>
     measure(ids.length, async () => {
       for (const id of ids) await call(id);

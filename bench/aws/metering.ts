@@ -81,8 +81,10 @@ export class Metering {
       if (operation === "ReceiveMessage" && !response.Messages?.length) return;
       const requests = Math.ceil(Buffer.byteLength(JSON.stringify(request)) / SQS_CHUNK_BYTES);
       this.#add(request.QueueUrl.endsWith(".fifo") ? "SQS FIFO requests" : "SQS standard requests", requests);
-    } else if (service === "secretsmanager") this.#add("Secrets Manager calls");
-    else if (service === "scheduler") this.#add("Scheduler invocations");
+    } else if (service === "secretsmanager") {
+      // The sweeper's read of each minute belongs to the idle month.
+      if (!/sweeper/i.test(call.role)) this.#add("Secrets Manager calls");
+    } else if (service === "scheduler") this.#add("Scheduler invocations");
     // An app's own call to Lambda is billed as the invocation that it makes.
     else if (service !== "lambda") throw new Error(`There is no price for ${service}`);
   }

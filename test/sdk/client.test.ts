@@ -85,6 +85,7 @@ test("bad input is refused before anything is sent", async () => {
   await expect(client.has("sso", { customerId: "\ud800" })).rejects.toThrow("not well-formed");
   await expect(client.usage.consume("api-calls", 1.5, { customerId: "a" })).rejects.toThrow("amount must be");
   await expect(client.has("sso", "a")).rejects.toThrow("options must be an object");
+  await expect(client.grants.revoke("..", { customerId: "a" })).rejects.toThrow('id cannot be ".."');
   await expect(client.has("sso", { customerId: 42 })).rejects.toThrow("customerId must be text");
   const unkeyed = client.usage.consume("api-calls", 1, { customerId: "a", idempotencyKey: "" });
   await expect(unkeyed).rejects.toThrow("idempotencyKey must be text");

@@ -67,6 +67,11 @@ function baseUrl(apiUrl: string, apiKey: string): string {
   return apiUrl.replace(/\/$/, "");
 }
 
+/** A URL would read dots as a step up, and so call another route. */
+function requireSegment(name: string, value: unknown): void {
+  if (/^\.\.?$/.test(requireId(name, value))) throw new GuapocadoValidationError(`${name} cannot be "${value}"`);
+}
+
 export function connect(options: ConnectionOptions): Api {
   const apiKey = requireText("apiKey", options.apiKey).trim();
   // Otherwise `fetch` would refuse it, with the key in its message.
@@ -97,7 +102,7 @@ export function connect(options: ConnectionOptions): Api {
   }
 
   return async (name, input, { repeatable } = { repeatable: name.startsWith("GET ") }) => {
-    for (const [, parameter = ""] of name.matchAll(/:(\w+)/g)) requireId(parameter, Object(input)[parameter]);
+    for (const [, parameter = ""] of name.matchAll(/:(\w+)/g)) requireSegment(parameter, Object(input)[parameter]);
     const call = encodeCall(name, Object(input));
     for (let retries = 0; ; retries++) {
       const result = await attempt(call);
