@@ -94,6 +94,6 @@ scenario("a pack is refunded for what is unspent", async () => {
 scenario("cleaning up leaves no customer, and nothing on sale", async () => {
   const { customer } = await subscriber("gus", "starter");
   await merchant.cleanUp();
-  expect(await stripe.customers.retrieve(customer)).toMatchObject({ deleted: true });
+  await eventually(async () => expect(await stripe.customers.retrieve(customer)).toMatchObject({ deleted: true }));
   expect((await stripe.prices.list({ lookup_keys: [key("starter"), key("pack")], active: true })).data).toEqual([]);
 });
