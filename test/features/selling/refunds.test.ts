@@ -180,6 +180,17 @@ describe("a subscription", () => {
     expect(await access()).toEqual(FREE);
   });
 
+  it("that was cancelled and could not be refunded is listed until the call is repeated", async () => {
+    const { billhook, stripe, refund, refunded } = await bought("subscriptions", "starter");
+    const attention = async () => (await read(billhook, "/v1/attention")).items;
+    stripe.keys.set(RESTRICTED_KEY, ["Charges and Refunds Write"]);
+    expect((await refund()).status).toBe(501);
+    expect(await attention()).toMatchObject([{ kind: "refund_unfinished", customerId: "ada" }]);
+    stripe.keys.set(RESTRICTED_KEY, []);
+    await refund();
+    expect([refunded(), await attention()]).toEqual([[900], []]);
+  });
+
   it("in its trial has nothing to refund, and goes on", async () => {
     const { refund, access } = await bought("subscriptions", "pro");
     expect(await refund()).toMatchObject(refusal(409, "/v1/subscriptions/cancel"));

@@ -11,7 +11,10 @@ import {
 import type { Refund, RefundInput, RefundMode } from "../../../billing/wire/selling.ts";
 import type { Context } from "../../../engine/ports.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
+import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
+import { concernKey } from "../../../pipeline/records/pointers.ts";
+import { putAttention } from "../common/attention.ts";
 import { findSubscription } from "../common/by-id.ts";
 import { linesOf } from "../common/invoices.ts";
 import { conflict } from "../common/refusals.ts";
@@ -69,20 +72,31 @@ async function planFor(
   );
 }
 
+/** It stands until the refund is stored, so that a call which breaks off after the cancellation is not lost in silence. */
+async function listAsUnrefunded(context: PipelineContext, stripeId: string, customerId: string): Promise<void> {
+  const detail = "It may have been cancelled with no refund. Repeat the call";
+  await commitRequest(context, async (commit) =>
+    putAttention(commit, stripeId, { kind: "refund_unfinished", customerId, detail }, commit.now),
+  );
+}
+
 export async function refundSubscription(context: PipelineContext, id: string, input: RefundInput): Promise<Refund> {
   const found = await findSubscription(context.store, id);
   if (!found) throw new RefusedError("not_found", `There is no subscription ${JSON.stringify(id)}`);
   const { mode = "prorated" } = input;
 
+  const { id: targetId, customerId } = found.snapshot;
   // It ends first, so that the amount is for the time that really goes unused, however long Stripe then takes.
   const plan: RefundTarget["plan"] = (stripe) =>
     withLease(context, found.stripeId, async () => {
       const before = await retrieve(context, stripe, found.stripeId);
       const estimate = await planFor(context, stripe, before, mode);
+      await listAsUnrefunded(context, found.stripeId, customerId);
       const ended = await endNow(context, stripe, before);
       await storeAnswer(context, ended);
       return ended === before ? estimate : planFor(context, stripe, ended, mode);
     });
-  const { id: targetId, customerId } = found.snapshot;
-  return requestRefund(context, { kind: "subscription", targetId, customerId, plan }, input, mode);
+  const refund = await requestRefund(context, { kind: "subscription", targetId, customerId, plan }, input, mode);
+  await context.store.write([{ op: "delete", key: concernKey("refund_unfinished", found.stripeId) }]);
+  return refund;
 }
