@@ -42,7 +42,7 @@ export function createProgram(): Command {
     program
       .command("listen")
       .description("relay a test deployment's events, signed, to an app on this machine")
-      .requiredOption("--to <url>", "the app's receiver, such as http://localhost:3000/webhooks/billing")
+      .requiredOption("--to <url>", "the app's receiver, such as http://localhost:3000/api/billing/events")
       .option("--receiver <id>", "send what this receiver takes, with its id and signing secret")
       .option("--test", "changes nothing: a live deployment is always refused")
       .option("--dev", "changes nothing: it is accepted for scripts written for guap listen"),
