@@ -1,5 +1,8 @@
+import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readBalancesCsv } from "../../lib/cli/stripe/balances-csv.ts";
+import { jsonFile, setUpStripe } from "../features/sync/support.ts";
+import { accessOf } from "../support/billhook.ts";
 
 const read = (text: string, encoding: BufferEncoding = "utf8") =>
   readBalancesCsv(Buffer.from(text, encoding)).map(({ balance }) => balance);
@@ -40,4 +43,14 @@ test.each([
 
 test("an id in a legacy encoding is refused", () => {
   expect(() => read("customerId,key,credits\nzoë,k,5", "latin1")).toThrow('Save the file as "CSV UTF-8"');
+});
+
+test("backfill sets the balances of a CSV, and names the line of a bad one", async () => {
+  const { billhook, cli } = await setUpStripe();
+  const file = jsonFile([]);
+  writeFileSync(file, 'Customer ID,Key,Credits\r\nada,api-calls,"1,500"\r\n');
+  expect((await cli("backfill", "--balances", file)).stdout).toContain("Opening balances set: 1 of 1.");
+  expect((await accessOf(billhook, "ada")).calls).toBe(1600);
+  writeFileSync(file, "customerId,key,credits\nada,api-calls,5\n,api-calls,5\n");
+  expect((await cli("backfill", "--balances", file)).stderr).toContain("line 3 customerId");
 });

@@ -32,7 +32,9 @@ test("a deployment is found by the environment, and flags come first", async () 
   vi.stubEnv("BILLHOOK_URL", `${billhook.url}/`);
   vi.stubEnv("BILLHOOK_SERVER_KEY", billhook.serverKey);
   expect(await runCli("events")).toMatchObject({ code: 0, stdout: "No events.\n" });
-  expect(await runCli("events", "--key", billhook.clientKey)).toMatchObject(failure(/needs a read, support or server key/));
+  expect(await runCli("events", "--key", billhook.clientKey)).toMatchObject(
+    failure(/needs a read, support or server key/),
+  );
 });
 
 test("--stack reads the address from the stack's outputs, and the key from its secret", async () => {

@@ -26,7 +26,10 @@ export const withConnectionOptions = (command: Command): Command =>
     .option("--stack <name>", "the CloudFormation stack, found with your AWS credentials")
     .option("--region <region>", "the stack's region (default: that of your AWS profile)")
     .option("--url <url>", "the API's address (default: BILLHOOK_URL)")
-    .option("--key <key>", "a server, support or read key (default: BILLHOOK_SERVER_KEY, else the stack's or dev's own)")
+    .option(
+      "--key <key>",
+      "a server, support or read key (default: BILLHOOK_SERVER_KEY, else the stack's or dev's own)",
+    )
     .option("--data <directory>", "the data directory of a running billhook dev")
     .optionsGroup("Options:")
     .option("--json", "print JSON");

@@ -43,10 +43,9 @@ function indexEdits<Row>(commit: Commit, table: Table<Row>, itemsOf: ItemsOf<Row
   }
 }
 
-/** A receipt needs no item, since its id ends as its invoice's does. */
 function indexNotices(commit: Commit): void {
   for (const { change, subject } of commit.announcements) {
-    if (change.type !== "notice.created" || change.data.notice.kind === "receipt" || !subject) continue;
+    if (change.type !== "notice.created" || !subject) continue;
     fileAlias(commit, change.data.notice.id, subject);
   }
 }

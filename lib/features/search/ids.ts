@@ -56,9 +56,9 @@ const findChange: Finder = async (store, id) => {
 
 const findByAlias: Finder = async (store, id) => matchThrough(store, id, await recordOfAlias(store, id));
 
-/** Invoices are listed by the digest in which their own ids, and those of their receipts, end. */
+/** Invoices are listed by the digest in which their own ids end. */
 const findInvoice: Finder = async (store, id) => {
-  const [, ending] = /^(?:inv|ntc)_([0-9a-f]{24})$/.exec(id) ?? [];
+  const [, ending] = /^inv_([0-9a-f]{24})$/.exec(id) ?? [];
   return ending ? findListed(store, id, directoryOf(invoices.kind), ending) : null;
 };
 

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { MAX_CUSTOMER_ID_LENGTH } from "../../../lib/billing/customers/ownership.ts";
 import { credits, MINUTE, owned, read, setUp } from "../../support/billhook.ts";
+import { config } from "../../support/config.ts";
 import { watchStore } from "../../support/stored.ts";
 import { names } from "../operations/support.ts";
 
@@ -177,6 +178,21 @@ describe("a search by id", () => {
     });
     await billhook.api("POST", "/v1/usage/api-calls/consume", { customerId: "visitor", amount: 1 });
     expect(await lookUp(billhook, "visitor")).toMatchObject({ kind: "customer" });
+  });
+
+  it("finds notices, contracts and entries of the audit log", async () => {
+    const { billhook, app, s, cus } = await setUp({ config: { ...config, notices: {} } });
+    const sub = s.subscribe(cus, "price_pro", owned("org"));
+    s.pay(s.invoice(cus, sub));
+    s.wait();
+    s.cancel(sub);
+    await billhook.send();
+    const { contract } = (await billhook.api("PUT", "/v1/contracts/org", {})).body;
+    const notices = app.events().flatMap(({ data }) => data.notice ?? []);
+    expect(notices.map(({ kind }) => kind)).toEqual(["receipt", "cancellation"]);
+    const [change] = (await read(billhook, "/v1/audit")).logs;
+    for (const { id } of [...notices, contract, change])
+      expect(await lookUp(billhook, id), id).toMatchObject({ customerId: "org" });
   });
 
   it("gives null for a miss", async () => {
