@@ -54,14 +54,15 @@ function endOfPeriod({ meter, moves, lastUsedAt }: Format1State, reset: Reset, a
   return reset === meter.reset ? end : earliest(end, periodAt(reset, anchor, lastUsedAt).end);
 }
 
-/** The leading allowance keeps what is used beyond them all, as it would after a downgrade. */
-function shareOut(draft: Meter, used: number): void {
+/** The allowance that resets when the old one would have takes it first, and keeps what is used beyond them all. */
+function shareOut(draft: Meter, used: number, end: number | null): void {
+  const first = draft.allowances.find((allowance) => allowance.end === end) ?? leadOf(draft);
   let left = used;
-  for (const allowance of draft.allowances) {
+  for (const allowance of new Set([first, ...draft.allowances])) {
     allowance.spent = Math.min(left, allowance.terms.included);
     left -= allowance.spent;
   }
-  leadOf(draft).spent += left;
+  first.spent += left;
   for (const allowance of draft.allowances) allowance.recent = allowance.spent;
 }
 
@@ -88,7 +89,7 @@ export function carryOver(
 
   const lead = leadOf(draft);
   if (draft.reset !== "monthly" || lead.terms.anchor === anchor) Object.assign(lead, { start: periodStart, end });
-  shareOut(draft, allowanceUsed);
+  shareOut(draft, allowanceUsed, end);
   draft.lastEnd = periodStart;
   draft.credits.recent = creditsUsed;
   draft.credits.earlier = old.creditsRefundable;
