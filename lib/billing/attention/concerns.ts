@@ -24,6 +24,8 @@ export const REMEDIES = {
     "It grants nothing for the reason shown, and grants again by itself once that ends. Cancel it in Stripe if it should not go on.",
   invoice_refunded:
     "Its latest invoice was refunded in full, and it still grants. Cancel it in Stripe, or dismiss this if that was goodwill.",
+  invoice_charged_back:
+    "An earlier invoice has a chargeback, and it still grants because a later one was paid. Cancel it in Stripe, or dismiss this.",
   invoice_written_off:
     "Its latest invoice was voided or marked uncollectible, and Stripe keeps it active, so it still grants. Cancel it in Stripe, or dismiss this.",
   collection_paused:
@@ -51,6 +53,7 @@ const QUIET_KINDS: readonly string[] = [
   "payment_failed",
   "subscription_suspended",
   "invoice_refunded",
+  "invoice_charged_back",
   "invoice_written_off",
   "collection_paused",
   "paid_after_end",

@@ -97,9 +97,13 @@ function assignedOwner({ assignments }: Naming): Owner | null {
   return customerId ? { customerId, basis: "assigned", inherited: false } : null;
 }
 
-/** An assignment takes back what the object said. */
-const claimedOwner = (identity: Identity, naming: Naming): Owner | null =>
-  assignedOwner(naming) ? null : namedOwner(identity, naming.metadata, naming.reference);
+/** An assignment to someone else takes back a reference, which was then a mistake. */
+function claimedOwner(identity: Identity, naming: Naming): Owner | null {
+  const named = namedOwner(identity, naming.metadata, naming.reference);
+  const assigned = assignedOwner(naming);
+  const isTakenBack = named?.basis === "reference" && assigned !== null && assigned.customerId !== named.customerId;
+  return isTakenBack ? null : named;
+}
 
 export const namesOwner = (identity: Identity, naming: Naming): boolean =>
   (assignedOwner(naming) ?? claimedOwner(identity, naming)) !== null;
@@ -117,11 +121,15 @@ export const ownerByApp = (payer: Owner | null): string | null =>
 
 /** Text that a buyer can type never outranks the app's word. */
 function ownerOfObject(identity: Identity, naming: Naming, payer: Owner | null, objectId: string): Owner {
-  const named = assignedOwner(naming) ?? namedOwner(identity, naming.metadata, naming.reference);
-  if (named && named.basis !== "reference") return named;
-  if (!payer) return named ?? unnamedOwner(objectId);
-  const isPayerNamed = !payer.inherited && payer.basis !== "stripe";
-  return named && !isPayerNamed ? named : { ...payer, inherited: true };
+  const named = namedOwner(identity, naming.metadata, naming.reference);
+  const isPayerNamed = payer !== null && !payer.inherited && payer.basis !== "stripe";
+  const isOverridden = named === null || (named.basis === "reference" && isPayerNamed);
+  const unassigned = isOverridden && payer ? { ...payer, inherited: true } : (named ?? unnamedOwner(objectId));
+  // An assignment that agrees with the evidence changes nothing.
+  const assigned = assignedOwner(naming);
+  return assigned && (assigned.customerId !== unassigned.customerId || unassigned.basis === "stripe")
+    ? assigned
+    : unassigned;
 }
 
 /**
@@ -130,8 +138,8 @@ function ownerOfObject(identity: Identity, naming: Naming, payer: Owner | null, 
  */
 function isPaidByOther(owner: Owner, payer: Owner | null, kind: ObjectKind): boolean {
   if (payer === null || payer.customerId === owner.customerId) return false;
-  if (owner.basis === "assigned") return true;
-  return ownerByApp(payer) !== null && !(payer.inherited && kind === "subscription" && owner.basis === "metadata");
+  if (owner.basis === "assigned" || kind !== "subscription") return true;
+  return ownerByApp(payer) !== null && !(payer.inherited && owner.basis === "metadata");
 }
 
 export function placementWith(owner: Owner, object: PlacedObject, payer: Owner | null, kind: ObjectKind): Placement {

@@ -5,7 +5,7 @@ import type { DomainEvent, Metadata, SubscriptionSnapshot } from "../wire/wire.t
 
 /** Metadata can hold anything, so only the keys that say whose an object is, and what it bought, are kept. */
 function keptMetadata<Value>({ metadataKeys }: Identity, metadata: Record<string, Value>): Record<string, Value> {
-  const kept = [...metadataKeys, "productKey", "quantity", "kind", "managed_by", "refundOf"];
+  const kept = [...metadataKeys, "productKey", "quantity", "kind", "managed_by", "refundOf", "endsPurchase"];
   return Object.fromEntries(Object.entries(metadata).filter(([key]) => kept.includes(key)));
 }
 
@@ -85,7 +85,8 @@ const KEPT_FIELDS = new Set(
   reason fraud_type evidence_details due_by recurring interval interval_count trial_end ended_at pause_collection behavior
   test_clock schedule currency_conversion source_currency lines proration invoice_item_details subscription_item_details
   pricing price_details number billing_reason status_transitions paid_at subtotal total post_payment_credit_notes_amount
-  payment_details order_reference pre_payment_credit_notes_amount post_payment_amount refund refunds`.split(/\s+/),
+  payment_details order_reference cancellation_details discount_amounts pre_payment_credit_notes_amount
+  post_payment_amount refund refunds`.split(/\s+/),
 );
 
 /** A Stripe event or object, of any type, that can still be projected. */

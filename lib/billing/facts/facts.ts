@@ -15,7 +15,7 @@ export interface LineItem {
   /** A recurring price's. `intervalCount` is left out when it is 1. */
   interval?: string;
   intervalCount?: number;
-  /** An invoice line's, before discounts and tax. */
+  /** An invoice line's, less its own discounts and before tax. */
   amount?: number;
   /** An invoice line that bills an item of its subscription. */
   isSubscriptionItem?: true;
@@ -35,6 +35,7 @@ export interface SubscriptionState {
   hasMoreItems?: true;
   trialEnd?: number;
   endedAt?: number;
+  endedUnpaid?: true;
   collectionPaused?: true;
   onTestClock?: true;
   scheduleId?: string;
@@ -63,6 +64,8 @@ export interface SaleState {
   /** An invoice's lines that have a price, and are neither a proration nor a credit. */
   lines?: LineItem[];
   hasMoreLines?: true;
+  /** What all its lines come to, where their discounts make that differ from the subtotal. */
+  linesTotal?: number;
   /** What credit notes took off an invoice before it was paid. */
   amountWaived?: number;
   clientReferenceId: string | null;
@@ -105,6 +108,8 @@ export interface RefundState {
   failed: boolean;
   /** What it is for, if its metadata says. billhook's own refunds do. */
   refundOf?: "purchase" | "subscription";
+  /** It gives back the time that a purchase had left, so all of that purchase ends. */
+  endsPurchase?: true;
 }
 
 export interface DisputeState {

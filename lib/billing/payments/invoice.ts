@@ -1,11 +1,13 @@
 // An invoice's snapshot, and how much of it went back.
+
 import { own, sum } from "../common/collections.ts";
 import { localId } from "../common/digest.ts";
 import { isoFromSeconds } from "../common/time.ts";
 import type { CreditNoteState, InvoiceState } from "../facts/facts.ts";
 import { type History, latest, latestAt } from "../facts/history.ts";
 import type { InvoiceSnapshot } from "../wire/wire.ts";
-import { type PaymentFacts, type Returned, returnedOf, shareOfReturned } from "./payment.ts";
+import { type PaymentFacts, type Returned, returnedOf, totalReturned } from "./payment.ts";
+import { returnedOfParts } from "./shares.ts";
 
 export interface InvoiceFacts {
   history: History<InvoiceState> | null;
@@ -31,7 +33,8 @@ export function returnedForInvoice(payment: PaymentFacts & PaidInvoices, invoice
   if (invoiceIds.length < 2) return returned;
   const amounts = invoiceIds.flatMap((id) => own(invoiceAmounts, id) ?? []);
   if (amounts.length === invoiceIds.length) {
-    return shareOfReturned(returned, own(invoiceAmounts, invoiceId) as number, sum(amounts));
+    const parts = amounts.map((amount) => ({ amount, quantity: 1, isPurchase: false }));
+    return returnedOfParts(parts, returned)[invoiceIds.indexOf(invoiceId)] as Returned;
   }
   const evenShare = (amount: number): number => Math.round(amount / invoiceIds.length);
   return { refunded: evenShare(returned.refunded), disputed: evenShare(returned.disputed) };
@@ -41,13 +44,19 @@ export function returnedForInvoice(payment: PaymentFacts & PaidInvoices, invoice
 export function withCreditNotes({ history, creditNotes = {} }: InvoiceFacts, returned: Returned): Returned {
   const notes = Object.values(creditNotes).map((note) => ({ ...latest(note), at: latestAt(note) }));
   const standing = notes.filter(({ isVoid }) => !isVoid);
-  const byNotes = returned.refunded + sum(standing.map(({ amount, amountRefunded }) => amount - amountRefunded));
-  if (!history) return { ...returned, refunded: byNotes };
+  const toBalance = standing
+    .sort((a, b) => a.created - b.created || b.amount - a.amount)
+    .map(({ amount, amountRefunded }) => ({ amount: amount - amountRefunded }));
+  const byNotes = totalReturned([
+    returned,
+    { refunded: sum(toBalance.map(({ amount }) => amount)), disputed: 0, refunds: toBalance },
+  ]);
+  if (!history) return byNotes;
   // The invoice's own total also covers notes that billhook never saw, and ones that were voided after it was told.
   const invoiceAt = latestAt(history);
   const voidedSince = notes.filter(({ isVoid, created, at }) => isVoid && created <= invoiceAt && invoiceAt <= at);
   const byInvoice = (latest(history).amountCredited ?? 0) - sum(voidedSince.map(({ amount }) => amount));
-  return { ...returned, refunded: Math.max(byNotes, byInvoice) };
+  return { ...byNotes, refunded: Math.max(byNotes.refunded, byInvoice) };
 }
 
 export function invoiceSnapshot(

@@ -91,53 +91,34 @@ export function amountChargedBack({ disputes }: PaymentFacts): number {
 export interface Returned {
   refunded: number;
   disputed: number;
-  /** How much of `refunded` is known to be for a purchase, and for a subscription. */
-  earmarked?: Record<"purchase" | "subscription", number>;
+  /** The refunds that are known one by one, oldest first. They may come to less than `refunded`. */
+  refunds?: Refunded[];
+  earmarked?: { purchase: number };
 }
+
+export type Refunded = Pick<RefundState, "amount" | "refundOf" | "endsPurchase">;
 
 export const NOTHING_RETURNED: Returned = { refunded: 0, disputed: 0 };
 
-export const totalReturned = (all: readonly Returned[]): Returned => {
-  const purchase = sum(all.map(({ earmarked }) => earmarked?.purchase ?? 0));
-  const subscription = sum(all.map(({ earmarked }) => earmarked?.subscription ?? 0));
+export function totalReturned(all: readonly Returned[]): Returned {
+  const refunds = all.flatMap((each) => each.refunds ?? []);
   return {
     refunded: sum(all.map(({ refunded }) => refunded)),
     disputed: sum(all.map(({ disputed }) => disputed)),
-    ...(purchase + subscription > 0 && { earmarked: { purchase, subscription } }),
+    ...(refunds.length > 0 && { refunds }),
   };
-};
+}
 
 export function returnedOf(payment: PaymentFacts): Returned {
-  const earmarks = standingRefunds(payment).map(({ amount, refundOf }) => ({
-    ...NOTHING_RETURNED,
-    ...(refundOf && { earmarked: { purchase: 0, subscription: 0, [refundOf]: amount } }),
-  }));
-  return totalReturned([{ refunded: amountRefunded(payment), disputed: amountChargedBack(payment) }, ...earmarks]);
+  const inOrder = standingRefunds(payment).sort((a, b) => a.created - b.created || b.amount - a.amount);
+  const refunds = inOrder.map(({ created: _, failed: __, ...refund }) => refund);
+  const returned = { refunded: amountRefunded(payment), disputed: amountChargedBack(payment), refunds };
+  return { ...returned, earmarked: { purchase: refundedForPurchase(returned) } };
 }
 
-/**
- * What falls on one part of a payment. Stripe does not say what money went back for, so it is shared in proportion,
- * unless it is exactly this part, or exactly the rest.
- */
-export function shareOfReturned({ refunded, disputed }: Returned, part: number, whole: number): Returned {
-  const share = (amount: number): number => {
-    if (amount >= whole || part >= whole) return Math.min(amount, part);
-    if (2 * part !== whole && amount === part) return part;
-    if (2 * part !== whole && amount === whole - part) return 0;
-    return Math.round((amount * part) / whole);
-  };
-  return { refunded: share(refunded), disputed: share(disputed) };
-}
-
-/** What falls on a purchase. Only what is not earmarked is shared, and the rest of the payment can bear only so much. */
-export function returnedOfPurchase(returned: Returned, part: number, whole: number): Returned {
-  const { purchase = 0, subscription = 0 } = returned.earmarked ?? {};
-  const unmarked = { refunded: returned.refunded - purchase - subscription, disputed: 0 };
-  const shared = shareOfReturned(unmarked, Math.max(0, part - purchase), whole - purchase - subscription).refunded;
-  const beyondTheRest = returned.refunded - (whole - part);
-  const refunded = Math.min(part, Math.max(purchase + shared, beyondTheRest));
-  return { refunded, disputed: shareOfReturned(returned, part, whole).disputed };
-}
+/** How much was refunded with the word that it is for a purchase. */
+export const refundedForPurchase = ({ refunds = [] }: Returned): number =>
+  sum(refunds.map(({ amount, refundOf }) => (refundOf === "purchase" ? amount : 0)));
 
 export function disputeSnapshot(
   stripeId: string,

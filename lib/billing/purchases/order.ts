@@ -120,9 +120,10 @@ function addsUp(product: Product, quantity: number, sale: SaleState): boolean {
 /** A buyer can change the quantity in Checkout, which leaves the metadata as it was, but not the subtotal. */
 function likelyQuantity(product: Product, sale: SaleState): number {
   const times = timesThePrice(product, sale);
-  const isPaidInFull = sale.priceCurrency !== undefined || sale.amount >= sale.subtotal;
-  const isAdjusted = !sale.source && isPaidInFull && times !== null && times >= 1 && Number.isInteger(times);
-  return isAdjusted ? times : (statedQuantity(sale) ?? 1);
+  const stated = statedQuantity(sale) ?? 1;
+  if (sale.source || times === null || times < 1 || !Number.isInteger(times)) return stated;
+  const isMorePaid = sale.priceCurrency !== undefined || sale.amount * times > sale.subtotal * stated;
+  return times < stated || isMorePaid ? times : stated;
 }
 
 function orderOfStated(catalogue: Catalogue, sale: SaleState): Order | null {

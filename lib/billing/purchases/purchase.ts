@@ -1,15 +1,17 @@
 // One payment is one purchase, whichever of its session, invoice and PaymentIntent tell of it.
+
 import type { HeldGrant } from "../access/holdings.ts";
 import { UNKNOWN_PRODUCT } from "../catalogue/catalogue.ts";
-import { sum } from "../common/collections.ts";
 import { localId } from "../common/digest.ts";
 import { hasChanged } from "../common/snapshots.ts";
-import { DAY_MS, isoFromSeconds, SECOND_MS } from "../common/time.ts";
+import { isoFromSeconds, MINUTE_MS, SECOND_MS } from "../common/time.ts";
+import type { Owner } from "../customers/ownership.ts";
 import { type SaleState, wasRead } from "../facts/facts.ts";
 import { latest } from "../facts/history.ts";
-import { type Returned, returnedOfPurchase } from "../payments/payment.ts";
+import type { Returned } from "../payments/payment.ts";
 import type { Change, Grant, PurchaseSnapshot, PurchaseStatus } from "../wire/wire.ts";
-import { isMatched, matchedLines, type Order, statedQuantity } from "./order.ts";
+import { boughtGrants, type Goods, goodsOf, keptGrants, totalOf } from "./goods.ts";
+import { isMatched, type Order, statedQuantity } from "./order.ts";
 import { earliestPaidAt, paymentStatus, type SaleFacts } from "./sale.ts";
 
 export interface Sale {
@@ -31,9 +33,10 @@ export interface PurchaseFacts extends PaymentIds {
   /** The session's, the invoice's and then the PaymentIntent's, of those that have arrived. */
   sales: readonly Sale[];
   returned: Returned;
-  customerId: string;
+  owner: Owner;
+  hasInvoiceArrived: boolean;
   /** What receivers know of it already. */
-  known: { snapshot: PurchaseSnapshot | null; completionSent: boolean };
+  known: { snapshot: PurchaseSnapshot | null; completionSent: boolean; completesBy?: number };
 }
 
 export interface PurchaseDecision {
@@ -41,8 +44,12 @@ export interface PurchaseDecision {
   /** What its owner has now. */
   held: HeldGrant[];
   completionSent: boolean;
+  /** While its `purchase.completed` waits: when that is sent regardless. */
+  completesBy?: number;
   changes: Change[];
 }
+
+const COMPLETION_WAIT_MS = 10 * MINUTE_MS;
 
 const stateOf = ({ facts }: Sale): SaleState => latest(facts.history);
 
@@ -52,16 +59,11 @@ export const leadingSale = <Each extends Sale>(sales: readonly Each[]): Each =>
 
 /** The sale that says best what was bought. Null while one that could say it waits for its line items. */
 export function decisiveSale<Each extends Sale>(sales: readonly Each[]): Each | null {
-  const clear = sales.find(({ order }) => isMatched(order) && !order?.doubtful);
+  const matched = sales.filter(({ order }) => isMatched(order));
+  // A PaymentIntent's amount says the least, so it settles no doubt of another's.
+  const clear = matched.find((sale, n) => !sale.order?.doubtful && (n === 0 || stateOf(sale).source === "invoice"));
   if (clear || sales.some(({ order }) => order === null)) return clear ?? null;
-  return sales.find(({ order }) => isMatched(order)) ?? leadingSale(sales);
-}
-
-/** An invoice's lines may bill more than the purchase. They bear its discounts and tax alike. */
-function amountOf(sale: SaleState, order: Order): number {
-  const amounts = matchedLines(order).flatMap(({ amount }) => amount ?? []);
-  if (sale.source !== "invoice" || !amounts.length || sale.subtotal <= 0) return Math.max(0, sale.amount);
-  return Math.max(0, Math.min(sale.amount, Math.round((sum(amounts) * sale.amount) / sale.subtotal)));
+  return matched[0] ?? leadingSale(sales);
 }
 
 /** Stripe's time of its payment, or null if it was never paid. */
@@ -81,35 +83,6 @@ function statusOf(sales: readonly Sale[], amount: number, refunded: number): Pur
   return refunded < amount ? "partially_refunded" : "refunded";
 }
 
-/** What was bought. How much of an older credit pack is left cannot be known, so a backfilled one grants none. */
-function fullGrants(order: Order, paidAt: number, isBackfilled: boolean): HeldGrant[] {
-  return matchedLines(order).flatMap(({ grants, expiresAfterDays }) => {
-    const expiry = expiresAfterDays && { expiresAt: paidAt * SECOND_MS + expiresAfterDays * DAY_MS };
-    const owed = grants.filter(({ grantType }) => !isBackfilled || grantType !== "meter_credit");
-    return owed.map((grant) => ({ ...grant, ...expiry }));
-  });
-}
-
-/** Money that went back takes its share of credits, whole units of a limit, and a feature only when it is all. */
-function keptGrants(grants: HeldGrant[], amount: number, returned: number): HeldGrant[] {
-  if (returned === 0) return grants;
-  if (returned >= amount) return [];
-  const shareOf = (whole: number, money: number): number =>
-    Number((BigInt(Math.floor(whole)) * BigInt(money)) / BigInt(amount));
-  return grants.map((grant) => {
-    if (grant.grantType === "meter_credit") return { ...grant, amount: shareOf(grant.amount, amount - returned) };
-    if (grant.grantType === "limit_increment")
-      return { ...grant, amount: grant.amount - shareOf(grant.amount, returned) };
-    return grant;
-  });
-}
-
-/** A credit note before payment is a discount, unless it takes whole units of the purchase off the invoice. */
-function amountWithdrawn({ amountWaived = 0 }: SaleState, { amount, quantity }: PurchaseSnapshot): number {
-  const isWholeUnits = amount > 0 && amountWaived <= amount && (amountWaived * quantity) % amount === 0;
-  return isWholeUnits ? amountWaived : 0;
-}
-
 /** The events for the first sight of a payment. They show the purchase as it was then, before any money went back. */
 function completionChanges(present: PurchaseSnapshot, grants: Grant[]): Change[] {
   const { id: purchaseId, customerId, productKey } = present;
@@ -125,26 +98,26 @@ function completionChanges(present: PurchaseSnapshot, grants: Grant[]): Change[]
   return changes;
 }
 
-function snapshotOf(facts: PurchaseFacts, order: Order): PurchaseSnapshot {
+function snapshotOf(facts: PurchaseFacts, order: Order, goods: Goods[]): PurchaseSnapshot {
   const { sales, sessionId, invoiceId, paymentId, known } = facts;
   const leader = leadingSale(sales);
   const state = stateOf(leader);
-  const amount = amountOf(state, order);
-  const { refunded, disputed } = returnedOfPurchase(facts.returned, amount, state.amount);
+  const amount = totalOf(goods, "amount");
+  const refunded = totalOf(goods, "refunded");
   const [line] = order.lines;
   // A session and its invoice or PaymentIntent come to the same id, whichever of the two is first.
   const origin = state.invoiceId ?? state.paymentId ?? leader.id;
   return {
     id: known.snapshot?.id ?? localId("pur", origin),
-    customerId: facts.customerId,
+    customerId: facts.owner.customerId,
     productKey: line?.productKey ?? UNKNOWN_PRODUCT,
-    stripeCheckoutSessionId: sessionId,
+    stripeCheckoutSessionId: leader.id === sessionId ? sessionId : null,
     stripeInvoiceId: invoiceId,
     stripePaymentIntentId: paymentId,
     status: statusOf(sales, amount, refunded),
     amount,
     amountRefunded: refunded,
-    amountDisputed: disputed,
+    amountDisputed: totalOf(goods, "disputed"),
     currency: state.currency,
     quantity: line?.quantity ?? statedQuantity(state) ?? 1,
     completedAt: isoFromSeconds(paidAtOf(sales)),
@@ -153,28 +126,43 @@ function snapshotOf(facts: PurchaseFacts, order: Order): PurchaseSnapshot {
   };
 }
 
+/** `purchase.completed` is sent once, so it waits a little for the object that will say whose it is, or what it bought. */
+function awaitsMore({ sales, owner, hasInvoiceArrived }: PurchaseFacts, order: Order): boolean {
+  const { source, invoiceId } = stateOf(leadingSale(sales));
+  if (source) return owner.basis === "stripe";
+  return invoiceId !== undefined && !hasInvoiceArrived && !isMatched(order);
+}
+
 /** Null while it is no purchase: its line items are on their way, or an invoice or PaymentIntent bought nothing. */
-export function decidePurchase(facts: PurchaseFacts): PurchaseDecision | null {
+export function decidePurchase(facts: PurchaseFacts, now: number): PurchaseDecision | null {
   const { sales, known } = facts;
   const order = decisiveSale(sales)?.order;
   if (!order || (stateOf(leadingSale(sales)).source && !isMatched(order))) return null;
-  const snapshot = snapshotOf(facts, order);
+  const goods = goodsOf(stateOf(leadingSale(sales)), order, facts.returned);
+  const snapshot = snapshotOf(facts, order, goods);
   const paidAt = paidAtOf(sales);
   const isBackfilled = sales.every((sale) => sale.facts.paidAt === null || sale.facts.backfilled);
-  const listed = paidAt === null ? [] : fullGrants(order, paidAt, isBackfilled);
-  const withdrawn = amountWithdrawn(stateOf(leadingSale(sales)), snapshot);
-  const grants = keptGrants(listed, snapshot.amount, withdrawn);
+  const payment = { paidAt: (paidAt ?? 0) * SECOND_MS, isBackfilled };
   const isPaid = snapshot.status !== "pending" && snapshot.status !== "failed";
-  const returned = snapshot.amountRefunded + snapshot.amountDisputed;
-  const held = isPaid ? keptGrants(grants, snapshot.amount - withdrawn, returned) : [];
+  const isEnded = facts.returned.refunds?.some(({ endsPurchase }) => endsPurchase);
+  const held = isPaid && !isEnded ? goods.flatMap((each) => keptGrants(each, payment)) : [];
 
-  if (!isBackfilled && !known.completionSent) {
-    const announced = grants.map(({ expiresAt: _, ...grant }) => grant);
-    return { snapshot, held, completionSent: true, changes: completionChanges(snapshot, announced) };
+  if (isBackfilled || known.completionSent) {
+    const updated: Change = { type: "purchase.updated", data: { purchase: snapshot } };
+    const changes = hasChanged(known.snapshot, snapshot) ? [updated] : [];
+    return { snapshot, held, completionSent: known.completionSent, changes };
   }
-  const updated: Change = { type: "purchase.updated", data: { purchase: snapshot } };
-  const changes = hasChanged(known.snapshot, snapshot) ? [updated] : [];
-  return { snapshot, held, completionSent: known.completionSent, changes };
+  const completesBy = known.completesBy ?? now + COMPLETION_WAIT_MS;
+  if (now < completesBy && awaitsMore(facts, order))
+    return { snapshot, held, completionSent: false, completesBy, changes: [] };
+  const grants = goods.flatMap((each) => boughtGrants(each, payment)).map(({ expiresAt: _, ...grant }) => grant);
+  return { snapshot, held, completionSent: true, changes: completionChanges(snapshot, grants) };
+}
+
+/** Whether money is held for a sale, which need not have become a purchase. */
+export function isStillPaid(purchase: PurchaseSnapshot | undefined, sale: SaleState, { refunded }: Returned): boolean {
+  if (purchase) return purchase.status === "completed" || purchase.status === "partially_refunded";
+  return refunded === 0 || refunded < sale.amount;
 }
 
 /** The last event of a purchase that turned out to be the same payment as another. It grants nothing any more. */

@@ -91,8 +91,7 @@ const READERS: Record<StripeObjectType, (sighting: Sighting) => Fact | null> = {
     if (seen.observation.state.status !== "paid") return null;
     const order = intent.payment_details?.order_reference;
     const sessionId = order && /^cs_\w{1,250}$/.test(order) ? order : null;
-    const invoiceId = intent.invoice ?? (order && /^in_\w{1,250}$/.test(order) ? order : null);
-    return { kind: "paymentIntent", ...seen, sessionId, invoiceId };
+    return { kind: "paymentIntent", ...seen, sessionId, invoiceId: intent.invoice };
   },
   credit_note(sighting): Fact | null {
     const [note, seen] = sight(sighting, shapes.creditNote, states.creditNote, ({ isVoid }) => Number(isVoid));

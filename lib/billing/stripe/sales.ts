@@ -1,6 +1,8 @@
 // Reads the three objects that can tell of a purchase into one shape.
+
 import type { z } from "zod";
 import type { Price } from "../catalogue/catalogue.ts";
+import { sum } from "../common/collections.ts";
 import type { LineItem, SaleState } from "../facts/facts.ts";
 import type * as shapes from "./shapes.ts";
 import { contact, payerOf, price } from "./states.ts";
@@ -47,11 +49,15 @@ function priceOfLine(line: InvoiceLine): Price | null {
   return { id: details.price, lookupKey: null, product: details.product, productKey: null };
 }
 
+const discountOf = (line: InvoiceLine): number => sum(line.discount_amounts?.map(({ amount }) => amount) ?? []);
+
+const netAmountOf = (line: InvoiceLine): number => (line.amount ?? 0) - discountOf(line);
+
 /** Null for a line that cannot be a purchase: a proration, a credit, or an amount with no price. */
 export function invoiceLine(line: InvoiceLine): LineItem | null {
   const { parent } = line;
   const linePrice = priceOfLine(line);
-  const amount = line.amount ?? 0;
+  const amount = netAmountOf(line);
   const isProration = line.proration || (parent?.invoice_item_details ?? parent?.subscription_item_details)?.proration;
   if (!linePrice || isProration || amount < 0) return null;
   const isSubscriptionItem = line.type === "subscription" || parent?.type === "subscription_item_details";
@@ -65,6 +71,9 @@ export function invoice(object: z.infer<typeof shapes.invoice>, subscriptionId: 
   const amount = object.total ?? object.amount_due;
   // A test clock's time is not ours.
   const paidAt = !object.test_clock && object.status_transitions?.paid_at;
+  const lines = object.lines?.data ?? [];
+  const linesTotal =
+    lines.some((line) => discountOf(line) > 0) && !object.lines?.has_more && sum(lines.map(netAmountOf));
   return {
     ...NOT_A_SESSION,
     source: "invoice",
@@ -78,7 +87,8 @@ export function invoice(object: z.infer<typeof shapes.invoice>, subscriptionId: 
     currency: object.currency,
     ...(paidAt && { paidAt }),
     ...(object.pre_payment_credit_notes_amount && { amountWaived: object.pre_payment_credit_notes_amount }),
-    lines: object.lines?.data.flatMap((line) => invoiceLine(line) ?? []) ?? [],
+    lines: lines.flatMap((line) => invoiceLine(line) ?? []),
+    ...(linesTotal && { linesTotal }),
     ...(object.lines?.has_more && { hasMoreLines: true }),
     contact: contact(object.customer_name, object.customer_email),
     metadata: object.metadata,

@@ -47,6 +47,7 @@ const proration = orNull(z.object({ proration: orNull(z.boolean()) }));
 
 export const invoiceLine = z.object({
   amount: orNull(z.int()),
+  discount_amounts: orNull(z.array(z.object({ amount: z.int() }))),
   quantity: orNull(z.number()),
   type: text,
   proration: orNull(z.boolean()),
@@ -66,6 +67,7 @@ export const subscription = z.object({
   cancel_at_period_end: orNull(z.boolean()),
   trial_end: orNull(time),
   ended_at: orNull(time),
+  cancellation_details: orNull(z.object({ reason: text })),
   pause_collection: orNull(z.object({ behavior: text })),
   test_clock: reference,
   schedule: reference,

@@ -62,6 +62,7 @@ export function subscription(object: z.infer<typeof shapes.subscription>): Subsc
     ...(object.items.has_more && { hasMoreItems: true }),
     ...(object.trial_end && { trialEnd: object.trial_end }),
     ...(object.ended_at && { endedAt: object.ended_at }),
+    ...(object.cancellation_details?.reason === "payment_failed" && { endedUnpaid: true }),
     ...(object.pause_collection && { collectionPaused: true }),
     ...(object.test_clock && { onTestClock: true }),
     ...(object.schedule && { scheduleId: object.schedule }),
@@ -112,7 +113,13 @@ export function payer(object: z.infer<typeof shapes.customer>, eventType: string
 export function refund({ created, amount, status, metadata }: z.infer<typeof shapes.refund>): RefundState {
   const refundOf = own(metadata, "refundOf");
   const isEarmarked = refundOf === "purchase" || refundOf === "subscription";
-  return { created, amount, failed: status === "failed" || status === "canceled", ...(isEarmarked && { refundOf }) };
+  return {
+    created,
+    amount,
+    failed: status === "failed" || status === "canceled",
+    ...(isEarmarked && { refundOf }),
+    ...(own(metadata, "endsPurchase") === "true" && { endsPurchase: true }),
+  };
 }
 
 export function creditNote(object: z.infer<typeof shapes.creditNote>): CreditNoteState {

@@ -9,6 +9,7 @@ export interface PaidInvoice {
   id: string;
   created: number;
   paidAt: number;
+  amount: number;
   isRenewal: boolean;
   isChargedBack: boolean;
   isRefunded: boolean;
@@ -17,6 +18,10 @@ export interface PaidInvoice {
 export interface InvoiceEvidence {
   /** Its latest paid invoice for more than zero. */
   latestPaid: PaidInvoice | null;
+  /** The same, leaving out those for a change of plan. `disputed` is its chargebacks. */
+  periodPaid?: Dated & { disputed: number };
+  /** Some of its invoices that have a chargeback. */
+  chargedBack?: string[];
   /** Its first invoice was voided after a failed payment. */
   firstFailed?: true;
   /** It has renewed for nothing, as under a full discount, which counts as paid. */
@@ -24,6 +29,8 @@ export interface InvoiceEvidence {
   /** Its latest renewal that was given up. Stripe then makes the subscription active again, with nothing paid. */
   writtenOff?: { id: string; created: number };
 }
+
+const CHARGEBACKS_KEPT = 10;
 
 export const NO_INVOICES: InvoiceEvidence = { latestPaid: null };
 
@@ -46,22 +53,35 @@ export function noteInvoice(
   { refunded, disputed }: Returned,
 ): InvoiceEvidence {
   const { status, billingReason, attemptCount, created } = invoice;
+  const isRenewal = billingReason === "subscription_cycle";
+  const amount = amountBilled(invoice);
   if (status === "void" && billingReason === "subscription_create" && attemptCount > 0) {
     return { ...evidence, firstFailed: true };
   }
   // The invoice of a change of plan is voided when its payment fails, and the change is then not made.
-  const isGivenUp = status === "uncollectible" || (status === "void" && attemptCount > 0);
+  const isGivenUp =
+    status === "uncollectible" || (status === "void" && (attemptCount > 0 || (isRenewal && amount > 0)));
   if (isGivenUp && billingReason !== "subscription_update") {
     return isBefore({ id, created }, evidence.writtenOff) ? evidence : { ...evidence, writtenOff: { id, created } };
   }
   if (status !== "paid") return evidence;
-  const isRenewal = billingReason === "subscription_cycle";
-  const amount = amountBilled(invoice);
   if (amount <= 0) return isRenewal ? { ...evidence, renewedFree: true } : evidence;
-  if (isBefore({ id, created }, evidence.latestPaid)) return evidence;
+  const dated = { id, created };
   const returns = { isChargedBack: disputed > 0, isRefunded: refunded >= amount };
+  const paid = { ...dated, paidAt: invoice.paidAt ?? paidAt ?? created, amount, isRenewal, ...returns };
+  const paysPeriod = billingReason !== "subscription_update" && !isBefore(dated, evidence.periodPaid);
+  const others = evidence.chargedBack?.filter((other) => other !== id);
+  const chargedBack = disputed > 0 ? [...(others ?? []), id].sort().slice(0, CHARGEBACKS_KEPT) : others;
   return {
     ...evidence,
-    latestPaid: { id, created, paidAt: invoice.paidAt ?? paidAt ?? created, isRenewal, ...returns },
+    latestPaid: isBefore(dated, evidence.latestPaid) ? evidence.latestPaid : paid,
+    ...(paysPeriod && { periodPaid: { ...dated, disputed } }),
+    ...(chargedBack && { chargedBack }),
   };
+}
+
+/** A small proration that is paid afterwards does not make up for a chargeback of the period itself. */
+export function isChargedBack({ latestPaid, periodPaid }: InvoiceEvidence): boolean {
+  if (!latestPaid) return false;
+  return latestPaid.isChargedBack || 2 * latestPaid.amount < (periodPaid?.disputed ?? 0);
 }

@@ -2,7 +2,8 @@
 
 import { localId } from "../common/digest.ts";
 import { SECOND_MS } from "../common/time.ts";
-import { type FactOf, wasRead } from "../facts/facts.ts";
+import { type FactOf, type SubscriptionState, wasRead } from "../facts/facts.ts";
+import { type History, latest, latestAt } from "../facts/history.ts";
 import type { InvoiceSnapshot, Notice, SubscriptionSnapshot } from "../wire/wire.ts";
 import { isGranting, trialEndOf } from "./status.ts";
 
@@ -84,14 +85,20 @@ export function dunningHolds(
 }
 
 /** A trial that lapses is not thanked as a subscriber. Stripe makes one active even before its first payment fails. */
-function wasSubscriber({ ran, hadTrial, wasActive, entered }: NoticeLog, hasPaid: boolean): boolean {
+function wasSubscriber(
+  { ran, hadTrial, wasActive, entered }: NoticeLog,
+  state: SubscriptionState,
+  hasPaid: boolean,
+): boolean {
   if (!hadTrial) return ran;
-  return hasPaid || (wasActive === true && Object.keys(entered).length === 0);
+  const { endedAt, trialEnd, endedUnpaid } = state;
+  const endedWithTrial = endedAt !== undefined && trialEnd !== undefined && endedAt - trialEnd < SURELY_RAN_SECONDS;
+  const fellBehind = endedUnpaid || Object.keys(entered).length > 0;
+  return hasPaid || (wasActive === true && !endedWithTrial && !fellBehind);
 }
 
 export interface NoticeOccasion {
-  /** Stripe's time of the subscription's latest state. */
-  at: number;
+  history: History<SubscriptionState>;
   /** It has a paid invoice for more than zero. */
   hasPaid: boolean;
   now: number;
@@ -101,8 +108,10 @@ export interface NoticeOccasion {
 export function dueNotice(
   log: NoticeLog,
   subscription: SubscriptionSnapshot,
-  { at, hasPaid, now }: NoticeOccasion,
+  { history, hasPaid, now }: NoticeOccasion,
 ): [Notice, NoticeLog] | null {
+  const state = latest(history);
+  const at = latestAt(history);
   const { id: subscriptionId, customerId, stripeStatus: status } = subscription;
   const notice = (kind: Notice["kind"], occasion: string): Notice => ({
     id: noticeId(subscriptionId, occasion),
@@ -111,14 +120,16 @@ export function dueNotice(
     subscriptionId,
     invoiceId: null,
   });
-  if (status === "canceled" && wasSubscriber(log, hasPaid) && !log.cancellationNoticed) {
+  if (status === "canceled" && wasSubscriber(log, state, hasPaid) && !log.cancellationNoticed) {
     return [notice("cancellation", status), { ...log, cancellationNoticed: true }];
   }
   if (isInArrears(status) && (log.entered[status] ?? 0) > (log.dunned[status] ?? -1)) {
     return [notice("dunning", `${status} ${at}`), { ...log, dunned: { ...log.dunned, [status]: at } }];
   }
   const trialEnd = Date.parse(subscription.trialEnd ?? "") / SECOND_MS;
-  const isTrialEnding = status === "trialing" && trialEnd * SECOND_MS > now && log.trialEndsWarned?.includes(trialEnd);
+  // On a test clock, a trial that has not ended is still ahead, whatever our own clock says.
+  const isAhead = state.onTestClock || trialEnd * SECOND_MS > now;
+  const isTrialEnding = status === "trialing" && isAhead && log.trialEndsWarned?.includes(trialEnd);
   if (isTrialEnding && !log.trialEndsNoticed?.includes(trialEnd)) {
     const trialEndsNoticed = withTrialEnd(log.trialEndsNoticed, trialEnd);
     return [notice("trial_ending", trialOccasion(trialEnd)), { ...log, trialEndsNoticed }];

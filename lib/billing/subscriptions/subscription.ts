@@ -126,6 +126,7 @@ function findingsOf(facts: SubscriptionFacts, state: SubscriptionState, snapshot
     invoice_refunded: grants && latestPaid?.isRefunded === true && latestPaid.id,
     invoice_written_off:
       grants && state.status === "active" && !snapshot.collectionPaused && (unpaidWriteOff(facts.invoices) ?? false),
+    invoice_charged_back: grants && (facts.invoices.chargedBack?.join(", ") ?? false),
     collection_paused: grants && snapshot.collectionPaused,
     paid_after_end: isOver && isPaidLate === true && latestPaid.id,
   };

@@ -3,7 +3,7 @@ import type { AccessRules } from "../catalogue/catalogue.ts";
 import { DAY_MS, SECOND_MS } from "../common/time.ts";
 import type { SubscriptionState } from "../facts/facts.ts";
 import type { SuspensionReason } from "../wire/wire.ts";
-import type { InvoiceEvidence } from "./invoice-evidence.ts";
+import { type InvoiceEvidence, isChargedBack } from "./invoice-evidence.ts";
 import { paidUntilPause, pastDueSince, type Spells } from "./spells.ts";
 import { cancelsAt, isGranting } from "./status.ts";
 
@@ -16,8 +16,9 @@ export interface Suspension {
   from: number;
 }
 
-function forWantOfPayment({ latestPaid, firstFailed, renewedFree }: InvoiceEvidence): Suspension[] {
-  if (latestPaid?.isChargedBack) return [{ reason: "chargeback", from: 0 }];
+function forWantOfPayment(invoices: InvoiceEvidence): Suspension[] {
+  const { latestPaid, firstFailed, renewedFree } = invoices;
+  if (isChargedBack(invoices)) return [{ reason: "chargeback", from: 0 }];
   return firstFailed && !latestPaid && !renewedFree ? [{ reason: "payment_failed", from: 0 }] : [];
 }
 

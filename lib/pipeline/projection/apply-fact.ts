@@ -1,7 +1,7 @@
 import { own } from "../../billing/common/collections.ts";
 import { latestAssignment } from "../../billing/customers/ownership.ts";
 import { type Fact, type FactOf, type SaleState, wasRead } from "../../billing/facts/facts.ts";
-import { type History, latest, latestAt, type Observation, observe } from "../../billing/facts/history.ts";
+import { type History, latestAt, type Observation, observe } from "../../billing/facts/history.ts";
 import { mergeReturn } from "../../billing/payments/payment.ts";
 import { earliestPaidAt, mayBePurchase, mergeSale, predatesDeployment } from "../../billing/purchases/sale.ts";
 import { noteEvidence } from "../../billing/subscriptions/notices.ts";
@@ -94,11 +94,8 @@ async function mergePaymentIntent(commit: Commit, fact: FactOf<"paymentIntent">,
   const { id, observation, invoiceId } = fact;
   const isHistory = isBackfill || (await predatesBillhook(commit, observation, !wasRead(observation.at)));
   await mergeIntoSale(commit, id, observation, isHistory);
-  // An app can put any order's reference on a payment, so a session that was paid otherwise is not this one's.
-  const session = fact.sessionId ? (await commit.read(sessions, fact.sessionId)).facts : null;
-  const isOthers = session !== null && (latest(session.history).paymentId ?? id) !== id;
   const { sessionId } = await commit.read(payments, id);
-  await commit.update(payments, id, { isSale: true, sessionId: sessionId ?? (isOthers ? null : fact.sessionId) });
+  await commit.update(payments, id, { isSale: true, sessionId: sessionId ?? fact.sessionId });
   if (invoiceId) await linkPayment(commit, invoiceId, id, null);
 }
 

@@ -71,8 +71,7 @@ async function ownerOfOneOff(commit: Commit, id: string, record: Stored, state: 
   const { payerId, created, metadata } = state;
   const naming: Naming = { assignments: [record.assignment], metadata: [metadata], reference: null };
   const object = { objectId: id, created, payerId, contact: null };
-  const isAssigned = record.purchaseOwner?.basis === "assigned";
-  await fileClaim(commit, invoices, id, isAssigned ? null : claimOf(identity, naming, object));
+  await fileClaim(commit, invoices, id, claimOf(identity, naming, object));
   if (record.purchaseOwner) return record.purchaseOwner.customerId;
 
   const { owner: payer } = await commit.peek(payers, payerId);
@@ -113,7 +112,7 @@ export async function deriveInvoice(commit: Commit, id: string): Promise<void> {
   if (!customerId)
     return raiseAttention(commit, invoices, id, null, { invoice_waiting: subscriptionId ?? known.payerId });
   const erased = {
-    owner: await inheritErasure(commit, invoices, id, customerId),
+    owner: await inheritErasure(commit, invoices, id, { customerId }),
     payer: await isPayerErased(commit, known),
   };
 

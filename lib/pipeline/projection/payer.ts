@@ -1,4 +1,5 @@
 // A Stripe customer: who owns it, and so who owns those of its objects that name no one.
+
 import { isDeepStrictEqual } from "node:util";
 import {
   earliestFirst,
@@ -11,10 +12,11 @@ import { anonymous } from "../../billing/events/anonymous.ts";
 import type { FactOf } from "../../billing/facts/facts.ts";
 import { latest, mapStates, observe } from "../../billing/facts/history.ts";
 import type { Commit } from "../../engine/commit.ts";
-import { type Ref, refOf } from "../../engine/store/keys.ts";
+import { parseRef, type Ref, refOf } from "../../engine/store/keys.ts";
 import type { Table } from "../../engine/store/tables.ts";
+import { readRecord } from "../../engine/store/tables.ts";
 import { CLAIMS, claimKey, LISTS, type Pointer } from "../records/pointers.ts";
-import { customers, type PayerRecord, payers } from "../records/records.ts";
+import { customers, type PayerRecord, payers, subscriptions } from "../records/records.ts";
 import { inheritErasure } from "./erasure.ts";
 import { refreshFollowers } from "./follow.ts";
 import { listWithOwner } from "./listing.ts";
@@ -28,13 +30,25 @@ async function mentionOwner(commit: Commit, { customerId, basis }: Owner): Promi
   commit.stale.add(refOf(customers.kind, customerId));
 }
 
+/** A payer that holds the subscriptions of several customers keeps its details until the last of them is erased. */
+async function isKeptForAnother(commit: Commit, id: string, owner: Owner): Promise<boolean> {
+  const { erased, isShared } = await commit.peek(payers, id);
+  if (erased || isShared === false || !owner.inherited || !(await commit.peek(customers, owner.customerId)).erased)
+    return false;
+  for (const { ref, claim } of await commit.list<Pointer>(refOf(payers.kind, id), CLAIMS)) {
+    if (parseRef(ref).kind !== subscriptions.kind || claim?.owner.basis !== "metadata") continue;
+    if (!(await readRecord(commit.store, customers, claim.owner.customerId)).erased) return true;
+  }
+  return false;
+}
+
 /** `isProfileChanged` says that Stripe's own details of it are new. */
 export async function derivePayer(commit: Commit, id: string, isProfileChanged = false): Promise<Owner> {
   const { identity } = commit.catalogue;
   const ref = refOf(payers.kind, id);
   const payer = await commit.peek(payers, id);
   const owner = ownerOfPayer(identity, id, payer);
-  const isErased = await inheritErasure(commit, payers, id, owner.customerId);
+  const isErased = !(await isKeptForAnother(commit, id, owner)) && (await inheritErasure(commit, payers, id, owner));
   if (isErased && payer.history) {
     await commit.update(payers, id, { history: mapStates(payer.history, (state) => anonymous(identity, state)) });
   }
@@ -51,7 +65,7 @@ export async function derivePayer(commit: Commit, id: string, isProfileChanged =
 
   refreshFollowers(commit, ref, payer);
   // Objects that name their own owner stay theirs, but may now be paid for by another.
-  const isRestated = owner.inherited !== payer.owner?.inherited && payer.isShared !== false;
+  const isRestated = !isDeepStrictEqual(owner, payer.owner) && payer.isShared !== false;
   const isOthersNow = isNewlyErased || isRestated || ownerByApp(owner) !== ownerByApp(payer.owner);
   if (isOthersNow && storedPayer(commit, id).firstClaim) commit.spawn({ kind: "refreshList", pk: ref, prefix: CLAIMS });
   return owner;

@@ -20,7 +20,7 @@ const withId = (ids: readonly string[], id: string): string[] => [...new Set([..
 
 /** The records that may hold the purchase of a payment. */
 function salesOfPayment(id: string, { sessionId, purchasedInvoiceId, isSale }: Readonly<PaymentRecord>): string[] {
-  return [sessionId ?? [], purchasedInvoiceId ?? [], isSale ? id : []].flat();
+  return [isSale ? id : [], purchasedInvoiceId ?? [], sessionId ?? []].flat();
 }
 
 /** Copies to an invoice what its payments know, and has it derived again, with the purchase that it is part of. */
@@ -108,6 +108,6 @@ export async function deriveDisputes(commit: Commit, id: string): Promise<void> 
 
 /** A payment follows what it paid for: in its disputes' owner, and in an erasure. */
 export async function followPaidFor(commit: Commit, id: string, customerId: string): Promise<void> {
-  await inheritErasure(commit, payments, id, customerId);
+  await inheritErasure(commit, payments, id, { customerId });
   commit.stale.add(refOf(payments.kind, id));
 }

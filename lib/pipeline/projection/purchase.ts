@@ -8,6 +8,7 @@ import { isMatched } from "../../billing/purchases/order.ts";
 import {
   decidePurchase,
   decisiveSale,
+  isStillPaid,
   leadingSale,
   mergedChange,
   type Sale,
@@ -42,12 +43,15 @@ async function handOver(commit: Commit, fromId: string, toId: string): Promise<v
     completionSent: completionSent || to.completionSent,
     clock: Math.max(clock, to.clock),
   });
-  if (!to.snapshot) {
+  // The receivers may know only the one that does not lead, and then its id is the one that stays.
+  if (!to.snapshot || (clock > 0 && to.clock === 0)) {
+    await holdPurchase(commit, { before: heldPurchaseOf(to), after: null });
     await commit.update(sessions, toId, { snapshot, held, ...(spentBeforeMove && { spentBeforeMove }) });
     return;
   }
   await holdPurchase(commit, { before: heldPurchaseOf(from), after: null });
-  if (snapshot.id !== to.snapshot.id) commit.emit(mergedChange(snapshot, to.snapshot.id), refOf(sessions.kind, fromId));
+  const wasAnnounced = clock > 0 && snapshot.id !== to.snapshot.id;
+  if (wasAnnounced) commit.emit(mergedChange(snapshot, to.snapshot.id), refOf(sessions.kind, fromId));
 }
 
 function returnedOfGroup({ invoice, payment }: SaleGroup, leader: SaleState): Returned {
@@ -116,10 +120,14 @@ export async function derivePurchase(commit: Commit, id: string): Promise<void> 
   const sales: Sale[] = [];
   for (const sale of matched) sales.push({ ...sale, facts: (await commit.read(sessions, sale.id)).facts as SaleFacts });
   const known = await commit.read(sessions, leaderId);
-  const returned = returnedOfGroup(group, latest(leadingSale(sales).facts.history));
-  const decision = decidePurchase({ ...group, sales, returned, customerId: placement.customerId, known });
-  const status = decision?.snapshot.status;
-  const isPaid = status ? status === "completed" || status === "partially_refunded" : returned.refunded === 0;
+  const leader = latest(leadingSale(sales).facts.history);
+  const returned = returnedOfGroup(group, leader);
+  const hasInvoiceArrived = group.invoice?.paidAt !== undefined;
+  const decision = decidePurchase(
+    { ...group, sales, returned, owner: placement, hasInvoiceArrived, known },
+    commit.now,
+  );
+  const isPaid = isStillPaid(decision?.snapshot, leader, returned);
   const findings = await findingsOf(commit, group, sales, placement, isPaid);
 
   await raiseAttention(commit, sessions, leaderId, placement.customerId, findings);
@@ -128,5 +136,8 @@ export async function derivePurchase(commit: Commit, id: string): Promise<void> 
   const { changes, ...purchase } = decision;
   const after = await commit.update(sessions, leaderId, purchase);
   await holdPurchase(commit, { before: heldPurchaseOf(known), after: heldPurchaseOf(after) });
+  if (purchase.completesBy && !known.completesBy) {
+    commit.setTimer({ kind: "refresh", refs: [refOf(sessions.kind, leaderId)] }, purchase.completesBy);
+  }
   for (const change of changes) commit.emit(change, refOf(sessions.kind, leaderId));
 }

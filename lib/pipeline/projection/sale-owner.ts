@@ -10,7 +10,7 @@ import {
 import { anonymousSale } from "../../billing/events/anonymous.ts";
 import type { SaleState } from "../../billing/facts/facts.ts";
 import { latest, mapStates } from "../../billing/facts/history.ts";
-import type { SaleFacts } from "../../billing/purchases/sale.ts";
+import { paymentStatus, type SaleFacts } from "../../billing/purchases/sale.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { refOf } from "../../engine/store/keys.ts";
 import { LISTS } from "../records/pointers.ts";
@@ -45,7 +45,7 @@ async function eraseDetails(commit: Commit, { saleIds }: SaleGroup, placement: P
   const payer = await isPayerErased(commit, placement);
   let isAnyErased = payer;
   for (const id of saleIds) {
-    const owner = await inheritErasure(commit, sessions, id, placement.customerId);
+    const owner = await inheritErasure(commit, sessions, id, placement);
     if (!owner && !payer) continue;
     isAnyErased = true;
     const facts = (await commit.read(sessions, id)).facts as SaleFacts;
@@ -75,7 +75,10 @@ export async function placeSale(commit: Commit, group: SaleGroup, id: string): P
   const object = { objectId: id, created, payerId, contact };
   const naming = await namingOfGroup(commit, group);
   // An invoice files its own claim.
-  const claim = source === "invoice" ? null : claimOf(identity, naming, object);
+  const named = source === "invoice" ? null : claimOf(identity, naming, object);
+  // What was typed into a checkout that was never paid says nothing of who pays.
+  const hasFailed = paymentStatus((await commit.read(sessions, id)).facts as SaleFacts) === "failed";
+  const claim = hasFailed && named?.owner.basis === "reference" ? null : named;
   await fileClaim(commit, sessions, id, claim);
 
   const subscriptionId = group.invoice?.history && latest(group.invoice.history).subscriptionId;

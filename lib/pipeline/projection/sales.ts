@@ -18,11 +18,18 @@ export interface SaleGroup extends PaymentIds {
 /** Before 2025-03-31, an invoice could be paid by a charge that has no PaymentIntent. */
 const isIntent = (paymentId: string): boolean => !/^(ch|py)_/.test(paymentId);
 
+/** An app can put any order's reference on a payment, so a session that was paid otherwise is not this payment's. */
+async function sessionOfPayment(commit: Commit, paymentId: string): Promise<string | null> {
+  const { sessionId } = await commit.read(payments, paymentId);
+  const facts = sessionId && (await commit.read(sessions, sessionId)).facts;
+  return facts && latest(facts.history).paymentId !== paymentId ? null : sessionId;
+}
+
 async function ofInvoice(commit: Commit, invoiceId: string): Promise<Omit<SaleGroup, "saleIds">> {
   const invoice = await commit.read(invoices, invoiceId);
   const { paymentIds } = invoice;
   let sessionId = invoice.sessionId ?? null;
-  for (const id of paymentIds) sessionId ??= (await commit.read(payments, id)).sessionId;
+  for (const id of paymentIds) sessionId ??= await sessionOfPayment(commit, id);
   return { sessionId, invoiceId, paymentId: paymentIds.find(isIntent) ?? null, paymentIds, invoice, payment: null };
 }
 
@@ -30,7 +37,7 @@ async function ofPayment(commit: Commit, paymentId: string): Promise<Omit<SaleGr
   const payment = await commit.read(payments, paymentId);
   const invoiceId = payment.purchasedInvoiceId ?? payment.invoiceIds[0] ?? null;
   const invoice = invoiceId ? await commit.read(invoices, invoiceId) : null;
-  const sessionId = payment.sessionId ?? invoice?.sessionId ?? null;
+  const sessionId = (await sessionOfPayment(commit, paymentId)) ?? invoice?.sessionId ?? null;
   return { sessionId, invoiceId, paymentId, paymentIds: invoice?.paymentIds ?? [paymentId], invoice, payment };
 }
 

@@ -1,4 +1,5 @@
 import { withSubscription } from "../../billing/access/holdings.ts";
+import { findProduct } from "../../billing/catalogue/catalogue.ts";
 import { claimOf, type Naming, ownerFindings, type Placement, placementOf } from "../../billing/customers/ownership.ts";
 import { anonymous, anonymousSale, anonymousSubscription } from "../../billing/events/anonymous.ts";
 import { latest, latestAt, mapStates } from "../../billing/facts/history.ts";
@@ -39,9 +40,10 @@ function refreshInvoices(commit: Commit, id: string, listedWith: string): void {
 async function eraseDetails(commit: Commit, id: string, placement: Placement): Promise<boolean> {
   const { identity } = commit.catalogue;
   const erased = {
-    owner: await inheritErasure(commit, subscriptions, id, placement.customerId),
+    owner: await inheritErasure(commit, subscriptions, id, placement),
     payer: await isPayerErased(commit, placement),
   };
+  if (!erased.payer) await commit.update(subscriptions, id, { isPayerErased: undefined });
   if (!erased.owner && !erased.payer) return false;
   const record = await commit.peek(subscriptions, id);
   const { history, checkout } = record;
@@ -101,8 +103,9 @@ async function writeHoldings(
 ): Promise<void> {
   const ref = refOf(subscriptions.kind, id);
   await changeHoldings(commit, snapshot.customerId, (holdings) => withSubscription(holdings, id, held));
-  if (record.notices.hadTrial || snapshot.trialEnd)
-    await commit.update(customers, snapshot.customerId, { hadTrial: true });
+  const isPlanTried =
+    (record.notices.hadTrial || snapshot.trialEnd) && !findProduct(commit.catalogue, snapshot.planKey)?.addOn;
+  if (isPlanTried) await commit.update(customers, snapshot.customerId, { hadTrial: true });
   const formerOwner = record.snapshot?.customerId;
   if (formerOwner === undefined) {
     refreshFollowers(commit, ref, record);
@@ -135,9 +138,7 @@ export async function deriveSubscription(commit: Commit, id: string): Promise<vo
   const decision = decideSubscription(catalogue, facts, now);
   const { snapshot, suspensions, timerAt } = decision;
   // The log is kept even while notices are off, so that turning them on sends none about the past.
-  // On a test clock, a trial that has not ended is still ahead, whatever our own clock says.
-  const time = latest(facts.history).onTestClock ? 0 : now;
-  const occasion = { at: latestAt(facts.history), hasPaid: facts.invoices.latestPaid !== null, now: time };
+  const occasion = { history: facts.history, hasPaid: facts.invoices.latestPaid !== null, now };
   const [notice, notices] = dueNotice(record.notices, snapshot, occasion) ?? [null, record.notices];
   const ofOwner = isGranting(snapshot.stripeStatus) && ownerFindings(catalogue.identity, namingOf(record), placement);
 

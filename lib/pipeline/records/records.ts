@@ -45,7 +45,8 @@ export interface Followed {
 
 export interface Erasable {
   /** Its personal data is gone, and is taken out of whatever comes later. */
-  erased?: true;
+  erased?: true | undefined;
+  isErasedByReference?: true | undefined;
 }
 
 export interface Owned {
@@ -69,7 +70,7 @@ export interface CustomerRecord extends CustomerFacts, Announced, Erasable {
   nextErasureAt?: number;
   /** False for one that has only used the default product, and so has no snapshot. */
   mentioned: boolean;
-  /** One of its subscriptions has had a trial. */
+  /** It has had a trial of a plan. */
   hadTrial?: true;
   holdings: Holdings;
   /** By meter, when what it holds last changed the meter's terms. */
@@ -106,7 +107,7 @@ export interface SubscriptionRecord extends Announced, Followed, Owned, Claimant
   timerAt: number | null;
   scheduledChange: PendingChange | null;
   /** Its payer is erased, and its invoices have been told. */
-  isPayerErased?: true;
+  isPayerErased?: true | undefined;
   snapshot: SubscriptionSnapshot | null;
 }
 
@@ -127,6 +128,8 @@ export interface SessionRecord extends Announced, Owned, Claimant, Assignable, W
   /** By meter, how much of it its earlier owners spent. */
   spentBeforeMove?: Record<string, number>;
   completionSent: boolean;
+  /** When a `purchase.completed` that waits for more is sent regardless. */
+  completesBy?: number;
   snapshot: PurchaseSnapshot | null;
 }
 

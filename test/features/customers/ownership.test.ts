@@ -91,3 +91,67 @@ history("an id that is not Stripe's is refused", async (t) => {
   for (const id of ["org", "pur_123", "cs_", (await t.subscription()).id])
     expect((await t.assign(id, "org")).status).toBe(400);
 });
+
+history("a payer known only by a reference does not become the client that it buys for", async ({ s, cus, ...t }) => {
+  s.subscriptionCheckout(cus, s.subscribe(cus, "price_pro"), { client_reference_id: "agency" });
+  s.wait();
+  s.checkout(cus, credits("client"));
+  await t.send();
+  expect([await t.access("client"), await t.customer("client")]).toMatchObject([PACKED, NOBODY]);
+});
+
+history(
+  "assigning an object to its owner changes nothing, and to another moves only it",
+  async ({ s, cus, billhook, ...t }) => {
+    const session = s.checkout(cus, credits("org"));
+    s.wait();
+    s.subscribe(cus, "price_pro");
+    await t.send();
+    const before = await t.customer("org");
+    await t.assign(session.id, "org");
+    await billhook.settle();
+    expect([await t.customer("org"), await t.access()]).toEqual([before, { ...PRO, calls: 11_000 }]);
+    await t.assign(session.id, "friend");
+    await billhook.settle();
+    expect([await t.access(), await t.access("friend")]).toEqual([PRO, PACKED]);
+  },
+);
+
+history("what was typed into an abandoned checkout owns nothing", async ({ s, cus, ...t }) => {
+  s.checkout(
+    cus,
+    { client_reference_id: "cart_1", status: "expired", payment_status: "unpaid" },
+    "checkout.session.expired",
+  );
+  s.wait();
+  s.subscribe(cus, "price_pro", owned("org"));
+  s.checkout(cus, { payment_link: "plink_credits" });
+  await t.send();
+  expect(await t.access()).toEqual({ ...PRO, calls: 11_000 });
+});
+
+history("one person's second workspace keeps their details until it is erased too", async ({ s, billhook, ...t }) => {
+  const payer = s.customer({}, "customer.created");
+  for (const id of ["first", "second"]) {
+    s.wait();
+    s.subscribe(payer, "price_pro", owned(id));
+  }
+  await t.send();
+  const erase = (customerId) =>
+    billhook.api("POST", "/v1/customers/erasure", { customerId }).then(() => billhook.settle());
+  await erase("first");
+  expect([(await t.customer("first")).email, (await t.customer("second")).email]).toEqual([null, payer.email]);
+  await erase("second");
+  expect(
+    JSON.stringify(await billhook.system.context.store.get([{ pk: `payer#${payer.id}`, sk: "record" }])),
+  ).not.toContain(payer.email);
+});
+
+history("typing an erased customer's id erases nobody else", async ({ s, billhook, ...t }) => {
+  await billhook.api("POST", "/v1/customers", { id: "gone" });
+  await billhook.api("POST", "/v1/customers/erasure", { customerId: "gone" });
+  const payer = s.customer(owned("org"), "customer.created");
+  s.checkout(payer, { payment_link: "plink_credits", client_reference_id: "gone" });
+  await t.send();
+  expect([await t.access(), (await t.customer("org")).email]).toEqual([PACKED, payer.email]);
+});

@@ -154,7 +154,9 @@ describe("many erasures", () => {
     const reads = vi.spyOn(context.store, "get");
     await Promise.all(names(100).map((id) => eraseCustomer(context, id)));
     await billhook.advance(11 * MINUTE);
-    const entriesRead = reads.mock.calls.flat(2).filter(({ pk, sk }) => pk.startsWith("entry#evt") && sk === "entry");
+    const entriesRead = reads.mock.calls
+      .flatMap(([keys]) => keys)
+      .filter(({ pk, sk }) => pk.startsWith("entry#evt") && sk === "entry");
     expect(entriesRead.length).toBeLessThan(2.2 * 1600);
     for (const id of names(100)) expect(await erasureProgress(context.store, id)).toMatchObject({ finished: true });
     expect(JSON.stringify(await stored())).not.toMatch(PERSONAL);

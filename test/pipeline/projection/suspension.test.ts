@@ -184,3 +184,24 @@ history("each end of a trial that is ahead gets one reminder, and a lapse no far
   await t.send();
   expect(t.told("notice.created").map(({ notice }) => notice.kind)).toEqual(["trial_ending", "trial_ending"]);
 });
+
+history("a small proration does not make up for a chargeback, and a renewal leaves it listed", async ({ s, ...t }) => {
+  const { sub, invoice } = t.signUp();
+  t.paid(sub, { ...lines({ ...PLAN, amount: 100 }), billing_reason: "subscription_update" });
+  s.closeDispute(s.dispute(invoice), "lost");
+  await t.send();
+  expect((await t.subscription()).suspended).toBe("chargeback");
+  t.paid(sub);
+  await t.send();
+  expect([await t.access(), await t.attention()]).toEqual([PRO, ["invoice_charged_back"]]);
+});
+
+history("a trial whose first charge fails is not thanked, though Stripe made it active", async ({ s, cus, ...t }) => {
+  const sub = s.subscribe(cus, "price_pro", { ...owned("org"), status: "trialing", trial_end: s.now + 60 });
+  s.wait();
+  s.update(sub, { status: "active" });
+  s.wait(3600);
+  s.cancel(sub);
+  await t.send();
+  expect(t.told("notice.created")).toEqual([]);
+});

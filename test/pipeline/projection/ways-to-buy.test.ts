@@ -206,3 +206,77 @@ history("a refund that says what it is for falls on that alone", async ({ s, ...
   await t.send();
   expect(await t.access()).toEqual(PRO);
 });
+
+history("a further cent back never returns what an earlier refund took", async ({ s, ...t }) => {
+  const invoice = t.paid(t.signUp().sub, lines(PLAN, PACK));
+  s.refund(invoice, 5000);
+  s.wait();
+  s.refund(invoice, 1);
+  await t.send();
+  expect(await t.access()).toEqual(PRO);
+});
+
+history("all that was paid going back takes all, whatever discounts there were", async ({ s, ...t }) => {
+  const waived = { ...lines(PACK), amount_due: 4500, pre_payment_credit_notes_amount: 500 };
+  s.refund(t.paid(null, { ...waived, ...owned("org") }), 4500);
+  const halfOffThePlan = lines(PLAN, PACK);
+  halfOffThePlan.lines.data[0].discount_amounts = [{ amount: 1450 }];
+  s.refund(t.paid(t.signUp().sub, { ...halfOffThePlan, total: 6450, amount_due: 6450 }), 5000);
+  await t.send();
+  expect(await t.access()).toEqual(PRO);
+  expect((await t.list("purchases")).map(({ amount, status }) => `${amount} ${status}`)).toEqual([
+    "5000 refunded",
+    "4500 refunded",
+  ]);
+});
+
+history("a credit note that waives the plan leaves the packs beside it whole", async (t) => {
+  const fields = lines({ ...PLAN, amount: 5000 }, { ...PACK, amount: 10_000, quantity: 2 });
+  t.paid(t.signUp().sub, { ...fields, amount_due: 10_000, pre_payment_credit_notes_amount: 5000 });
+  await t.send();
+  expect(await t.access()).toEqual(withPacks(2, PRO));
+});
+
+history(
+  "purchase.completed waits for the session that says whose it is, and what it bought",
+  async ({ s, cus, ...t }) => {
+    const invoice = s.invoice(cus, null, lines(PACK));
+    s.pay(invoice);
+    s.checkout(cus, { ...owned("org"), invoice: invoice.id });
+    await t.send();
+    expect(t.told("purchase.completed")).toMatchObject([
+      { purchase: { customerId: "org", productKey: "credits-1000" }, grants: [{ amount: 1000 }] },
+    ]);
+  },
+);
+
+history("it is sent after ten minutes if nothing more comes", async ({ billhook, cus, ...t }) => {
+  t.succeed({ metadata: { productKey: "credits-1000" } });
+  await t.send();
+  expect([await t.access(cus.id), t.told("purchase.completed")]).toEqual([withPacks(1), []]);
+  await billhook.skip(600_000);
+  expect(t.told("purchase.completed")).toMatchObject([{ purchase: { customerId: cus.id } }]);
+});
+
+history("an upsell that carries the first order's reference is a purchase of its own", async ({ s, cus, ...t }) => {
+  const session = s.checkout(cus, credits("org"));
+  const upsell = t.succeed({
+    ...owned("org", { productKey: "lifetime" }),
+    amount: 19_900,
+    payment_details: { order_reference: session.id },
+  });
+  await t.send();
+  expect(await t.access()).toEqual({ ...withPacks(1), exports: true, seats: 6 });
+  s.refund(upsell, 19_900);
+  await t.send();
+  expect(await t.access()).toEqual(withPacks(1));
+});
+
+history("an adjusted quantity is seen through a coupon, and through its PaymentIntent", async ({ s, cus, ...t }) => {
+  const ordering = (id, quantity) => owned(id, { productKey: "credits-1000", quantity });
+  s.checkout(cus, { ...ordering("fewer", "10"), amount_total: 4500 });
+  const more = s.checkout(cus, { ...ordering("more", "4"), amount_subtotal: 25_000, amount_total: 22_500 });
+  t.succeed({ id: more.payment_intent, ...ordering("more", "4"), amount: 22_500 });
+  await t.send();
+  expect([await t.access("fewer"), await t.access("more")]).toEqual([withPacks(1), withPacks(5)]);
+});

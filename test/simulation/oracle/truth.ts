@@ -108,11 +108,13 @@ export class Truth {
 
   #namedByEarliest(payerId: string) {
     const { subscriptions, purchases, invoices } = this.history;
+    const stands = (owned: Owned) =>
+      !owned.hasFailed && [undefined, referenceOf(owned)].includes(this.#assignedTo(owned));
     const oneOffs = invoices.filter((invoice) => !invoice.subscription && !this.#purchaseOf(invoice));
     return [...subscriptions, ...purchases, ...oneOffs]
-      .filter((owned) => owned.object.customer === payerId && !this.#assignedTo(owned))
+      .filter((owned) => owned.object.customer === payerId)
       .sort((a, b) => a.object.created - b.object.created)
-      .map((owned) => namedByMetadata(owned) ?? referenceOf(owned))
+      .map((owned) => namedByMetadata(owned) ?? (stands(owned) ? referenceOf(owned) : undefined))
       .find(Boolean);
   }
 
