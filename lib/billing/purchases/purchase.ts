@@ -36,7 +36,7 @@ export interface PurchaseFacts extends PaymentIds {
   owner: Owner;
   hasInvoiceArrived: boolean;
   /** What receivers know of it already. */
-  known: { snapshot: PurchaseSnapshot | null; completionSent: boolean; completesBy?: number };
+  known: { snapshot: PurchaseSnapshot | null; completionSent: boolean; completesBy?: number; clock: number };
 }
 
 export interface PurchaseDecision {
@@ -147,14 +147,15 @@ export function decidePurchase(facts: PurchaseFacts, now: number): PurchaseDecis
   const isEnded = facts.returned.refunds?.some(({ endsPurchase }) => endsPurchase);
   const held = isPaid && !isEnded ? goods.flatMap((each) => keptGrants(each, payment)) : [];
 
-  if (isBackfilled || known.completionSent) {
-    const updated: Change = { type: "purchase.updated", data: { purchase: snapshot } };
-    const changes = hasChanged(known.snapshot, snapshot) ? [updated] : [];
-    return { snapshot, held, completionSent: known.completionSent, changes };
-  }
+  const updated: Change = { type: "purchase.updated", data: { purchase: snapshot } };
+  const updates = hasChanged(known.snapshot, snapshot) ? [updated] : [];
+  if (isBackfilled || known.completionSent)
+    return { snapshot, held, completionSent: known.completionSent, changes: updates };
   const completesBy = known.completesBy ?? now + COMPLETION_WAIT_MS;
-  if (now < completesBy && awaitsMore(facts, order))
-    return { snapshot, held, completionSent: false, completesBy, changes: [] };
+  if (now < completesBy && awaitsMore(facts, order)) {
+    const wasAnnounced = known.clock > 0;
+    return { snapshot, held, completionSent: false, completesBy, changes: wasAnnounced ? updates : [] };
+  }
   const grants = goods.flatMap((each) => boughtGrants(each, payment)).map(({ expiresAt: _, ...grant }) => grant);
   return { snapshot, held, completionSent: true, changes: completionChanges(snapshot, grants) };
 }
