@@ -4,7 +4,7 @@ import { sum } from "../../lib/billing/common/collections.ts";
 import { DAY_MS, MINUTE_MS } from "../../lib/billing/common/time.ts";
 import { timingOf } from "../../lib/billing/selling/changes.ts";
 import { overageCharge } from "../../lib/billing/selling/overage.ts";
-import { subscriptionRefund, unspentShare } from "../../lib/billing/selling/refunds.ts";
+import { refundBasis, subscriptionRefund, unspentShare } from "../../lib/billing/selling/refunds.ts";
 import { openWindow, retryDelay } from "../../lib/billing/selling/retries.ts";
 
 const SEEDED = { seed: 14, numRuns: 300 };
@@ -78,13 +78,14 @@ it("a subscription's refund never exceeds a payment, and a second one gives noth
           lines: [{ amount: total, start, end: 1000 }],
         };
       });
-      const parts = subscriptionRefund(invoices, mode, at);
+      const { owed } = refundBasis(invoices, mode, { periodStart: 0, periodEnd: 1000, endedAt: at });
+      const parts = subscriptionRefund(invoices, mode, owed);
       const after = invoices.map((each) => {
         const returned = sum(parts.filter((part) => part.stripeInvoiceId === each.id).map(({ amount }) => amount));
         expect(returned).toBeLessThanOrEqual(each.amountPaid);
         return { ...each, returned, payments: [{ ...each.payments[0], amount: each.amountPaid - returned }] };
       });
-      expect(subscriptionRefund(after, mode, at)).toEqual([]);
+      expect(subscriptionRefund(after, mode, owed)).toEqual([]);
     },
   );
   fc.assert(property, SEEDED);
@@ -97,4 +98,14 @@ it("a retry falls within a window, and calls under two keys are a quarter of an 
     expect(new Set(windows).size).toBeLessThan(2);
   });
   fc.assert(property, SEEDED);
+});
+
+it("a period that was paid from a gift to the balance takes nothing from earlier payments", () => {
+  const paid = [
+    { id: "in_2", total: 900, amountPaid: 200, lines: [{ amount: 900, start: 10, end: 20 }] },
+    { id: "in_1", total: 900, amountPaid: 900, lines: [{ amount: 900, start: 0, end: 10 }] },
+  ];
+  const period = { periodStart: 10, periodEnd: 20, endedAt: 15 };
+  for (const mode of ["full", "prorated"] as const)
+    expect(refundBasis(paid, mode, period)).toEqual({ owed: 200, invoices: [paid[0]] });
 });

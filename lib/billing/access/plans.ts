@@ -1,7 +1,7 @@
 // Which products apply to a customer, and what each of them gives of an entitlement.
 import { type Catalogue, findProduct, leadingProductKey, rankOfProduct } from "../catalogue/catalogue.ts";
 import type { Allowance, Product } from "../catalogue/config.ts";
-import { own } from "../common/collections.ts";
+import { own, sum } from "../common/collections.ts";
 import {
   type Extra,
   type HeldContract,
@@ -64,6 +64,12 @@ function contractSource(
 
 const isAddOn = ({ product }: HeldProduct): boolean => product.addOn === true;
 
+/** The seats that are paid for, which a contract's base plan takes over. */
+function seatsOf(subscribed: readonly HeldProduct[]): number {
+  const perSeat = subscribed.filter((each) => !isAddOn(each) && each.product.pricing?.type === "per_seat");
+  return perSeat.length ? sum(perSeat.map(({ quantity }) => quantity)) : 1;
+}
+
 /** All but the default product. A contract's base plan stands in for the plans that are subscribed to. */
 export function heldProducts(catalogue: Catalogue, holdings: Holdings, now: number): HeldProduct[] {
   const subscribed = grantingSubscriptions(catalogue, holdings, now).flatMap((subscription) =>
@@ -75,7 +81,7 @@ export function heldProducts(catalogue: Catalogue, holdings: Holdings, now: numb
     heldProduct(catalogue, grant.productKey, { kind: "grant", grant }),
   );
   const source = contractSource(catalogue, holdings, now);
-  const base = source ? heldProduct(catalogue, source.contract.basePlanKey, source) : [];
+  const base = source ? heldProduct(catalogue, source.contract.basePlanKey, source, seatsOf(subscribed)) : [];
   return base.length ? [...base, ...subscribed.filter(isAddOn), ...granted] : [...subscribed, ...granted];
 }
 

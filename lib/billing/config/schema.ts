@@ -30,7 +30,7 @@ const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http(s) URL" }
 
 const unitPrice = z.strictObject({
   allowed: z.boolean(),
-  unit: z.number().positive(),
+  unit: whole.positive(),
   amount: quantity,
   currency,
 });

@@ -65,3 +65,12 @@ export function setsPriceOf(contract: Contract, product: Product, now: number): 
   const isAbout = product.pricing?.mode === "custom" || product.key === contract.basePlanKey;
   return isCurrent && isAbout && contract.priceAmount !== null;
 }
+
+/** The entitlements that a product gives for each seat, and for which the contract has no value of its own. */
+export function leftToSeats({ entitlements: agreed }: Contract, { pricing, entitlements }: Product): string[] {
+  if (pricing?.type !== "per_seat") return [];
+  const perSeat = Object.entries(entitlements).filter(
+    ([, value]) => typeof value === "object" && value.perSeat !== false && value.included !== "unlimited",
+  );
+  return perSeat.map(([key]) => key).filter((key) => own(agreed, key) === undefined);
+}

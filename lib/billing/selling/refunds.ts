@@ -53,15 +53,62 @@ function unusedOf(invoice: PaidInvoice, at: number): number {
   return withTaxAndDiscounts(invoice, sum(unused));
 }
 
-/** Of a subscription's paid invoices, newest first, those that a refund draws on. Times are Stripe's. */
-export function invoicesToRefund<Invoice extends PaidInvoice>(
+/** Stripe's times, of a subscription's last period. */
+export interface LastPeriod {
+  periodStart: number;
+  periodEnd: number;
+  endedAt: number;
+}
+
+/** An invoice's total, without what it charged or credited for an earlier period. */
+function billedFor(invoice: PaidInvoice, { periodStart, periodEnd }: LastPeriod): number {
+  const earlier = invoice.lines.filter(
+    ({ amount, start, end }) => start < end && (end <= periodStart || (amount < 0 && end !== periodEnd)),
+  );
+  return invoice.total - withTaxAndDiscounts(invoice, sum(earlier.map(({ amount }) => amount)));
+}
+
+/** What each invoice took from the customer's balance beyond the subscription's own credits. Nobody paid that here. */
+function giftsTo(paid: readonly PaidInvoice[]): Map<PaidInvoice, number> {
+  const gifts = new Map<PaidInvoice, number>();
+  let credit = 0;
+  for (const invoice of paid.toReversed()) {
+    const fromBalance = Math.max(0, invoice.total - invoice.amountPaid);
+    gifts.set(invoice, Math.max(0, fromBalance - credit));
+    credit = Math.max(0, credit - fromBalance) + Math.max(0, -invoice.total);
+  }
+  return gifts;
+}
+
+/** Those whose time a plan change has credited, so that their payments went towards later invoices. */
+function creditedInvoices<Invoice extends PaidInvoice>(paid: readonly Invoice[]): Invoice[] {
+  const credits = paid.flatMap(({ lines }) => lines).filter(({ amount }) => amount < 0);
+  const ends = new Set(credits.map(({ end }) => end));
+  return paid.filter(({ lines }) => lines.some(({ amount, end }) => amount > 0 && ends.has(end)));
+}
+
+/** What a refund is worth, and which of a subscription's paid invoices it draws on. Both lists are newest first. */
+export function refundBasis<Invoice extends PaidInvoice>(
   paid: readonly Invoice[],
   mode: RefundMode,
-  { endedAt, periodEnd }: { endedAt: number; periodEnd: number },
-): Invoice[] {
-  if (mode === "prorated") return paid.filter((invoice) => unusedOf(invoice, endedAt) !== 0);
-  const latest = paid.find(({ amountPaid }) => amountPaid > 0);
-  return paid.filter((invoice) => invoice === latest || invoice.lines.some(({ end }) => end === periodEnd));
+  period: LastPeriod,
+): { owed: number; invoices: Invoice[] } {
+  const billed = paid.filter((invoice) =>
+    mode === "full"
+      ? invoice.lines.some(({ end }) => end === period.periodEnd)
+      : unusedOf(invoice, period.endedAt) !== 0,
+  );
+  const gifts = giftsTo(paid);
+  const worthOf = (invoice: Invoice): number => {
+    const gift = gifts.get(invoice) ?? 0;
+    if (mode === "full") return billedFor(invoice, period) - gift;
+    const unused = unusedOf(invoice, period.endedAt);
+    return gift ? Math.min(unused, invoice.total - gift) : unused;
+  };
+  const owed = roundDown(sum(billed.map(worthOf)));
+  const isCovered = owed <= sum(billed.map(({ amountPaid }) => amountPaid));
+  const sources = new Set(isCovered ? billed : [...billed, ...creditedInvoices(paid)]);
+  return { owed, invoices: paid.filter((invoice) => sources.has(invoice)) };
 }
 
 /** Takes an amount from payments, each in turn, as far as they reach. */
@@ -81,18 +128,14 @@ export function drawFrom(payments: readonly RefundPart[], wanted: number): Refun
 export function subscriptionRefund(
   invoices: readonly RefundableInvoice[],
   mode: RefundMode,
-  endedAt: number,
+  owed: number,
 ): RefundPart[] {
-  // A negative total went to the customer's balance, so they have had it back.
-  const owed = invoices.map((invoice) =>
-    mode === "prorated" ? unusedOf(invoice, endedAt) : Math.min(invoice.total, invoice.amountPaid),
-  );
   const returned = sum(
     invoices.map((invoice) => invoice.returned - (mode === "prorated" ? invoice.returnedForPurchase : 0)),
   );
   return drawFrom(
     invoices.flatMap(({ payments }) => payments),
-    roundDown(sum(owed)) - returned,
+    owed - returned,
   );
 }
 

@@ -277,6 +277,8 @@ it("refuses what it cannot do, with the remedy, and logs none of it as a change"
     ["pro", { customerId: "nobody" }, 409, "/v1/checkout"],
     ["pro", { customerId: "bob", subscriptionId: id }, 404, "no subscription"],
     ["pro", { prorationDate: Date.parse(MAY) / 1000 - 60 }, 400, "prorationDate"],
+    ["pro", { quantity: 2 }, 400, "per_seat"],
+    ["starter", { quantity: 2 }, 400, "per_seat"],
     ["pro", { seats: 2 }, 400, "seats"],
   ]) {
     expect(await change(planKey, fields)).toMatchObject(refusal(status, text));
@@ -284,4 +286,15 @@ it("refuses what it cannot do, with the remedy, and logs none of it as a change"
   stripe.keys.set(RESTRICTED_KEY, ["Subscriptions Write"]);
   expect(await change("pro")).toMatchObject(refusal(501, "Subscriptions Write"));
   expect((await read(billhook, "/v1/audit?action=subscription.change")).logs).toEqual([]);
+});
+
+it("sells no seats of a plan that has none", async () => {
+  const { checkout } = await openShop();
+  expect(await checkout("pro", { quantity: 3 })).toMatchObject(refusal(400, "per_seat"));
+});
+
+it("leaves a year for a monthly plan only when told to", async () => {
+  const { change } = await subscribed("starter", { interval: "year" });
+  expect(await change("team")).toMatchObject(refusal(400, "no yearly price"));
+  expect((await change("team", { interval: "month" })).body).toMatchObject({ planKey: "team" });
 });

@@ -102,3 +102,23 @@ it.each([[{ status: "draft" }], [{ endsAt: "2027-03-01" }], [{ priceInterval: nu
     expect(await checkout("enterprise")).toMatchObject(refusal(409, "priceInterval"));
   },
 );
+
+it("keeps the seats that are paid for", async () => {
+  const { contracts, buy, change, access } = await withContracts();
+  await buy("team", { quantity: 20 });
+  await contracts.set({ basePlanKey: "team", ...PRICE });
+  expect(await change("team")).toMatchObject(refusal(409, '"seats"'));
+  expect((await access()).seats).toBe(20);
+  await contracts.set({ basePlanKey: "team", ...PRICE, entitlements: { seats: { included: 25 } } });
+  expect((await change("team")).body).toMatchObject({ changed: true });
+});
+
+it.each(["checkout", "change"])("leaves its price, got by a %s, to no change after it", async (way) => {
+  const { contracts, stripe, buy, change } = await withContracts();
+  if (way === "change") await buy("team");
+  await contracts.set({ basePlanKey: "team", priceAmount: 30_000, priceInterval: "month" });
+  await (way === "change" ? change("team") : buy("team"));
+  await contracts.delete();
+  await change("team", { quantity: 25 });
+  expect(stripe.all("subscription")[0].items.data).toMatchObject([{ quantity: 25, price: { unit_amount: 2000 } }]);
+});

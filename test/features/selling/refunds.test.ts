@@ -141,7 +141,7 @@ describe("a subscription", () => {
     ["prorated", {}, [1400, 100]],
     ["full", {}, [1400, 900]],
     ["prorated", { interval: "year" }, [29_400, 190]],
-    ["full", { interval: "year" }, [29_400]],
+    ["full", { interval: "year" }, [29_400, 600]],
   ])("%s counts an upgrade %j as well as the renewal", async (mode, fields, amounts) => {
     const { billhook, change, refund, refunded } = await bought("subscriptions", "starter");
     await billhook.skip(10 * DAY);
@@ -157,6 +157,44 @@ describe("a subscription", () => {
     await change("starter", { when: "now" });
     await refund();
     expect(refunded()).toEqual([600]);
+  });
+
+  it.each([
+    ["full", "year", 0, 900],
+    ["full", "year", 40, 900],
+    ["full", "month", 30, 900],
+    ["prorated", "month", 21, 870],
+  ])(
+    "%s, %sly and %d days after a downgrade's credit, is for the present period",
+    async (mode, interval, days, amount) => {
+      const { billhook, change, refund, refunded } = await bought("subscriptions", "pro", { trialDays: 0, interval });
+      await billhook.skip(10 * DAY);
+      await change("starter", { interval: "month", when: "now" });
+      await billhook.skip(days * DAY);
+      await refund({ mode });
+      expect((await refund({ mode, idempotencyKey: "second" })).status).toBe(409);
+      expect(refunded()).toEqual([amount]);
+    },
+  );
+
+  it("in full counts an upgrade that a downgrade's credit paid for", async () => {
+    const { billhook, change, refund, refunded } = await bought("subscriptions", "pro", { trialDays: 0 });
+    await billhook.skip(10 * DAY);
+    await change("starter", { when: "now" });
+    await change("pro");
+    await refund({ mode: "full" });
+    expect(refunded()).toEqual([3000]);
+  });
+
+  it.each([
+    ["a draft", 30 * DAY + HOUR / 6],
+    ["declined", 32 * DAY],
+  ])("whose renewal is %s does not get the period before it back", async (_, wait) => {
+    const { billhook, stripe, refund, refunded } = await bought("subscriptions", "starter");
+    stripe.setCard(stripe.all("customer")[0].id, "pm_card_chargeCustomerFail");
+    await billhook.skip(wait);
+    expect(await refund({ mode: "full" })).toMatchObject(refusal(409, "Nothing is left"));
+    expect(refunded()).toEqual([]);
   });
 
   it("and a pack on the same invoice are each refunded for themselves", async () => {

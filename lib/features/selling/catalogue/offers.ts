@@ -51,3 +51,11 @@ export function requireTerms(product: Product, interval: BillingInterval | undef
   const remedy = product.pricing?.frequency === "month" ? ". Give it pricing.yearlyAmount" : "";
   throw invalid(`The config gives ${name} no ${interval}ly price${remedy}`);
 }
+
+/** Stripe would multiply the charge, and the customer would get nothing more. */
+export function refuseIdleSeats({ key, pricing }: Product, quantity: number): void {
+  if (quantity === 1 || pricing?.type === "per_seat") return;
+  throw invalid(
+    `quantity: ${JSON.stringify(key)} has no seats. To sell it by the seat, set pricing.type to "per_seat"`,
+  );
+}

@@ -13,10 +13,17 @@ import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { type CustomerRecord, customers } from "../../../pipeline/records/records.ts";
 import { listSubscriptions } from "../../customers/lists.ts";
-import { type ContractPrice, contractPriceOf, requireProduct, requireTerms } from "../catalogue/offers.ts";
+import {
+  type ContractPrice,
+  contractPriceOf,
+  refuseIdleSeats,
+  requireProduct,
+  requireTerms,
+} from "../catalogue/offers.ts";
 import { chargeOf, findPrice } from "../catalogue/prices.ts";
 import { conflict, invalid } from "../common/refusals.ts";
 import { withStripe } from "../common/stripe-calls.ts";
+import { checkoutPrices } from "../contracts/prices.ts";
 import { notePlanCheckout } from "./open-sessions.ts";
 import { checkRedirects } from "./redirects.ts";
 
@@ -55,6 +62,7 @@ async function listedSale(
   }
   const { recurrence, isMetered } = chargeOf(search.price);
   if (isMetered && quantity !== 1) throw invalid("quantity: a metered price has none");
+  if (recurrence) refuseIdleSeats(product, quantity);
   return {
     mode: recurrence ? "subscription" : "payment",
     line: { price: search.price.id, ...(!isMetered && { quantity }) },
@@ -153,6 +161,7 @@ export async function openCheckout(context: PipelineContext, request: Request): 
       await commitRequest(context, async (commit) => {
         if (sellsPlan) await notePlanCheckout(commit, customerId, session.id);
         if (!madePrice) return;
+        await commit.update(checkoutPrices, madePrice.id, { isForContract: true });
         await learnPrice(
           commit,
           { id: madePrice.id, lookupKey: null, product: null, productKey: product.key },

@@ -3,9 +3,9 @@
 import type Stripe from "stripe";
 import { DAY_MS, SECOND_MS } from "../../../billing/common/time.ts";
 import {
-  invoicesToRefund,
   type PaidInvoice,
   type RefundableInvoice,
+  refundBasis,
   subscriptionRefund,
 } from "../../../billing/selling/refunds.ts";
 import type { Refund, RefundInput, RefundMode } from "../../../billing/wire/selling.ts";
@@ -55,18 +55,16 @@ async function planFor(
 ): Promise<RefundPlan> {
   const { periodStart, periodEnd } = fact.observation.state as { periodStart: number; periodEnd: number };
   const endedAt = subscription.ended_at ?? (await billingTime(stripe, context.clock, subscription));
-  const chosen = invoicesToRefund(await paidInvoices(stripe, subscription.id, periodStart), mode, {
-    endedAt,
-    periodEnd,
-  });
+  const paid = await paidInvoices(stripe, subscription.id, periodStart);
+  const { owed, invoices: chosen } = refundBasis(paid, mode, { periodStart, periodEnd, endedAt });
   const refundable: RefundableInvoice[] = [];
   for (const invoice of chosen) {
     const { returned, ...rest } = await refundablePayments(context.store, stripe, invoice.id, invoice.amountPaid);
     refundable.push({ ...invoice, ...rest, returned: Math.max(returned, invoice.amountCredited) });
   }
-  const parts = subscriptionRefund(refundable, mode, endedAt);
+  const parts = subscriptionRefund(refundable, mode, owed);
   if (chosen[0] && parts.length) return { parts, currency: chosen[0].currency, effectiveAt: endedAt * SECOND_MS };
-  const cause = mode === "full" ? "it has no payment" : "it has no unused time that was paid for";
+  const cause = mode === "full" ? "its present period has no payment" : "it has no unused time that was paid for";
   throw conflict(
     `Nothing is left to refund: ${cause} that has not gone back. To end it, use POST /v1/subscriptions/cancel`,
   );

@@ -6,13 +6,16 @@ import type { Product } from "../../../billing/catalogue/config.ts";
 import { fingerprint } from "../../../billing/common/digest.ts";
 import type { PlanItem } from "../../../billing/selling/changes.ts";
 import { isPlan } from "../../../billing/selling/checkout.ts";
+import { leftToSeats } from "../../../billing/selling/contracts.ts";
 import { agrees, type Recurrence, recurrenceText, termsAt } from "../../../billing/selling/prices.ts";
 import { readPrice } from "../../../billing/stripe/read.ts";
 import type { BillingInterval, PlanChangeInput } from "../../../billing/wire/selling.ts";
 import type { Context } from "../../../engine/ports.ts";
-import { type ContractPrice, contractPriceOf, requireTerms } from "../catalogue/offers.ts";
+import { type ContractPrice, contractPriceOf, refuseIdleSeats, requireTerms } from "../catalogue/offers.ts";
 import { chargeOf, findPrice } from "../catalogue/prices.ts";
 import { conflict, invalid } from "../common/refusals.ts";
+import { readContract } from "../contracts/contracts.ts";
+import { CONTRACT_MARK, isContractPrice } from "../contracts/prices.ts";
 import type { KnownSubscription } from "./choose.ts";
 
 export type ChangeRequest = PlanChangeInput & { customerId: string };
@@ -73,7 +76,7 @@ async function priceOfContract(
     product_data: { name: name || key },
     lookup_key: lookupKey,
     transfer_lookup_key: true,
-    metadata: { productKey: key },
+    metadata: { productKey: key, ...CONTRACT_MARK },
   });
 }
 
@@ -86,12 +89,30 @@ async function listedPrice(
 ): Promise<Stripe.Price> {
   const present = recurrenceText(from.charge.recurrence as Recurrence);
   // Those who are on an old price keep it while they keep their plan and interval.
-  if (from.productKey === product.key && (asked ?? present) === present) return from.item.price;
+  const staysOnTerms = from.productKey === product.key && (asked ?? present) === present;
+  if (staysOnTerms && !(await isContractPrice(context.store, from.item.price))) return from.item.price;
   const kept = (["month", "year"] as const).find((interval) => interval === present && termsAt(product, interval));
+  if (present === "year" && !kept && !asked && termsAt(product, "month")) {
+    throw invalid(`${JSON.stringify(product.key)} has no yearly price. To leave the year, give interval: "month"`);
+  }
   const search = await findPrice(stripe, context.settings.catalogue, product, requireTerms(product, asked ?? kept));
   if (search.outcome === "refused") throw invalid(search.problem);
   if (search.outcome === "found" && search.price.recurring) return search.price;
   throw invalid(`${JSON.stringify(product.key)} has no recurring price`);
+}
+
+/** A contract's price has a quantity of 1, so the contract has to say what the seats gave. */
+async function refuseLosingSeats(
+  { store }: Context,
+  customerId: string,
+  product: Product,
+  seats: number,
+): Promise<void> {
+  const contract = seats > 1 ? await readContract(store, customerId) : null;
+  const keys = contract ? leftToSeats(contract, product) : [];
+  if (!keys.length) return;
+  const remedy = `Give the contract its own value for ${keys.map((key) => JSON.stringify(key)).join(", ")} first`;
+  throw conflict(`The contract's price is for the whole deal, so ${seats} seats would become one. ${remedy}`);
 }
 
 export async function targetOf(
@@ -104,6 +125,7 @@ export async function targetOf(
 ): Promise<{ from: CurrentItem; to: PlanItem; price: Stripe.Price }> {
   const from = itemToChange(context, known, subscription, product);
   const contractPrice = await contractPriceOf(context, product, request);
+  if (contractPrice) await refuseLosingSeats(context, request.customerId, product, from.quantity);
   const price = contractPrice
     ? await priceOfContract(stripe, from, product, contractPrice)
     : await listedPrice(context, stripe, from, product, request.interval);
@@ -116,5 +138,6 @@ export async function targetOf(
   if (charge.isMetered && request.quantity !== undefined) throw invalid("quantity: a metered price has none");
   const keepsSeats = !contractPrice && (from.productKey === product.key || product.pricing?.type === "per_seat");
   const quantity = request.quantity ?? (keepsSeats ? from.quantity : 1);
+  if (from.productKey !== product.key || quantity > from.quantity) refuseIdleSeats(product, quantity);
   return { from, to: { productKey: product.key, charge, quantity }, price };
 }
