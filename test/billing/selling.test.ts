@@ -4,7 +4,7 @@ import { sum } from "../../lib/billing/common/collections.ts";
 import { DAY_MS, MINUTE_MS } from "../../lib/billing/common/time.ts";
 import { timingOf } from "../../lib/billing/selling/changes.ts";
 import { overageCharge } from "../../lib/billing/selling/overage.ts";
-import { refundBasis, subscriptionRefund, unspentShare } from "../../lib/billing/selling/refunds.ts";
+import { proratedRefund, refundBasis, subscriptionRefund } from "../../lib/billing/selling/refunds.ts";
 import { openWindow, retryDelay } from "../../lib/billing/selling/retries.ts";
 
 const SEEDED = { seed: 14, numRuns: 300 };
@@ -51,7 +51,8 @@ it.each([
 
 it("a pass with no credits is left by its share of time", () => {
   const grants = [{ grantType: "feature", entitlementKey: "sso", amount: 1, expiresAt: 40 * DAY_MS }];
-  expect(unspentShare({ paidAt: 0, grants }, [], 10 * DAY_MS)).toBe(0.75);
+  const paid = { amount: 1000, amountRefunded: 100, amountDisputed: 0 };
+  expect(proratedRefund(paid, { paidAt: 0, grants }, [], 10 * DAY_MS)).toEqual({ amount: 650, endsPurchase: true });
 });
 
 it("a subscription's refund never exceeds a payment, and a second one gives nothing", () => {

@@ -39,6 +39,10 @@ export function timingOf(from: PlanItem, to: PlanItem, product: Product): Change
   return timesAYear(to.charge.recurrence) > timesAYear(from.charge.recurrence) ? "period_end" : "now";
 }
 
+/** Whether the change, made now, can leave the customer with a credit. */
+export const mayCredit = (from: PlanItem, to: PlanItem, product: Product): boolean =>
+  timingOf(from, to, product) === "period_end" || timesAYear(to.charge.recurrence) > timesAYear(from.charge.recurrence);
+
 /** Times are Stripe's, in seconds. */
 export interface BilledLine {
   amount: number;

@@ -33,18 +33,36 @@ const roundDown = (amount: number): number => Math.floor(amount + 1e-6);
 const shareAhead = (start: number, end: number, at: number): number =>
   end <= Math.max(start, at) ? 0 : (end - Math.max(start, at)) / (end - start);
 
-/** The share of a purchase that is left: of its most used credits, else of its time, else all. Times are milliseconds. */
-export function unspentShare(
+export interface PurchaseRefund {
+  amount: number;
+  /** Stripe's refund has to say so, since less than all of the money would otherwise leave the time running. */
+  endsPurchase: boolean;
+}
+
+type Paid = Pick<PurchaseSnapshot, "amount" | "amountRefunded" | "amountDisputed">;
+
+export const fullRefund = ({ amount, amountRefunded, amountDisputed }: Paid): PurchaseRefund => ({
+  amount: Math.max(0, amount - amountRefunded - amountDisputed),
+  endsPurchase: false,
+});
+
+/** For what is left: of its most used credits, else of its time, else all. Times are milliseconds. */
+export function proratedRefund(
+  paid: Paid,
   { paidAt, grants }: HeldPurchase,
   credits: readonly { granted: number; unspent: number }[],
   now: number,
-): number {
-  if (credits.length) return Math.min(...credits.map(({ granted, unspent }) => (granted ? unspent / granted : 0)));
-  return Math.min(1, ...grants.map(({ expiresAt }) => (expiresAt ? shareAhead(paidAt, expiresAt, now) : 1)));
-}
-
-export function purchaseRefund({ amount, amountRefunded, amountDisputed }: PurchaseSnapshot, share: number): number {
-  return Math.max(0, roundDown((amount - amountRefunded - amountDisputed) * share));
+): PurchaseRefund {
+  const returned = paid.amountRefunded + paid.amountDisputed;
+  if (credits.length) {
+    // Credits shrink with the money that goes back, so their share is of the money that is left.
+    const share = Math.min(...credits.map(({ granted, unspent }) => (granted ? unspent / granted : 0)));
+    return { amount: roundDown(fullRefund(paid).amount * share), endsPurchase: false };
+  }
+  const wasEnded = returned > 0 && grants.length === 0;
+  const shares = grants.flatMap(({ expiresAt }) => (expiresAt ? [shareAhead(paidAt, expiresAt, now)] : []));
+  const share = wasEnded ? 0 : Math.min(1, ...shares);
+  return { amount: Math.max(0, roundDown(paid.amount * share) - returned), endsPurchase: shares.length > 0 };
 }
 
 /** What an invoice billed for the time after `at`. It is negative for one that credited a downgrade. */

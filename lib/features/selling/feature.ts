@@ -1,6 +1,7 @@
 import type { Feature } from "../../pipeline/projector/features.ts";
 import { closeCheckoutsOfSubscribers, expireCheckouts } from "./checkout/open-sessions.ts";
 import { billClosedPeriods, billOverage } from "./overage/billing.ts";
+import { listFailedRefunds } from "./refunds/failures.ts";
 import { finishRefund } from "./refunds/send.ts";
 import { releaseFinishedSchedules, settleSchedule } from "./subscriptions/schedules.ts";
 
@@ -11,5 +12,5 @@ export const selling: Feature<"expireCheckouts" | "settleSchedule" | "finishRefu
     finishRefund: { run: finishRefund, callsStripe: true },
     billOverage: { run: billOverage, callsStripe: true },
   },
-  afterCustomersSettle: [closeCheckoutsOfSubscribers, releaseFinishedSchedules, billClosedPeriods],
+  afterCustomersSettle: [closeCheckoutsOfSubscribers, releaseFinishedSchedules, billClosedPeriods, listFailedRefunds],
 };

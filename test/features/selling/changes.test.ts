@@ -105,6 +105,26 @@ describe("a change that costs more", () => {
     expect([charges(), (await access()).seats]).toEqual([[4000, 4000], 5]);
   });
 
+  it("tries the new card when it is repeated", async () => {
+    const { stripe, customer, change, charges } = await subscribed("starter");
+    stripe.setCard(customer, "pm_card_chargeCustomerFail");
+    await change("pro");
+    stripe.setCard(customer, "pm_card_visa");
+    expect((await change("pro")).body).toMatchObject({ planKey: "pro", changed: true, pendingPayment: null });
+    expect(charges()).toEqual([900, 1400]);
+  });
+
+  it("takes no prorationDate that is old, or from before another change", async () => {
+    const { billhook, preview, change } = await subscribed("starter");
+    const old = await preview("pro");
+    await billhook.skip(2 * DAY);
+    expect(await change("pro", { prorationDate: old.prorationDate })).toMatchObject(refusal(400, "prorationDate"));
+    const { prorationDate } = await preview("team", { quantity: 5 });
+    await billhook.skip(HOUR);
+    await change("pro");
+    expect(await change("team", { quantity: 5, prorationDate })).toMatchObject(refusal(400, "prorationDate"));
+  });
+
   it("is refused while the period is unpaid", async () => {
     const { billhook, stripe, customer, change } = await subscribed("starter");
     stripe.setCard(customer, "pm_card_chargeCustomerFail");
@@ -145,6 +165,66 @@ describe("a change that costs less", () => {
     expect((await post(`/v1/subscriptions/${route}`, fields)).body).toMatchObject({ scheduledChange: null });
     await billhook.skip(21 * DAY);
     expect(charges()).toEqual(paid);
+  });
+
+  it.each([
+    ["lapses", [3000, 900]],
+    ["is paid", [3000, 2000, 6000]],
+  ])("stands or goes by whether a declined upgrade %s", async (fate, paid) => {
+    const { billhook, stripe, customer, change, charges } = await subscribed("pro");
+    await change("starter");
+    stripe.setCard(customer, "pm_card_chargeCustomerFail");
+    const { body } = await change("team", { quantity: 3 });
+    expect(body).toMatchObject({ changed: false, scheduledChange: toStarter });
+    stripe.setCard(customer, "pm_card_visa");
+    if (fate === "is paid") stripe.payInvoice(body.pendingPayment.url);
+    await billhook.skip(HOUR);
+    await billhook.skip(21 * DAY);
+    expect(charges()).toEqual(paid);
+  });
+
+  it("stands until another has replaced it", async () => {
+    const { billhook, stripe, change, charges, subscription } = await subscribed("pro");
+    await change("starter");
+    stripe.before = ({ method, path }) => (method === "POST" && !path.endsWith("/release") ? 503 : undefined);
+    expect((await change("team")).status).toBe(503);
+    stripe.before = () => undefined;
+    await billhook.skip(HOUR);
+    expect((await subscription()).scheduledChange).toEqual(toStarter);
+    expect((await change("team")).body.scheduledChange).toEqual({ ...toStarter, planKey: "team" });
+    await billhook.skip(21 * DAY);
+    expect(charges()).toEqual([3000, 2000]);
+  });
+
+  it("comes back when a cancellation is withdrawn, even twice over", async () => {
+    const { billhook, change, post, charges } = await subscribed("pro");
+    await change("starter");
+    await post("/v1/subscriptions/cancel");
+    await billhook.skip(DAY);
+    for (const _ of [1, 2]) expect((await post("/v1/subscriptions/resume")).body.scheduledChange).toEqual(toStarter);
+    await billhook.skip(21 * DAY);
+    expect(charges()).toEqual([3000, 900]);
+  });
+
+  it("does not show in the preview of a change that would replace it", async () => {
+    const { change, preview } = await subscribed("pro");
+    await change("starter");
+    for (const [planKey, fields, amount] of [
+      ["team", {}, 2000],
+      ["team", { quantity: 3 }, 6000],
+      ["pro", {}, 3000],
+      ["pro", { interval: "year" }, 30_000],
+    ]) {
+      expect((await preview(planKey, fields)).renewal.amount).toBe(amount);
+    }
+  });
+
+  it("credits nothing of a renewal that is still a draft", async () => {
+    const { billhook, change } = await subscribed("pro");
+    await billhook.skip(20 * DAY + 10 * MINUTE);
+    expect(await change("starter", { when: "now" })).toMatchObject(refusal(409, "draft"));
+    await billhook.skip(2 * HOUR);
+    expect((await change("starter", { when: "now" })).status).toBe(200);
   });
 
   it("from a year to months waits for the year's end", async () => {
@@ -219,6 +299,7 @@ describe("a cancellation", () => {
       cancelsAt: MAY,
     });
     expect(await change("starter")).toMatchObject(refusal(409, "resume"));
+    expect(await change("pro", { interval: "year" })).toMatchObject(refusal(409, "resume"));
     expect(await access()).toEqual(PRO);
     await billhook.skip(21 * DAY);
     expect([await access(), charges()]).toEqual([FREE, [3000]]);

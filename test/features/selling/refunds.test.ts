@@ -1,6 +1,7 @@
 import { RESTRICTED_KEY } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { DAY, FREE, PRO, read } from "../../support/billhook.ts";
+import { withProduct } from "./config.ts";
 import { HOUR, openShop, refusal } from "./shop.ts";
 
 async function bought(things: "purchases" | "subscriptions", productKey: string, fields = {}, buyer = {}) {
@@ -96,10 +97,34 @@ describe("a purchase", () => {
   );
 
   it("can be refunded under a new key once the bank has failed the first refund", async () => {
-    const { billhook, refund } = await bought("purchases", "pack", {}, { card: "pm_card_refundFail" });
+    const { billhook, refund, attention } = await bought("purchases", "pack", {}, { card: "pm_card_refundFail" });
     await refund();
     await billhook.skip(2 * HOUR);
+    expect(await attention()).toMatchObject([{ kind: "refund_unfinished", customerId: "ada" }]);
     expect((await refund({ idempotencyKey: "second" })).body.refund).toMatchObject({ amount: 5000 });
+    expect(await attention()).toEqual([]);
+  });
+
+  it("that is a pass gets its time back once, and ends", async () => {
+    const config = withProduct("pack", { expiresAfterDays: 30, entitlements: { sso: true, seats: { included: 5 } } });
+    const { billhook, buy, access } = await openShop({ config });
+    await buy("pack");
+    await billhook.skip(3 * DAY);
+    const [{ id }] = (await read(billhook, "/v1/purchases?customerId=ada")).purchases;
+    const refund = (idempotencyKey: string) =>
+      billhook.api("POST", `/v1/purchases/${id}/refunds`, { idempotencyKey, mode: "prorated" });
+    expect((await refund("a")).body.refund.amount).toBe(4500);
+    expect(await refund("b")).toMatchObject(refusal(409, "Nothing is left"));
+    expect(await access()).toEqual(FREE);
+  });
+
+  it("has idempotency keys of its own", async () => {
+    const { billhook, buy, refunded } = await bought("purchases", "pack");
+    await buy("pack");
+    const { purchases } = await read(billhook, "/v1/purchases?customerId=ada");
+    for (const { id } of [...purchases, ...purchases])
+      await billhook.api("POST", `/v1/purchases/${id}/refunds`, { idempotencyKey: "ticket" });
+    expect(refunded()).toEqual([5000, 5000]);
   });
 
   it("names the permission that the key lacks, and makes no refund behind the caller's back", async () => {
@@ -227,6 +252,18 @@ describe("a subscription", () => {
     stripe.keys.set(RESTRICTED_KEY, []);
     await refund();
     expect([refunded(), await attention()]).toEqual([[900], []]);
+  });
+
+  it("whose refund the bank fails is listed", async () => {
+    const { billhook, refund, attention } = await bought(
+      "subscriptions",
+      "starter",
+      {},
+      { card: "pm_card_refundFail" },
+    );
+    await refund();
+    await billhook.skip(2 * HOUR);
+    expect(await attention()).toMatchObject([{ kind: "refund_unfinished", customerId: "ada" }]);
   });
 
   it("in its trial has nothing to refund, and goes on", async () => {

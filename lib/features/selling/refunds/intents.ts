@@ -34,6 +34,7 @@ export interface RefundIntent {
   reason: string | null;
   createdAt: number;
   effectiveAt: number;
+  endsPurchase?: boolean;
   parts: IntendedPart[];
 }
 

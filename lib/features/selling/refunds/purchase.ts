@@ -3,7 +3,13 @@
 import type Stripe from "stripe";
 import { own } from "../../../billing/common/collections.ts";
 import { matchedLines } from "../../../billing/purchases/order.ts";
-import { drawFrom, purchaseRefund, type RefundPart, unspentShare } from "../../../billing/selling/refunds.ts";
+import {
+  drawFrom,
+  fullRefund,
+  type PurchaseRefund,
+  proratedRefund,
+  type RefundPart,
+} from "../../../billing/selling/refunds.ts";
 import type { Refund, RefundInput } from "../../../billing/wire/selling.ts";
 import type { PurchaseSnapshot } from "../../../billing/wire/wire.ts";
 import type { Context } from "../../../engine/ports.ts";
@@ -18,9 +24,13 @@ import { conflict } from "../common/refusals.ts";
 import { refundablePayments } from "./invoice-payments.ts";
 import { type RefundTarget, requestRefund } from "./request.ts";
 
-async function shareLeft(context: Context, record: SessionRecord): Promise<number> {
+async function refundOfRest(
+  context: Context,
+  record: SessionRecord,
+  purchase: PurchaseSnapshot,
+): Promise<PurchaseRefund> {
   const held = heldPurchaseOf(record);
-  if (!held) return 0;
+  if (!held) return { amount: 0, endsPurchase: false };
   const hasCredits =
     record.order &&
     matchedLines(record.order).some(({ grants }) => grants.some(({ grantType }) => grantType === "meter_credit"));
@@ -35,7 +45,7 @@ async function shareLeft(context: Context, record: SessionRecord): Promise<numbe
     if (grantType === "meter_credit") granted.set(entitlementKey, (granted.get(entitlementKey) ?? 0) + amount);
   }
   const credits = [...granted].map(([key, amount]) => ({ granted: amount, unspent: own(unspent, key) ?? 0 }));
-  return unspentShare(held, credits, context.clock.now());
+  return proratedRefund(purchase, held, credits, context.clock.now());
 }
 
 async function paymentsOf({ store }: Context, stripe: Stripe, purchase: PurchaseSnapshot): Promise<RefundPart[]> {
@@ -56,15 +66,15 @@ export async function refundPurchase(context: PipelineContext, id: string, input
     const purchase = purchaseView({ snapshot: record.snapshot ?? found.snapshot });
     if (purchase.status === "pending" || purchase.status === "failed")
       throw conflict(`The purchase is ${purchase.status}, so nothing has been paid`);
-    const share = mode === "full" ? 1 : await shareLeft(context, record);
-    const amount = purchaseRefund(purchase, share);
+    const { amount, endsPurchase } =
+      mode === "full" ? fullRefund(purchase) : await refundOfRest(context, record, purchase);
     if (amount === 0)
       throw conflict(
         `Nothing is left to refund: it was free, or has ${mode === "full" ? "" : "been used or "}gone back`,
       );
     const parts = drawFrom(await paymentsOf(context, stripe, purchase), amount);
     if (!parts.length) throw conflict("Stripe took no payment for it that it could give back");
-    return { parts, currency: purchase.currency, effectiveAt: context.clock.now() };
+    return { parts, endsPurchase, currency: purchase.currency, effectiveAt: context.clock.now() };
   };
   const { id: targetId, customerId } = found.snapshot;
   return requestRefund(context, { kind: "purchase", targetId, customerId, plan }, input, mode);

@@ -14,6 +14,7 @@ import { customers } from "../../../pipeline/records/records.ts";
 import { fileAlias } from "../../search/aliases.ts";
 import { conflict } from "../common/refusals.ts";
 import { withStripe } from "../common/stripe-calls.ts";
+import { watchForFailure } from "./failures.ts";
 import { hasFailed, type IntendedPart, isUnsent, type RefundIntent, refunds, refundView } from "./intents.ts";
 import { recordSent, sendPart } from "./send.ts";
 
@@ -23,6 +24,7 @@ export interface RefundPlan {
   parts: RefundPart[];
   currency: string;
   effectiveAt: number;
+  endsPurchase?: boolean;
 }
 
 export interface RefundTarget extends Pick<RefundIntent, "kind" | "targetId" | "customerId"> {
@@ -46,6 +48,7 @@ async function storeIntent(
     if (stored) return stored;
     if (intents.length !== earlierCount) throw anotherUnderWay();
     await commit.update(refunds, targetId, { intents: [...intents, intent] });
+    await watchForFailure(commit, intent);
     fileAlias(commit, id, refOf(customers.kind, intent.customerId));
     commit.setTimer({ kind: "finishRefund", targetId, refundId: id }, commit.now + MINUTE_MS);
     return intent;

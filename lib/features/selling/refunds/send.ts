@@ -63,6 +63,7 @@ export async function sendPart(
       ...MANAGED,
       billhook_refund: partId,
       refundOf: intent.kind,
+      ...(intent.endsPurchase && { endsPurchase: "true" }),
       ...(intent.reason && { reason: intent.reason }),
     };
     const params = { ...paymentOf(part), amount: part.amount, metadata };
@@ -129,8 +130,8 @@ export async function finishRefund(commit: Commit, task: TaskOf<"finishRefund">,
     return tryAgainLater(commit, context, { ...task, ...(isDue && { isListed: true }) }, intent.createdAt);
   }
   const next = await recordSent(commit, intent, index, sent);
-  const { status, error } = (next.parts[index] as IntendedPart).outcome as Outcome;
-  if (status === "failed" || status === "canceled") list(`${error ?? status}. It will not be tried again`);
+  // One that Stripe made and that then failed is listed by `listFailedRefunds`.
+  if (sent.result === "refused") list(`${sent.summary}. It will not be tried again`);
   else if (isListed) commit.remove(key);
   if (isUnsent(next)) commit.spawn({ kind: "finishRefund", targetId, refundId });
 }

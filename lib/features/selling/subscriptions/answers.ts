@@ -23,6 +23,12 @@ export interface Answer {
   fact: FactOf<"subscription">;
 }
 
+/** How a step left a subscription. */
+export interface Made {
+  answer: Answer;
+  scheduledChange?: PendingChange;
+}
+
 /** Makes a call that gives a subscription. Its answer is newer than all that was stored before the call. */
 export async function ask(
   { store, clock }: Context,

@@ -8,15 +8,16 @@ import type { Context } from "../../../engine/ports.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { subscriptionEnded } from "../common/refusals.ts";
 import { failureOf, withStripe } from "../common/stripe-calls.ts";
-import { type Answer, ask, retrieve, storeAnswer } from "./answers.ts";
+import { type Answer, ask, type Made, retrieve, storeAnswer } from "./answers.ts";
 import { chooseSubscription, refuseIfRepeated, type SubscriptionRequest } from "./choose.ts";
 import { withLease } from "./lease.ts";
 import { findSchedule, refuseOthersSchedule, releaseSchedule } from "./schedules.ts";
+import { findSetAside, restore, setAside } from "./set-aside.ts";
 
 /** Each starts from the subscription as Stripe has it, so a repeat changes nothing. */
-type Step = (context: Context, stripe: Stripe, answer: Answer) => Promise<Answer>;
+type Step = (context: PipelineContext, stripe: Stripe, answer: Answer) => Promise<Made>;
 
-export const endNow: Step = async (context, stripe, answer) => {
+export async function endNow(context: Context, stripe: Stripe, answer: Answer): Promise<Answer> {
   const { id, status } = answer.subscription;
   if (hasEnded(status)) return answer;
   try {
@@ -28,34 +29,42 @@ export const endNow: Step = async (context, stripe, answer) => {
     if (hasEnded(again.subscription.status)) return again;
     throw error;
   }
-};
+}
+
+const endAtOnce: Step = async (context, stripe, answer) => ({ answer: await endNow(context, stripe, answer) });
 
 const endWithPeriod: Step = async (context, stripe, answer) => {
   const { id, status, cancel_at, cancel_at_period_end } = answer.subscription;
   const { periodEnd } = answer.fact.observation.state;
-  if (hasEnded(status) || cancel_at_period_end || (cancel_at && periodEnd && cancel_at <= periodEnd)) return answer;
+  if (hasEnded(status) || cancel_at_period_end || (cancel_at && periodEnd && cancel_at <= periodEnd)) return { answer };
   const found = await findSchedule(context, stripe, answer.subscription);
   refuseOthersSchedule(found);
+  await setAside(context, id, found);
   await releaseSchedule(context, stripe, answer, found);
-  return ask(context, id, () => stripe.subscriptions.update(id, { cancel_at_period_end: true }));
+  return { answer: await ask(context, id, () => stripe.subscriptions.update(id, { cancel_at_period_end: true })) };
 };
 
 const goOn: Step = async (context, stripe, answer) => {
   const { id, status, cancel_at, cancel_at_period_end } = answer.subscription;
   if (hasEnded(status)) throw subscriptionEnded();
   const found = await findSchedule(context, stripe, answer.subscription);
-  if (!cancel_at && !cancel_at_period_end) return releaseSchedule(context, stripe, answer, found);
+  const kept = await findSetAside(context, answer);
+  const isEnding = cancel_at || cancel_at_period_end;
+  if (!isEnding && !kept) return { answer: await releaseSchedule(context, stripe, answer, found) };
   refuseOthersSchedule(found);
   // Stripe's portal may set the date and not the flag.
   const undo = cancel_at_period_end ? { cancel_at_period_end: false } : { cancel_at: "" as const };
-  return ask(context, id, () => stripe.subscriptions.update(id, undo));
+  const resumed = isEnding ? await ask(context, id, () => stripe.subscriptions.update(id, undo)) : answer;
+  if (!kept) return { answer: resumed };
+  const scheduledChange = await restore(context, stripe, resumed, found, kept);
+  return { answer: await retrieve(context, stripe, id), scheduledChange };
 };
 
 function take(context: PipelineContext, id: string, step: Step): Promise<SubscriptionSnapshot> {
   return withStripe(context, "cancellations", (stripe) =>
     withLease(context, id, async () => {
-      const answer = await step(context, stripe, await retrieve(context, stripe, id));
-      return storeAnswer(context, answer);
+      const { answer, scheduledChange } = await step(context, stripe, await retrieve(context, stripe, id));
+      return storeAnswer(context, answer, scheduledChange);
     }),
   );
 }
@@ -67,10 +76,10 @@ export async function cancelSubscription(
   const chosen = await chooseSubscription(context, request);
   if (request.when !== "now") return take(context, chosen.stripeId, endWithPeriod);
   if (!request.subscriptionId) await refuseIfRepeated(context, chosen);
-  return take(context, chosen.stripeId, endNow);
+  return take(context, chosen.stripeId, endAtOnce);
 }
 
-/** Withdraws a cancellation, or a change that waits for the period's end. */
+/** Withdraws a cancellation, or else a change that waits for the period's end. */
 export async function resumeSubscription(
   context: PipelineContext,
   request: SubscriptionRequest,

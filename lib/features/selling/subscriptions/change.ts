@@ -3,25 +3,20 @@
 import type Stripe from "stripe";
 import { findProduct } from "../../../billing/catalogue/catalogue.ts";
 import { isoFromSeconds } from "../../../billing/common/time.ts";
-import type { PendingChange } from "../../../billing/subscriptions/subscription.ts";
 import type { PendingPayment, PlanChangeResult } from "../../../billing/wire/selling.ts";
 import type { SubscriptionSnapshot } from "../../../billing/wire/wire.ts";
 import type { Context } from "../../../engine/ports.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { requireProduct } from "../catalogue/offers.ts";
 import { conflict } from "../common/refusals.ts";
-import { idOf, withStripe } from "../common/stripe-calls.ts";
-import { type Answer, ask, retrieve, storeAnswer } from "./answers.ts";
+import { failureOf, idOf, withStripe } from "../common/stripe-calls.ts";
+import { type Answer, ask, type Made, retrieve, storeAnswer } from "./answers.ts";
 import { chooseSubscription } from "./choose.ts";
 import { withLease } from "./lease.ts";
 import { type Proposal, propose } from "./proposal.ts";
 import { type NextItem, releaseSchedule, scheduleChange } from "./schedules.ts";
+import { forgetSetAside } from "./set-aside.ts";
 import { type ChangeRequest, refuseUnlessRecurring } from "./target.ts";
-
-interface Made {
-  answer: Answer;
-  scheduledChange?: PendingChange;
-}
 
 type Step = (context: PipelineContext, stripe: Stripe, answer: Answer, proposal: Proposal) => Promise<Made>;
 
@@ -50,10 +45,22 @@ const stay: Step = async (context, stripe, answer, { schedule }) => {
   return { answer: await releaseSchedule(context, stripe, answer, schedule) };
 };
 
-const changeNow: Step = async (context, stripe, answer, { schedule, next, update, prorationDate }) => {
-  const { id, pending_update, collection_method } = answer.subscription;
-  if (hasItem(pending_update?.subscription_items ?? [], next)) return { answer };
-  await releaseSchedule(context, stripe, answer, schedule);
+/** The customer may have put in another card since. A decline leaves the update waiting, as it was. */
+async function payAgain(
+  context: Context,
+  stripe: Stripe,
+  { id, latest_invoice }: Stripe.Subscription,
+): Promise<Answer> {
+  try {
+    await stripe.invoices.pay(idOf(latest_invoice as string | Stripe.Invoice));
+  } catch (error) {
+    if (!["missing", "invalid"].includes(failureOf(error).cause)) throw error;
+  }
+  return retrieve(context, stripe, id);
+}
+
+const changeNow: Step = async (context, stripe, before, { schedule, next, update, prorationDate }) => {
+  const { id, pending_update, collection_method } = before.subscription;
   const params: Stripe.SubscriptionUpdateParams = {
     ...update,
     proration_behavior: "always_invoice",
@@ -61,7 +68,12 @@ const changeNow: Step = async (context, stripe, answer, { schedule, next, update
     // One who pays by invoice is served ahead of payment in any case, and Stripe cannot hold their change back.
     ...(collection_method !== "send_invoice" && { payment_behavior: "pending_if_incomplete" }),
   };
-  return { answer: await ask(context, id, () => stripe.subscriptions.update(id, params)) };
+  const answer = hasItem(pending_update?.subscription_items ?? [], next)
+    ? await payAgain(context, stripe, before.subscription)
+    : await ask(context, id, () => stripe.subscriptions.update(id, params));
+  // A change that waits stands until this one is paid for. If that is later, `releaseFinishedSchedules` sees it.
+  if (answer.subscription.pending_update) return { answer };
+  return { answer: await releaseSchedule(context, stripe, answer, schedule) };
 };
 
 const changeLater: Step = async (context, stripe, answer, { schedule, next, terms }) => {
@@ -69,9 +81,8 @@ const changeLater: Step = async (context, stripe, answer, { schedule, next, term
     return { answer, scheduledChange: schedule.change };
   }
   await voidPendingUpdate(stripe, answer.subscription);
-  const { subscription } = await releaseSchedule(context, stripe, answer, schedule);
-  const scheduledChange = await scheduleChange(context, stripe, subscription, next, terms);
-  return { answer: await retrieve(context, stripe, subscription.id), scheduledChange };
+  const scheduledChange = await scheduleChange(context, stripe, answer, schedule, next, terms);
+  return { answer: await retrieve(context, stripe, answer.subscription.id), scheduledChange };
 };
 
 async function pendingPaymentOf(
@@ -100,6 +111,7 @@ export async function changePlan(
       const { when } = proposal;
       refuseIfAnotherWaits(context, proposal);
       const { answer, scheduledChange } = await (when ? STEPS[when] : stay)(context, stripe, before, proposal);
+      await forgetSetAside(context, known.stripeId);
       const snapshot = await storeAnswer(context, answer, scheduledChange);
       const pendingPayment = when === "now" ? await pendingPaymentOf(stripe, answer.subscription) : null;
       return { ...snapshot, changed: when !== null && pendingPayment === null, pendingPayment };

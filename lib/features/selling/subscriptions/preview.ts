@@ -10,6 +10,7 @@ import { idOf, withStripe } from "../common/stripe-calls.ts";
 import { retrieve } from "./answers.ts";
 import { chooseSubscription } from "./choose.ts";
 import { type Proposal, propose } from "./proposal.ts";
+import { phasesOf } from "./schedules.ts";
 import { type ChangeRequest, refuseUnlessRecurring } from "./target.ts";
 
 const previewInvoice = (
@@ -18,6 +19,27 @@ const previewInvoice = (
   details: Stripe.InvoiceCreatePreviewParams.SubscriptionDetails,
 ): Promise<Stripe.Invoice> =>
   stripe.invoices.createPreview({ customer: idOf(customer), subscription: id, subscription_details: details });
+
+/** Stripe would renew by the change that waits, which this one replaces. */
+function previewRenewal(
+  stripe: Stripe,
+  subscription: Stripe.Subscription,
+  proposal: Proposal,
+): Promise<Stripe.Invoice> {
+  const { schedule: found, next, update } = proposal;
+  if (found.owner !== "billhook" || !found.change)
+    return previewInvoice(stripe, subscription, { ...update, proration_behavior: "none" });
+  const phases = phasesOf(
+    subscription,
+    found.schedule,
+    next,
+  ) as Stripe.InvoiceCreatePreviewParams.ScheduleDetails.Phase[];
+  return stripe.invoices.createPreview({
+    customer: idOf(subscription.customer),
+    schedule: found.schedule.id,
+    schedule_details: { phases, proration_behavior: "none" },
+  });
+}
 
 async function previewDueNow(stripe: Stripe, subscription: Stripe.Subscription, proposal: Proposal): Promise<DueNow> {
   const { when, update, prorationDate, periodEnd } = proposal;
@@ -41,12 +63,10 @@ export async function previewChange(context: StripeContext, request: ChangeReque
     const answer = await retrieve(context, stripe, known.stripeId);
     const { subscription } = answer;
     const proposal = await propose(context, stripe, { known, answer, product }, request);
-    const { when, terms, update, prorationDate, periodEnd } = proposal;
+    const { when, terms, prorationDate, periodEnd } = proposal;
     const isEnding =
       subscription.cancel_at_period_end || (subscription.cancel_at ?? Number.POSITIVE_INFINITY) <= periodEnd;
-    const renewal = isEnding
-      ? null
-      : await previewInvoice(stripe, subscription, { ...update, proration_behavior: "none" });
+    const renewal = isEnding ? null : await previewRenewal(stripe, subscription, proposal);
     const { amountDue, credit, renewsAt } = await previewDueNow(stripe, subscription, proposal);
     return {
       changed: when !== null,

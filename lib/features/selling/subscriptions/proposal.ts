@@ -3,16 +3,18 @@
 import { isDeepStrictEqual } from "node:util";
 import type Stripe from "stripe";
 import type { Product } from "../../../billing/catalogue/config.ts";
-import { timingOf } from "../../../billing/selling/changes.ts";
+import { DAY_MS, SECOND_MS } from "../../../billing/common/time.ts";
+import { mayCredit, timingOf } from "../../../billing/selling/changes.ts";
 import { type Recurrence, recurrenceText } from "../../../billing/selling/prices.ts";
 import { hasEnded } from "../../../billing/subscriptions/status.ts";
 import type { ChangeTiming } from "../../../billing/wire/selling.ts";
 import type { Context } from "../../../engine/ports.ts";
 import { subscriptionView } from "../../customers/lists.ts";
 import { conflict, invalid, subscriptionEnded } from "../common/refusals.ts";
+import { idOf } from "../common/stripe-calls.ts";
 import { type Answer, billingTime } from "./answers.ts";
 import type { KnownSubscription } from "./choose.ts";
-import { type FoundSchedule, findSchedule, type NextItem, refuseOthersSchedule } from "./schedules.ts";
+import { type FoundSchedule, findSchedule, type NextItem, refuseOthersSchedule, textOfItem } from "./schedules.ts";
 import { type ChangeRequest, targetOf } from "./target.ts";
 
 export interface Proposal {
@@ -30,15 +32,17 @@ export interface Proposal {
 
 /** Our clock may be this far ahead of the one that made a preview. */
 const SKEW_SECONDS = 60;
+const PREVIEW_LASTS_SECONDS = DAY_MS / SECOND_MS;
 
 function refuseIfUnchangeable(
   context: Context,
   known: KnownSubscription,
   subscription: Stripe.Subscription,
   when: ChangeTiming,
+  periodEnd: number,
 ): void {
   const { status, pause_collection, cancel_at, cancel_at_period_end } = subscription;
-  if (when === "period_end" && (cancel_at || cancel_at_period_end)) {
+  if (cancel_at_period_end || (cancel_at && (when === "period_end" || cancel_at <= periodEnd))) {
     throw conflict("The subscription is set to end. Withdraw that first, with POST /v1/subscriptions/resume");
   }
   if (when === "period_end" && status === "past_due") return;
@@ -53,10 +57,45 @@ function refuseIfUnchangeable(
     throw conflict(`The subscription is suspended (${suspended}), so its period is not paid for`);
 }
 
-function prorationDateOf(given: number | undefined, now: number, start: number, end: number): number {
-  if (given === undefined) return Math.max(start, Math.min(now, end - 1));
-  if (given >= start && given < end && given <= Math.max(start, now) + SKEW_SECONDS) return given;
-  throw invalid("prorationDate: expected the one of a preview made in this period. Preview the change again");
+/** Newest first, and without that of an update which waits for its payment. */
+async function invoicesSince(
+  stripe: Stripe,
+  subscription: Stripe.Subscription,
+  since: number,
+): Promise<Stripe.Invoice[]> {
+  const { id, pending_update, latest_invoice } = subscription;
+  const { data } = await stripe.invoices.list({ subscription: id, limit: 100 });
+  const pendingId = pending_update && latest_invoice && idOf(latest_invoice);
+  return data.filter((invoice) => invoice.created >= since && invoice.id !== pendingId && invoice.status !== "void");
+}
+
+/** A subscription is active while its renewal is a draft, on its way through a bank, or not yet due. */
+async function refuseCreditIfUnpaid(
+  stripe: Stripe,
+  subscription: Stripe.Subscription,
+  periodStart: number,
+): Promise<void> {
+  const unpaid = (await invoicesSince(stripe, subscription, periodStart)).find(({ status }) => status !== "paid");
+  if (!unpaid) return;
+  const remedy = 'Try again once it is paid, or give when: "period_end"';
+  throw conflict(`The period's invoice is ${unpaid.status}, so there is nothing to credit yet. ${remedy}`);
+}
+
+/** An old date would charge for time that has passed, or credit a plan that the customer did not have then. */
+async function prorationDateOf(
+  stripe: Stripe,
+  subscription: Stripe.Subscription,
+  given: number | undefined,
+  { now, periodStart, periodEnd }: { now: number; periodStart: number; periodEnd: number },
+): Promise<number> {
+  if (given === undefined) return Math.max(periodStart, Math.min(now, periodEnd - 1));
+  const earliest = Math.max(periodStart, now - PREVIEW_LASTS_SECONDS);
+  if (given >= earliest && given < periodEnd && given <= Math.max(periodStart, now) + SKEW_SECONDS) {
+    const later = await invoicesSince(stripe, subscription, given + SKEW_SECONDS);
+    if (!later.some(({ billing_reason }) => billing_reason === "subscription_update")) return given;
+  }
+  const expected = "the one of a preview from the last 24 hours, made in this period and since the last change";
+  throw invalid(`prorationDate: expected ${expected}. Preview the change again`);
 }
 
 export async function propose(
@@ -73,21 +112,30 @@ export async function propose(
   const isChange = isNewPrice || quantity !== from.quantity;
   const when = isChange ? (request.when ?? timingOf(from, to, product)) : null;
   const schedule = await findSchedule(context, stripe, subscription);
+  const { periodStart, periodEnd } = fact.observation.state as { periodStart: number; periodEnd: number };
   if (when) {
     refuseOthersSchedule(schedule);
-    refuseIfUnchangeable(context, known, subscription, when);
+    refuseIfUnchangeable(context, known, subscription, when, periodEnd);
   }
+  if (when === "now" && mayCredit(from, to, product)) await refuseCreditIfUnpaid(stripe, subscription, periodStart);
 
   const recurrence = charge.recurrence as Recurrence;
-  const { periodStart, periodEnd } = fact.observation.state as { periodStart: number; periodEnd: number };
   const now = await billingTime(stripe, context.clock, subscription);
   // The end of a trial starts a new period in any case.
   const restartsCycle = subscription.status !== "trialing" && !isDeepStrictEqual(recurrence, from.charge.recurrence);
   const seats = charge.isMetered ? undefined : quantity;
+  const givenDate = when === "now" ? request.prorationDate : undefined;
   return {
     when,
     terms: { planKey: product.key, interval: recurrenceText(recurrence), quantity },
-    next: { itemId: from.item.id, priceId: price.id, quantity: seats, recurrence, restartsCycle },
+    next: {
+      itemId: from.item.id,
+      priceId: price.id,
+      quantity: seats,
+      recurrence,
+      restartsCycle,
+      replaces: textOfItem(from.item),
+    },
     update: {
       items: [
         { id: from.item.id, ...(isNewPrice && { price: price.id }), ...(seats !== undefined && { quantity: seats }) },
@@ -95,7 +143,7 @@ export async function propose(
       ...(restartsCycle && { billing_cycle_anchor: { type: "now" } }),
     },
     schedule,
-    prorationDate: prorationDateOf(when === "now" ? request.prorationDate : undefined, now, periodStart, periodEnd),
+    prorationDate: await prorationDateOf(stripe, subscription, givenDate, { now, periodStart, periodEnd }),
     periodEnd,
   };
 }

@@ -1,6 +1,7 @@
 // A change that waits for the period's end is a Stripe schedule of two phases, tagged as billhook's.
 
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type Stripe from "stripe";
 import { isoFromSeconds, MINUTE_MS } from "../../../billing/common/time.ts";
 import { latest } from "../../../billing/facts/history.ts";
@@ -43,17 +44,31 @@ export interface NextItem {
   recurrence: Recurrence;
   /** In flexible billing mode Stripe starts no new period for a new interval, unless it is told to. */
   restartsCycle: boolean;
+  /** What the item has until then. Once it has anything else, a later change has overtaken this one. */
+  replaces: string;
 }
+
+export type ChangeTerms = Omit<PendingChange, "scheduleId" | "effectiveAt">;
+
+export const textOfItem = ({ price, quantity }: Stripe.SubscriptionItem): string => `${price.id} ${quantity ?? 1}`;
+
+export const stillHolds = ({ items }: Stripe.Subscription, { replaces }: NextItem): boolean =>
+  items.data.some((item) => textOfItem(item) === replaces);
+
+/** Of a schedule whose change is ahead. */
+export const nextItemOf = ({ metadata }: Stripe.SubscriptionSchedule): NextItem => JSON.parse(metadata?.next as string);
 
 export type FoundSchedule =
   | { owner: "none" }
   | { owner: "other" }
   | { owner: "billhook"; schedule: Stripe.SubscriptionSchedule; change: PendingChange | null };
 
-function changeAhead({ id, metadata, phases, current_phase }: Stripe.SubscriptionSchedule): PendingChange | null {
+function changeAhead(subscription: Stripe.Subscription, schedule: Stripe.SubscriptionSchedule): PendingChange | null {
+  const { id, metadata, phases, current_phase } = schedule;
   const next = phases.at(-1);
   const { planKey, interval, quantity } = metadata ?? {};
   if (!next || !planKey || !interval || next.start_date <= (current_phase?.start_date ?? 0)) return null;
+  if (!stillHolds(subscription, nextItemOf(schedule))) return null;
   return {
     scheduleId: id,
     planKey,
@@ -70,7 +85,7 @@ export async function findSchedule(
 ): Promise<FoundSchedule> {
   if (!subscription.schedule) return { owner: "none" };
   const schedule = await stripe.subscriptionSchedules.retrieve(idOf(subscription.schedule));
-  if (isManaged(schedule)) return { owner: "billhook", schedule, change: changeAhead(schedule) };
+  if (isManaged(schedule)) return { owner: "billhook", schedule, change: changeAhead(subscription, schedule) };
   const { phases, end_behavior, metadata } = schedule;
   const isBare = phases.length === 1 && end_behavior === "release" && Object.keys(metadata ?? {}).length === 0;
   const isOurs = isBare && (await readRecord(store, scheduleIntents, subscription.id)).intentId !== null;
@@ -118,13 +133,36 @@ function phaseOf(subscription: Stripe.Subscription, next?: NextItem): Phase {
   };
 }
 
+/** The present phase as it is, and then the change. */
+export function phasesOf(
+  subscription: Stripe.Subscription,
+  { current_phase }: Stripe.SubscriptionSchedule,
+  next: NextItem,
+): Phase[] {
+  const trialEnd = subscription.status === "trialing" && subscription.trial_end;
+  const duration = { interval: next.recurrence.interval, interval_count: next.recurrence.count } as Phase["duration"];
+  return [
+    { ...phaseOf(subscription), ...current_phase, ...(trialEnd && { trial_end: trialEnd }) },
+    {
+      ...phaseOf(subscription, next),
+      duration,
+      proration_behavior: "none",
+      ...(next.restartsCycle && { billing_cycle_anchor: "phase_start" }),
+    },
+  ];
+}
+
+/** A change that waits is overwritten in one call, so a failure leaves it as it was. */
 export async function scheduleChange(
   context: PipelineContext,
   stripe: Stripe,
-  subscription: Stripe.Subscription,
+  answer: Answer,
+  found: FoundSchedule,
   next: NextItem,
-  { planKey, interval, quantity }: Omit<PendingChange, "scheduleId" | "effectiveAt">,
+  { planKey, interval, quantity }: ChangeTerms,
 ): Promise<PendingChange> {
+  const waiting = found.owner === "billhook" && found.change ? found.schedule : null;
+  const { subscription } = waiting ? answer : await releaseSchedule(context, stripe, answer, found);
   const intentId = randomUUID();
   await commitRequest(context, async (commit) => {
     await commit.update(scheduleIntents, subscription.id, { intentId });
@@ -133,31 +171,25 @@ export async function scheduleChange(
       commit.now + SETTLE_AFTER_MS,
     );
   });
-  const { id, phases } = await stripe.subscriptionSchedules.create({ from_subscription: subscription.id });
-  const { start_date, end_date } = phases[0] as Stripe.SubscriptionSchedule.Phase;
-  const trialEnd = subscription.status === "trialing" && subscription.trial_end;
-  const duration = { interval: next.recurrence.interval, interval_count: next.recurrence.count } as Phase["duration"];
-  await stripe.subscriptionSchedules.update(id, {
+  const schedule = waiting ?? (await stripe.subscriptionSchedules.create({ from_subscription: subscription.id }));
+  await stripe.subscriptionSchedules.update(schedule.id, {
     end_behavior: "release",
     proration_behavior: "none",
-    metadata: { ...MANAGED, planKey, interval, quantity },
-    phases: [
-      { ...phaseOf(subscription), start_date, end_date, ...(trialEnd && { trial_end: trialEnd }) },
-      {
-        ...phaseOf(subscription, next),
-        duration,
-        proration_behavior: "none",
-        ...(next.restartsCycle && { billing_cycle_anchor: "phase_start" }),
-      },
-    ],
+    metadata: { ...MANAGED, planKey, interval, quantity, next: JSON.stringify(next) },
+    phases: phasesOf(subscription, schedule, next),
   });
-  return { scheduleId: id, planKey, interval, quantity, effectiveAt: isoFromSeconds(end_date) as string };
+  const effectiveAt = isoFromSeconds(schedule.current_phase?.end_date ?? null) as string;
+  return { scheduleId: schedule.id, planKey, interval, quantity, effectiveAt };
 }
 
-/** Stripe would keep a schedule for a further period, and its portal cannot change a subscription that has one. */
+/**
+ * Stripe would keep a schedule for a further period, and its portal cannot change a subscription that has one.
+ * One that an upgrade has overtaken would undo that upgrade.
+ */
 export function releaseFinishedSchedules(commit: Commit): void {
   for (const { id, before, after } of commit.edits(subscriptions)) {
-    const isOver = before.snapshot?.scheduledChange && !after.snapshot?.scheduledChange;
+    if (!before.snapshot?.scheduledChange) continue;
+    const isOver = !after.snapshot?.scheduledChange || !isDeepStrictEqual(before.snapshot.items, after.snapshot.items);
     const isAttached = after.history && latest(after.history).scheduleId === after.scheduledChange?.scheduleId;
     if (isOver && isAttached)
       commit.setTimer({ kind: "settleSchedule", subscriptionId: id, since: commit.now }, commit.now);

@@ -11,7 +11,7 @@ import type { State } from "../state/state.ts";
 import * as common from "./common-params.ts";
 import { type Endpoint, endpoint, listing, pageOf, paging, retrieval } from "./endpoint.ts";
 import { count, currency, fields, flag, metadata, oneOf, or, required, text, timestamp } from "./form.ts";
-import { billingChangeFields } from "./subscriptions.ts";
+import { billingChangeFields, phases } from "./subscriptions.ts";
 
 function dueDateOf(
   { collection_method, days_until_due, due_date }: Stripe.InvoiceCreateParams,
@@ -148,6 +148,8 @@ export const invoiceEndpoints: Endpoint[] = [
       automatic_tax: common.automaticTax,
       customer: text,
       preview_mode: oneOf("next", "recurring"),
+      schedule: text,
+      schedule_details: fields({ phases, proration_behavior: common.prorationBehavior }),
       subscription: text,
       subscription_details: fields(billingChangeFields),
     },

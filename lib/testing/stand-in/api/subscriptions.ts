@@ -79,6 +79,8 @@ const phase = fields<Stripe.SubscriptionScheduleUpdateParams.Phase>({
   trial_end: timeOrNow,
 });
 
+export const phases = list(phase, 10);
+
 function cancelSchedule(state: State, params: Stripe.SubscriptionScheduleCancelParams, id: string): object {
   const schedule = state.get(SCHEDULE, id);
   schedules.requireActive(schedule, "cancel");
@@ -159,7 +161,7 @@ export const subscriptionEndpoints: Endpoint[] = [
     {
       end_behavior: oneOf("cancel", "release"),
       metadata: or(metadata, ""),
-      phases: list(phase, 10),
+      phases,
       proration_behavior: common.prorationBehavior,
     },
     (state, params, id) => schedules.updateSchedule(state, state.get(SCHEDULE, id), params),

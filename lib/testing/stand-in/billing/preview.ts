@@ -5,6 +5,7 @@ import { chosenPrice } from "./catalogue.ts";
 import { costFrom, periodEndOf } from "./items.ts";
 import { quote } from "./quote.ts";
 import { renewalOf } from "./renewal.ts";
+import { phasesFor, requireActive } from "./schedules.ts";
 import { hasEnded } from "./status.ts";
 import { draftFor, firstDraftOf, newSubscription } from "./subscriptions.ts";
 
@@ -42,10 +43,26 @@ function previewOfHeld(state: State, subscription: Stripe.Subscription, params: 
   return { ...draft, created: renewsAt, period_end: renewsAt };
 }
 
+/** The next renewal, under the phases that are given or else the schedule's own. */
+function previewOfSchedule(state: State, { schedule: id = "", schedule_details }: Params): Stripe.Invoice {
+  const schedule = state.get("subscription_schedule", id, "schedule");
+  requireActive(schedule, "preview");
+  const given = schedule_details?.phases as Stripe.SubscriptionScheduleUpdateParams.Phase[] | undefined;
+  const subscription = state.get("subscription", schedule.subscription);
+  const { next, billables } = renewalOf(state, subscription, given && phasesFor(state, schedule, given));
+  const renewsAt = periodEndOf(subscription);
+  return { ...draftFor(state, next, billables, "upcoming"), created: renewsAt, period_end: renewsAt };
+}
+
+function previewOf(state: State, params: Params): Stripe.Invoice {
+  if (params.schedule) return previewOfSchedule(state, params);
+  if (!params.subscription) return previewOfNew(state, params);
+  return previewOfHeld(state, state.get("subscription", params.subscription, "subscription"), params);
+}
+
 /** The invoice that the change would make at once, or else the next renewal's. */
 export function previewInvoice(state: State, params: Params): Stripe.Invoice {
-  const subscription = params.subscription && state.get("subscription", params.subscription, "subscription");
-  const preview = subscription ? previewOfHeld(state, subscription, params) : previewOfNew(state, params);
+  const preview = previewOf(state, params);
   const id = `upcoming_${preview.id}`;
   state.invoiceLines.set(id, state.invoiceLines.get(preview.id) ?? []);
   return { ...preview, id };

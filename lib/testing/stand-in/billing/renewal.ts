@@ -48,9 +48,11 @@ function isInForce(state: State, subscription: Stripe.Subscription, id: string, 
 }
 
 /** The subscription as its next renewal will leave it, and what that bills. */
-export function renewalOf(state: State, subscription: Stripe.Subscription): Renewal {
+export function renewalOf(state: State, subscription: Stripe.Subscription, phases?: Phase[]): Renewal {
   const time = periodEndOf(subscription);
-  const phase = phaseStartingAt(state, subscription, time);
+  const phase = phases
+    ? phases.find(({ start_date }) => start_date === time)
+    : phaseStartingAt(state, subscription, time);
   const terms = phase ? inPhase(state, subscription, phase) : subscription;
   const items = terms.items.data.map((item) => (item.current_period_end <= time ? startedAt(terms, item, time) : item));
   const next = {

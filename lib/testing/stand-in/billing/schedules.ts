@@ -120,7 +120,7 @@ function phaseFor(state: State, subscription: Stripe.Subscription, params: Phase
   };
 }
 
-function phasesFor(state: State, schedule: Schedule, given: PhaseParams[]): Phase[] {
+export function phasesFor(state: State, schedule: Schedule, given: PhaseParams[]): Phase[] {
   const subscription = state.get("subscription", schedule.subscription);
   const now = state.timeOf(schedule.customer);
   const phases: Phase[] = [];
