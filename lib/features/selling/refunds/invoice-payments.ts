@@ -1,6 +1,7 @@
 import type Stripe from "stripe";
 import { sum } from "../../../billing/common/collections.ts";
 import { returnedForInvoice } from "../../../billing/payments/invoice.ts";
+import { refundedForPurchase } from "../../../billing/payments/payment.ts";
 import type { RefundPart } from "../../../billing/selling/refunds.ts";
 import type { ReadStore } from "../../../engine/store/store.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
@@ -35,11 +36,9 @@ export async function refundablePayments(
   const left: RefundPart[] = [];
   let returnedForPurchase = 0;
   for (const [paymentId, amount] of paid) {
-    const { refunded, disputed, earmarked } = returnedForInvoice(
-      await readRecord(store, payments, paymentId),
-      stripeInvoiceId,
-    );
-    returnedForPurchase += earmarked?.purchase ?? 0;
+    const returned = returnedForInvoice(await readRecord(store, payments, paymentId), stripeInvoiceId);
+    const { refunded, disputed } = returned;
+    returnedForPurchase += refundedForPurchase(returned);
     left.push({ paymentId, stripeInvoiceId, amount: Math.max(0, amount - refunded - disputed) });
   }
   return {
