@@ -96,6 +96,12 @@ describe("validation", () => {
     [withEntitlement("seats", { type: "limit", alerts: [80] }), "seats.alerts: only a meter"],
     [withProduct({ pricing: { mode: "one_time" }, trialDays: 7 }), "trialDays: a one_time product has no trial"],
     [withProduct({ pricing: { frequency: "year", yearlyAmount: 1 } }), "yearlyAmount stands only beside"],
+    [
+      withProduct({
+        entitlements: { calls: { included: 1, overage: { allowed: true, unit: 1.5, amount: 1, currency: "usd" } } },
+      }),
+      "overage.unit: expected a whole number",
+    ],
   ])("refuses %j", (input, problem) => {
     expect(() => parseConfig(input)).toThrow(problem);
   });

@@ -105,11 +105,13 @@ describe("a change that costs more", () => {
     expect([charges(), (await access()).seats]).toEqual([[4000, 4000], 5]);
   });
 
-  it("tries the new card when it is repeated", async () => {
-    const { stripe, customer, change, charges } = await subscribed("starter");
+  it("tries the new card when it is repeated, for what its preview shows", async () => {
+    const { billhook, stripe, customer, preview, change, charges } = await subscribed("starter");
     stripe.setCard(customer, "pm_card_chargeCustomerFail");
     await change("pro");
     stripe.setCard(customer, "pm_card_visa");
+    await billhook.skip(HOUR);
+    expect((await preview("pro")).amountDue).toBe(1400);
     expect((await change("pro")).body).toMatchObject({ planKey: "pro", changed: true, pendingPayment: null });
     expect(charges()).toEqual([900, 1400]);
   });

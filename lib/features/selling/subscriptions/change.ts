@@ -13,15 +13,12 @@ import { failureOf, idOf, withStripe } from "../common/stripe-calls.ts";
 import { type Answer, ask, type Made, retrieve, storeAnswer } from "./answers.ts";
 import { chooseSubscription } from "./choose.ts";
 import { withLease } from "./lease.ts";
-import { type Proposal, propose } from "./proposal.ts";
-import { type NextItem, releaseSchedule, scheduleChange } from "./schedules.ts";
+import { type Proposal, pendingInvoiceFor, propose } from "./proposal.ts";
+import { hasItem, releaseSchedule, scheduleChange } from "./schedules.ts";
 import { forgetSetAside } from "./set-aside.ts";
 import { type ChangeRequest, refuseUnlessRecurring } from "./target.ts";
 
 type Step = (context: PipelineContext, stripe: Stripe, answer: Answer, proposal: Proposal) => Promise<Made>;
-
-const hasItem = (items: readonly { price: string | { id: string }; quantity?: number }[], next: NextItem): boolean =>
-  items.some(({ price, quantity }) => idOf(price) === next.priceId && (quantity ?? undefined) === next.quantity);
 
 /** A subscription has one schedule, so a change of another of its items would withdraw the one that waits. */
 function refuseIfAnotherWaits({ settings: { catalogue } }: Context, { schedule, terms }: Proposal): void {
@@ -46,13 +43,9 @@ const stay: Step = async (context, stripe, answer, { schedule }) => {
 };
 
 /** The customer may have put in another card since. A decline leaves the update waiting, as it was. */
-async function payAgain(
-  context: Context,
-  stripe: Stripe,
-  { id, latest_invoice }: Stripe.Subscription,
-): Promise<Answer> {
+async function payAgain(context: Context, stripe: Stripe, id: string, invoiceId: string): Promise<Answer> {
   try {
-    await stripe.invoices.pay(idOf(latest_invoice as string | Stripe.Invoice));
+    await stripe.invoices.pay(invoiceId);
   } catch (error) {
     if (!["missing", "invalid"].includes(failureOf(error).cause)) throw error;
   }
@@ -60,7 +53,7 @@ async function payAgain(
 }
 
 const changeNow: Step = async (context, stripe, before, { schedule, next, update, prorationDate }) => {
-  const { id, pending_update, collection_method } = before.subscription;
+  const { id, collection_method } = before.subscription;
   const params: Stripe.SubscriptionUpdateParams = {
     ...update,
     proration_behavior: "always_invoice",
@@ -68,8 +61,9 @@ const changeNow: Step = async (context, stripe, before, { schedule, next, update
     // One who pays by invoice is served ahead of payment in any case, and Stripe cannot hold their change back.
     ...(collection_method !== "send_invoice" && { payment_behavior: "pending_if_incomplete" }),
   };
-  const answer = hasItem(pending_update?.subscription_items ?? [], next)
-    ? await payAgain(context, stripe, before.subscription)
+  const unpaidId = pendingInvoiceFor(before.subscription, next);
+  const answer = unpaidId
+    ? await payAgain(context, stripe, id, unpaidId)
     : await ask(context, id, () => stripe.subscriptions.update(id, params));
   // A change that waits stands until this one is paid for. If that is later, `releaseFinishedSchedules` sees it.
   if (answer.subscription.pending_update) return { answer };

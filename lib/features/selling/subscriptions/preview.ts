@@ -9,7 +9,7 @@ import { linesOf } from "../common/invoices.ts";
 import { idOf, withStripe } from "../common/stripe-calls.ts";
 import { retrieve } from "./answers.ts";
 import { chooseSubscription } from "./choose.ts";
-import { type Proposal, propose } from "./proposal.ts";
+import { type Proposal, pendingInvoiceFor, propose } from "./proposal.ts";
 import { phasesOf } from "./schedules.ts";
 import { type ChangeRequest, refuseUnlessRecurring } from "./target.ts";
 
@@ -44,11 +44,14 @@ function previewRenewal(
 async function previewDueNow(stripe: Stripe, subscription: Stripe.Subscription, proposal: Proposal): Promise<DueNow> {
   const { when, update, prorationDate, periodEnd } = proposal;
   if (when !== "now") return { amountDue: 0, credit: 0, renewsAt: periodEnd };
-  const invoice = await previewInvoice(stripe, subscription, {
-    ...update,
-    proration_behavior: "always_invoice",
-    proration_date: prorationDate,
-  });
+  const unpaidId = pendingInvoiceFor(subscription, proposal.next);
+  const invoice = unpaidId
+    ? await stripe.invoices.retrieve(unpaidId)
+    : await previewInvoice(stripe, subscription, {
+        ...update,
+        proration_behavior: "always_invoice",
+        proration_date: prorationDate,
+      });
   return dueNow(
     { total: invoice.total, amountDue: invoice.amount_due, lines: await linesOf(stripe, invoice) },
     periodEnd,

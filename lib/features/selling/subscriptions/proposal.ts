@@ -14,7 +14,14 @@ import { conflict, invalid, subscriptionEnded } from "../common/refusals.ts";
 import { idOf } from "../common/stripe-calls.ts";
 import { type Answer, billingTime } from "./answers.ts";
 import type { KnownSubscription } from "./choose.ts";
-import { type FoundSchedule, findSchedule, type NextItem, refuseOthersSchedule, textOfItem } from "./schedules.ts";
+import {
+  type FoundSchedule,
+  findSchedule,
+  hasItem,
+  type NextItem,
+  refuseOthersSchedule,
+  textOfItem,
+} from "./schedules.ts";
 import { type ChangeRequest, targetOf } from "./target.ts";
 
 export interface Proposal {
@@ -96,6 +103,14 @@ async function prorationDateOf(
   }
   const expected = "the one of a preview from the last 24 hours, made in this period and since the last change";
   throw invalid(`prorationDate: expected ${expected}. Preview the change again`);
+}
+
+/** The open invoice of an earlier call for the same change. A repeat pays that one. */
+export function pendingInvoiceFor(
+  { pending_update, latest_invoice }: Stripe.Subscription,
+  next: NextItem,
+): string | null {
+  return latest_invoice && hasItem(pending_update?.subscription_items ?? [], next) ? idOf(latest_invoice) : null;
 }
 
 export async function propose(

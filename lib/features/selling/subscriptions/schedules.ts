@@ -52,6 +52,12 @@ export type ChangeTerms = Omit<PendingChange, "scheduleId" | "effectiveAt">;
 
 export const textOfItem = ({ price, quantity }: Stripe.SubscriptionItem): string => `${price.id} ${quantity ?? 1}`;
 
+export const hasItem = (
+  items: readonly { price: string | { id: string }; quantity?: number }[],
+  next: NextItem,
+): boolean =>
+  items.some(({ price, quantity }) => idOf(price) === next.priceId && (quantity ?? undefined) === next.quantity);
+
 export const stillHolds = ({ items }: Stripe.Subscription, { replaces }: NextItem): boolean =>
   items.data.some((item) => textOfItem(item) === replaces);
 
