@@ -30,7 +30,8 @@ const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http(s) URL" }
 
 const unitPrice = z.strictObject({
   allowed: z.boolean(),
-  unit: whole.positive(),
+  // With `z.int`, the union around an allowance would hide this message behind its own.
+  unit: z.number().positive().refine(Number.isSafeInteger, "expected a whole number"),
   amount: quantity,
   currency,
 });
