@@ -13,5 +13,6 @@ test("a job that does not wait for the tasks that its imports left behind is not
     ...Object.fromEntries(["write", "add", "query", "queryIndex"].map((name) => [name, real[name].bind(real)])),
     get: async (keys) => (await real.get(keys)).map(withoutFollowUps),
   });
-  expect((await violationsOf(run, 25, { parts: { store } })).join()).toContain("a job ends after its tasks");
+  const violations = await violationsOf(run, 15, { parts: { store } });
+  expect(violations.join()).toContain("a job ends after its tasks");
 });

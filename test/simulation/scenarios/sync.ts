@@ -86,10 +86,17 @@ function openShop({ dice, loop }: Simulation) {
     }
   }
 
+  /** The catalogue knows this price only by its lookup key, which an invoice's line lacks. */
+  async function buyUnlistedPrice(buyer: Buyer) {
+    const [, byInvoice] = ways;
+    await stripe.customers.update(buyer.customer, { balance: 0 });
+    buyer.purchases.push({ productKey: "lifetime", isLive: false, giveBack: await byInvoice(buyer, "lifetime") });
+  }
+
   const moveTo = (msAgo: number) => {
     agoMs = msAgo;
   };
-  return { standIn, signUp, act, moveTo };
+  return { standIn, signUp, act, buyUnlistedPrice, moveTo };
 }
 
 function owedTo({ subscription, purchases }: Buyer) {
@@ -138,7 +145,7 @@ function earlySuccessWatcher({ violate }: Simulation) {
 
 export const run = scenario(async (simulation) => {
   const { dice, loop } = simulation;
-  const { standIn, signUp, act, moveTo } = openShop(simulation);
+  const { standIn, signUp, act, buyUnlistedPrice, moveTo } = openShop(simulation);
   const { cloud, callers } = simulation.deploy({
     settings: settingsFor(CATALOGUE, []),
     stripeApiKey: KEY,
@@ -150,6 +157,10 @@ export const run = scenario(async (simulation) => {
     moveTo(days * DAY_MS);
     await act(dice.pick(buyers));
   }
+  // What an import leaves behind is mostly done before the job's next page. A lookup that Stripe puts off outlasts it.
+  const hasSlowLookup = dice.chance(0.5);
+  moveTo(3.5 * DAY_MS);
+  if (hasSlowLookup) await buyUnlistedPrice(dice.pick(buyers));
   standIn.account.take();
   moveTo(0);
   await simulation.finish(() => callers.post("/v1/customers", { id: "first" }));
@@ -178,8 +189,15 @@ export const run = scenario(async (simulation) => {
     for (let sales = dice.between(0, 6); sales > 0; sales--) await sell(shares[0], shares[1]);
     await loop.sleep(5 * SECOND_MS);
     const troubleEndsAt = loop.now + 5 * MINUTE_MS;
-    standIn.before = ({ method }) =>
-      method === "GET" && loop.now < troubleEndsAt && dice.chance(0.2) ? dice.pick([429, 500]) : undefined;
+    // Faults can hold a job up until the trouble is over, so this outage begins with the first lookup.
+    let pricesBackAt: number | undefined;
+    standIn.before = ({ method, path }) => {
+      if (hasSlowLookup && path.startsWith("/v1/prices/")) {
+        pricesBackAt ??= loop.now + 5 * MINUTE_MS;
+        if (loop.now < pricesBackAt) return 500;
+      }
+      return method === "GET" && loop.now < troubleEndsAt && dice.chance(0.2) ? dice.pick([429, 500]) : undefined;
+    };
     simulation.injectFaults(5 * MINUTE_MS);
     const [first, second] = dice.chance(0.5) ? ["backfill", "reconcile"] : ["reconcile", "backfill"];
     const jobs = dice.chance(0.3) ? [runJob(first), runJob(second)] : [runJob(first).then(() => runJob(second))];
