@@ -9,11 +9,24 @@ const SHORTEST_OUTAGE_MS = 10 * MINUTE_MS;
 /** A probe that fails renews `lastFailedAt`, so after this long there is nothing left to heal. */
 const QUIET_MS = DAY_MS;
 const GIVE_UP_AFTER_MS = 5 * DAY_MS;
-/** More than the longest outage that must heal. */
-const GIVE_UP_AFTER_DOWN_MS = 4 * DAY_MS;
+/** The longest outage that must heal, and the time that healing may take. */
+const LONGEST_OUTAGE_MS = 3 * DAY_MS + 2 * PROBE_EVERY_MS;
+const SUBJECTS_KEPT = 20;
 const LISTED_AFTER_PAUSE_MS = DAY_MS;
 /** Times are renewed no more often than this, since each renewal is a write. */
 const PRECISION_MS = MINUTE_MS;
+
+/** What an event is about, as far as that can make a working receiver refuse it. */
+export interface Subject {
+  type: string;
+  customerId: string | null;
+}
+
+/** One attempt at a receiver that has been given up. */
+export interface Trial {
+  eventId: string;
+  at: number;
+}
 
 export interface Health {
   /** The first failed attempt since its last success. */
@@ -21,8 +34,11 @@ export interface Health {
   lastError: string | null;
   /** The first new event that it has refused since its last success. */
   refusingSince: number | null;
-  /** The second. One alone may be an event that it cannot handle. */
+  /** The first that it refused so much later that an outage which began then could outlast the five days. */
   downSince: number | null;
+  /** The first few subjects of those events. */
+  refused: Subject[];
+  trials: Trial[];
   /** When a delivery last ended as failed. */
   lastFailedAt: number | null;
   /** When healing last got a delivery through. */
@@ -34,7 +50,14 @@ export interface Health {
   backlogSentAt: number | null;
 }
 
-const NOT_FAILING = { failingSince: null, lastError: null, refusingSince: null, downSince: null };
+const NOT_FAILING = {
+  failingSince: null,
+  lastError: null,
+  refusingSince: null,
+  downSince: null,
+  refused: [],
+  trials: [],
+};
 
 export const HEALTHY: Health = {
   ...NOT_FAILING,
@@ -48,7 +71,7 @@ export const HEALTHY: Health = {
 export type Finding =
   | { kind: "accepted"; at: number }
   /** An attempt failed: an event's first, a later one by the schedule or a replay, or one of healing. */
-  | { kind: "refused"; at: number; error: string; attempt: "first" | "retry" | "healing" }
+  | { kind: "refused"; at: number; error: string; attempt: "first" | "retry" | "healing"; subject: Subject }
   /** A delivery ended as failed. */
   | { kind: "failed"; at: number }
   /** Healing got a delivery through. */
@@ -59,13 +82,19 @@ const isNews = (at: number, known: number | null): boolean => known === null || 
 const isHealing = ({ lastFailedAt, probedAt }: Health): boolean =>
   lastFailedAt !== null && probedAt !== null && probedAt <= lastFailedAt + QUIET_MS;
 
-function afterRefusal(health: Health, { at, error, attempt }: Finding & { kind: "refused" }): Health {
+export const hasRefused = ({ refused }: Health, subject: Subject): boolean =>
+  refused.some(({ type, customerId }) => type === subject.type && customerId === subject.customerId);
+
+function afterRefusal(health: Health, { at, error, attempt, subject }: Finding & { kind: "refused" }): Health {
   // It has refused this event before, so that alone does not show a working receiver to be failing.
   if (attempt === "healing" && health.failingSince === null) return health;
   const failing = { ...health, failingSince: health.failingSince ?? at, lastError: error };
   if (attempt !== "first") return failing;
-  if (health.refusingSince === null) return { ...failing, refusingSince: at };
-  return { ...failing, downSince: health.downSince ?? at };
+  const refusingSince = health.refusingSince ?? at;
+  const isLate = at + LONGEST_OUTAGE_MS > refusingSince + GIVE_UP_AFTER_MS;
+  const downSince = health.downSince ?? (isLate ? at : null);
+  const refused = hasRefused(health, subject) ? health.refused : [...health.refused, subject];
+  return { ...failing, refusingSince, downSince, refused: refused.slice(0, SUBJECTS_KEPT) };
 }
 
 export function afterFinding(health: Health, finding: Finding): Health {
@@ -85,7 +114,10 @@ export function afterFinding(health: Health, finding: Finding): Health {
   }
 }
 
-/** A probe tries some of the failed deliveries. Once the receiver is back, the whole backlog is tried. */
+/**
+ * A probe is the hourly pass, and the other follows the receiver's return. Each tries every failed delivery, since a
+ * sample could hold only events that the receiver always refuses.
+ */
 export type HealingPass = "probe" | "backlog";
 
 export function duePass(health: Health, now: number): HealingPass | null {
@@ -101,11 +133,14 @@ export function afterPass(health: Health, pass: HealingPass, now: number): Healt
   return { ...health, probedAt: now, backlogSentAt: now, isBack: false };
 }
 
-/** Whether it has done nothing but fail for five days. A resume, at `activeSince`, starts the count again. */
+/**
+ * Whether it has done nothing but fail for five days. A resume, at `activeSince`, starts the count again. The first
+ * refusals may have been the events' fault, so what could be a later outage is given its time to heal.
+ */
 export function isDead({ refusingSince, downSince, lastFailedAt }: Health, activeSince: number): boolean {
-  if (refusingSince === null || downSince === null || lastFailedAt === null) return false;
+  if (refusingSince === null || lastFailedAt === null) return false;
   const failedForMs = lastFailedAt - Math.max(refusingSince, activeSince);
-  return failedForMs >= GIVE_UP_AFTER_MS && lastFailedAt - downSince >= GIVE_UP_AFTER_DOWN_MS;
+  return failedForMs >= GIVE_UP_AFTER_MS && lastFailedAt - (downSince ?? refusingSince) >= LONGEST_OUTAGE_MS;
 }
 
 export const isLongPause = (pausedAt: number, now: number): boolean => now - pausedAt >= LISTED_AFTER_PAUSE_MS;

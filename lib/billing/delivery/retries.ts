@@ -1,5 +1,4 @@
 // When one delivery is tried again: by the retry schedule, and after that by healing.
-import { groupBy } from "../common/collections.ts";
 import { DAY_MS, SECOND_MS } from "../common/time.ts";
 
 /** Long enough for two outages of three days in a row, and short of a week. */
@@ -30,18 +29,3 @@ export const canHeal = (failed: Round, now: number): boolean => now < healingEnd
 /** `healedAt` is when healing last got another of the receiver's deliveries through. */
 export const nextHealingEnd = (failed: Round, healedAt: number | null): number =>
   Math.max(healingEnd(failed), (healedAt ?? 0) + RELAPSE_MS);
-
-/**
- * The failed deliveries with which to learn whether a receiver is back. Types take turns, and within a type the one
- * that has waited longest goes first, so that events which it always refuses cannot hide its return.
- */
-export function chooseProbes<Failed extends Round & { type: string }>(
-  failed: readonly Failed[],
-  count: number,
-): Failed[] {
-  const longestFirst = failed.toSorted((a, b) => a.dueAt - b.dueAt);
-  const byType = groupBy(longestFirst, ({ type }) => type);
-  const turns = [...byType.values()].flatMap((ofType) => ofType.map((delivery, turn) => ({ delivery, turn })));
-  turns.sort((a, b) => a.turn - b.turn);
-  return turns.slice(0, count).map(({ delivery }) => delivery);
-}

@@ -48,7 +48,7 @@ function addLifecycle(receivers: Command): void {
 
   for (const [action, description] of [
     ["pause", "hold a receiver's deliveries, with no attempts used"],
-    ["resume", "send a paused receiver what waited"],
+    ["resume", "send a paused receiver what it missed"],
   ] as const) {
     remote<object, [string]>(receivers.command(`${action} <id>`).description(description), async (api, options, id) => {
       const changed = await api(`POST /v1/webhook-endpoints/:id/${action}`, { id });

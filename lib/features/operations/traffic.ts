@@ -7,9 +7,8 @@ import type { Context } from "../../engine/ports.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { shardsOf, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
 import type { IndexEntry, Store } from "../../engine/store/store.ts";
-import { failedList } from "../../pipeline/delivery/deliveries.ts";
+import { failedList, timeOfEventId } from "../../pipeline/delivery/deliveries.ts";
 import { receivers } from "../../pipeline/delivery/receivers.ts";
-import { timeOfEventId } from "../receivers/deliveries.ts";
 import { ACCURACIES, type Series, type Traffic } from "./views.ts";
 
 const BUCKETS = 24;

@@ -38,7 +38,8 @@ function remedyOf({ id, state, kind, events }: ReceiverView, failure: Delivery |
   const resume = `run "billhook receivers resume ${id}"`;
   const replay = `run "billhook replay ${id}"`;
   if (state === "given_up")
-    return `Nothing is sent to it now. Once it works again, ${resume} to send all that it missed. Or remove it.`;
+    return `Its events now wait. Once it works again, ${resume} to send all that it missed. Or remove it.`;
+  if (state === "paused" && heals) return `To send all that it has missed, ${resume}.`;
   if (state === "paused") return `To send what waits, ${resume}.${failure ? ` To send what failed, ${replay}.` : ""}`;
   const healing = heals ? " Failures of the last six days are also tried again by themselves." : "";
   if (failure && state === "recovered") {

@@ -6,7 +6,6 @@ import { eventIdAt } from "../../billing/events/stamping.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { type Paging, type Placed, search } from "../../engine/store/bounded.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
-import { timeOfSortKey } from "../../engine/store/keys.ts";
 import { getOne, indexedItemPage, itemPage, type Page } from "../../engine/store/reading.ts";
 import type { Item, Store } from "../../engine/store/store.ts";
 import {
@@ -18,6 +17,7 @@ import {
   isOpen,
   openList,
   parseDeliveryId,
+  timeOfEventId,
 } from "../../pipeline/delivery/deliveries.ts";
 import { type Receiver, receiverIn, receivers } from "../../pipeline/delivery/receivers.ts";
 import { emittedOf } from "../../pipeline/delivery/replay.ts";
@@ -34,8 +34,6 @@ export interface DeliveryFilter extends Period {
   status?: Delivery["status"] | undefined;
   endpointId?: string | undefined;
 }
-
-export const timeOfEventId = (eventId: string): number => timeOfSortKey(eventId.slice("evt_".length));
 
 export const eventIdRange = ({ since, until }: Period): { from?: string; to?: string } => ({
   ...(since !== undefined && { from: eventIdAt(since) }),

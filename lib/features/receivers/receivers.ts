@@ -64,7 +64,9 @@ async function change(
 
 export const setReceiverStatus = (context: Context, id: string, status: "active" | "paused"): Promise<Receiver> =>
   change(context, id, (receiver) =>
-    receiver.status === status ? {} : { status, statusChangedAt: context.clock.now(), isGivenUp: false },
+    receiver.status === status
+      ? {}
+      : { status, statusChangedAt: context.clock.now(), isGivenUp: false, isRevived: false },
   );
 
 export function removeReceiver(context: Context, id: string): Promise<Receiver> {

@@ -15,6 +15,7 @@ import { anyTakes, type Receiver, receiverIn, receivers } from "../../pipeline/d
 import { commitRequest } from "../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../pipeline/projector/features.ts";
 import { customers } from "../../pipeline/records/records.ts";
+import { hasState } from "./snapshots.ts";
 import { SNAPSHOT_TYPES, type StateSending } from "./views.ts";
 
 /** This pace leaves room for live events, in the projector and at the receiver. */
@@ -91,8 +92,11 @@ export async function sendState(commit: Commit, task: TaskOf<"sendState">, { set
 
   const directory = shardsOf(directoryOf(customers.kind));
   const { rows, next } = await indexPage(commit.store, { pks: directory, after, limit: CUSTOMERS_PER_STEP });
-  for (const { index } of rows) commit.spawn({ kind: "sendCustomerState", customerId: index.sk, receiverId });
+  const ids = rows.map(({ index }) => index.sk);
+  const haveState = await Promise.all(ids.map((id) => hasState(commit.store, id)));
+  const present = ids.filter((_, n) => haveState[n]);
+  for (const customerId of present) commit.spawn({ kind: "sendCustomerState", customerId, receiverId });
   if (next) commit.spawn({ ...task, after: next }, commit.now + Math.ceil(STEP_MS / settings.timeScale));
-  const progress = { customers: sending.customers + rows.length, finishedAt: next ? null : commit.now };
+  const progress = { customers: sending.customers + present.length, finishedAt: next ? null : commit.now };
   await commit.update(sendings, receiverId, progress);
 }

@@ -6,11 +6,13 @@ import type { Commit } from "../../engine/commit.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { parseRef, type Ref, refOf, startingWith } from "../../engine/store/keys.ts";
 import { itemPage } from "../../engine/store/reading.ts";
+import type { ReadStore } from "../../engine/store/store.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
 import { anyTakes, receivers } from "../../pipeline/delivery/receivers.ts";
 import { LISTS, type Pointer } from "../../pipeline/records/pointers.ts";
 import { customers, invoices, payments, sessions, subscriptions } from "../../pipeline/records/records.ts";
 import { invoiceView, purchaseView, subscriptionView } from "../customers/lists.ts";
+import { isVacated } from "../search/listed.ts";
 
 const OBJECTS_PER_COMMIT = 8;
 
@@ -61,6 +63,16 @@ const READERS: Record<SentList, Reader> = {
     return [{ change, subject: refOf(invoices.kind, id) }, ...(await disputesOf(commit, paymentIds))];
   },
 };
+
+/** False for a Stripe id that stood in for the app's, and has lost everything to it. */
+export async function hasState(store: ReadStore, customerId: string): Promise<boolean> {
+  if (!(await isVacated(store, customerId))) return true;
+  const pk = refOf(customers.kind, customerId);
+  const lists = await Promise.all(
+    SENT_LISTS.map((list) => store.query({ pk, ...startingWith(LISTS[list]), limit: 1 })),
+  );
+  return lists.some((pointers) => pointers.length > 0);
+}
 
 type Step = TaskOf<"sendCustomerState">;
 

@@ -5,9 +5,14 @@ import { readSingleton } from "../../engine/singletons.ts";
 import { shardsOf, sortable } from "../../engine/store/keys.ts";
 import { getAll, getOne, indexPage } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
-import { type Delivery, deliveryId, deliveryKey, parseDeliveryId } from "../../pipeline/delivery/deliveries.ts";
+import {
+  type Delivery,
+  deliveryId,
+  deliveryKey,
+  parseDeliveryId,
+  timeOfEventId,
+} from "../../pipeline/delivery/deliveries.ts";
 import { receivers } from "../../pipeline/delivery/receivers.ts";
-import { timeOfEventId } from "../receivers/deliveries.ts";
 import type { Match } from "./views.ts";
 
 const DOMAIN_EVENT_ID = /^evt_[0-9a-z]{23}\d$/;

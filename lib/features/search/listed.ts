@@ -2,6 +2,7 @@
 import { grantingSubscriptions } from "../../billing/access/plans.ts";
 import type { SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
+import type { ReadStore } from "../../engine/store/store.ts";
 import { readRecords } from "../../engine/store/tables.ts";
 import { type CustomerRecord, customers, subscriptions } from "../../pipeline/records/records.ts";
 import { listSubscriptions, subscriptionView } from "../customers/lists.ts";
@@ -21,7 +22,7 @@ export interface Candidate {
 
 const STRIPE_ID = /^(cus|acct|cs|in|pi)_/;
 
-async function isVacated({ store }: Context, id: string): Promise<boolean> {
+export async function isVacated(store: ReadStore, id: string): Promise<boolean> {
   if (!STRIPE_ID.test(id)) return false;
   return ((await findByStripeId(store, id))?.customerId ?? id) !== id;
 }
@@ -46,7 +47,7 @@ export async function readCandidates(context: Context, ids: string[]): Promise<C
     const held = granting[n]?.flatMap(snapshotOf) ?? [];
     if (held.length) return { id, record, subscriptions: held, isVacated: false };
     const latest = await listSubscriptions(context, { customerId: id, limit: 1 });
-    return { id, record, subscriptions: latest.rows, isVacated: await isVacated(context, id) };
+    return { id, record, subscriptions: latest.rows, isVacated: await isVacated(store, id) };
   }
 
   return Promise.all(ids.map(candidateOf));

@@ -5,6 +5,7 @@ import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
 import { bodyOf } from "../../billing/delivery/body.ts";
 import type { Finding, Health } from "../../billing/delivery/health.ts";
 import { canBeOutdated, isOutdated } from "../../billing/delivery/outdated.ts";
+import { awaitsTrial } from "../../billing/delivery/trials.ts";
 import { concurrently } from "../../engine/concurrently.ts";
 import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
 import type { AttemptResult, DeliveryContext, DeliveryMessage, Transport } from "../../engine/ports.ts";
@@ -19,7 +20,7 @@ import { type AttemptRecord, type Delivery, deliveryId, deliveryKey, isOpen } fr
 import { newDelivery } from "./dispatch.ts";
 import { findingOfAttempt, findingsOfEnd, healthFrom, healthOf, noteFindings } from "./health.ts";
 import { mailing, readMailSubject } from "./mail.ts";
-import { type Receiver, receivers } from "./receivers.ts";
+import { isGivenUp, type Receiver, receivers } from "./receivers.ts";
 import { unanswered } from "./results.ts";
 import { scheduleDeliveries } from "./schedule.ts";
 import { changeDelivery, lackedAddress } from "./unaddressed.ts";
@@ -158,12 +159,14 @@ export async function deliver(context: DeliveryContext, message: DeliveryMessage
     const skip = (): Promise<Delivery> => save(context, stored, (open) => skipped(open, clock.now()));
     if (!receiver || (await isOutdatedNotice(context, receiver, data))) return skip();
     const isDue = data.tries === 0 || data.dueAt <= clock.now();
-    if (receiver.status === "active" && isDue && clock.now() - startedAt < BUDGET_MS) {
+    const isTrial = isGivenUp(receiver) && awaitsTrial(health, data);
+    const isWanted = isTrial || (receiver.status === "active" && isDue);
+    if (isWanted && clock.now() - startedAt < BUDGET_MS) {
       const sender = await senderFor(context, receiver, data);
       if (!sender) return skip();
       const [delivery, record] = await attempt(context, receiver, sender, stored);
       // A missing address says nothing of the receiver's health.
-      if (!lackedAddress(record)) findings.push(findingOfAttempt(data, record));
+      if (!lackedAddress(record)) findings.push(findingOfAttempt(data, record, isTrial));
       return delivery;
     }
     return version === 0 ? save(context, stored, (waiting) => waiting) : data;

@@ -4,7 +4,7 @@ import { LANES, laneOf } from "../../billing/events/stamping.ts";
 import type { EventType } from "../../billing/wire/wire.ts";
 import type { Emitted } from "../../engine/ledger.ts";
 import type { AttemptResult, DeliveryStatus } from "../../engine/ports.ts";
-import { expiryFrom, sortable } from "../../engine/store/keys.ts";
+import { expiryFrom, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
 import type { Item, Key, Put } from "../../engine/store/store.ts";
 
 export interface AttemptRecord extends AttemptResult {
@@ -30,6 +30,8 @@ export interface Delivery extends Round {
 }
 
 export const isOpen = ({ status }: Delivery): boolean => status === "pending" || status === "retrying";
+
+export const timeOfEventId = (eventId: string): number => timeOfSortKey(eventId.slice("evt_".length));
 
 export const deliveryId = (receiverId: string, eventId: string): string =>
   `dlv_${receiverId.slice(4)}_${eventId.slice(4)}`;

@@ -27,10 +27,12 @@ export const updateHealth = (
   updateSingleton(context, healthOf(receiverId), (stored, also) => change(healthFrom(stored), also));
 
 /** `before` is the delivery as it was when the attempt began. */
-export function findingOfAttempt(before: Delivery, { at, error }: AttemptRecord): Finding {
+export function findingOfAttempt(before: Delivery, { at, error }: AttemptRecord, isTrial: boolean): Finding {
   if (error === null) return { kind: "accepted", at };
-  if (before.healUntil !== undefined) return { kind: "refused", at, error, attempt: "healing" };
-  return { kind: "refused", at, error, attempt: before.attempts.length ? "retry" : "first" };
+  const { type, customerId, healUntil, attempts } = before;
+  const refusal = { kind: "refused", at, error, subject: { type, customerId } } as const;
+  if (isTrial || healUntil !== undefined) return { ...refusal, attempt: "healing" };
+  return { ...refusal, attempt: attempts.length ? "retry" : "first" };
 }
 
 /** These come from the record, so a message that is repeated after a crash finds them again. */

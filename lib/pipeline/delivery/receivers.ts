@@ -10,6 +10,7 @@ import { readSingleton, type Singleton, singleton, updateSingleton } from "../..
 import { RefusedError } from "../../engine/store/errors.ts";
 import { RETENTION_MS } from "../../engine/store/keys.ts";
 import type { Write } from "../../engine/store/store.ts";
+import type { Task } from "../../engine/tasks.ts";
 import { addressProblem } from "./address-guard.ts";
 
 const MAX_RECEIVERS = 50;
@@ -37,6 +38,8 @@ export interface Receiver {
   statusChangedAt?: number;
   /** billhook paused it, because it had only failed for days. */
   isGivenUp?: boolean;
+  /** billhook resumed it, because a trial got through. */
+  isRevived?: boolean;
   registered: Registration | null;
   declared: Registration | null;
   /** When its declaration last gained a type or a new address. */
@@ -82,6 +85,8 @@ export function isOwed(receiver: Receiver, type: EventType, at: number): boolean
 export const anyTakes = (all: readonly Receiver[], type: EventType): boolean =>
   all.some((receiver) => isOwed(receiver, type, Number.POSITIVE_INFINITY));
 
+export const isGivenUp = (receiver: Receiver): boolean => receiver.status === "paused" && receiver.isGivenUp === true;
+
 export const pausedAt = ({ statusChangedAt, updatedAt }: Receiver): number => statusChangedAt ?? updatedAt;
 
 export function receiverIn(all: readonly Receiver[], id: string, { evenRemoved = false } = {}): Receiver {
@@ -91,12 +96,19 @@ export function receiverIn(all: readonly Receiver[], id: string, { evenRemoved =
 }
 
 /** The tasks that see to the deliveries of a receiver that has been removed or resumed. */
-function followUps(before: Receiver | undefined, { id: receiverId, status }: Receiver, now: number): Write[] {
+function followUps({ settings }: Context, before: Receiver | undefined, after: Receiver, now: number): Write[] {
+  const { id: receiverId, status } = after;
   if (status === "removed" && before?.status !== "removed")
     return [putTask({ kind: "retireReceiver", receiverId }, now)];
   if (status !== "active" || before?.status !== "paused") return [];
   const resumes = [now, now + RESUME_AGAIN_MS].map((at) => putTask({ kind: "resumeDeliveries", receiverId }, at));
-  return before.isGivenUp ? [putTask({ kind: "replayDeliveries", receiverId }, now), ...resumes] : resumes;
+  // The time for healing may have run out during the pause. After a trial, what failed may be what it always refuses.
+  const { autoReplay } = settings.catalogue;
+  const catchUp: Task = after.isRevived
+    ? { kind: "healDeliveries", receiverId, healedAt: null, includesExpired: true }
+    : { kind: "replayDeliveries", receiverId };
+  const catchesUp = autoReplay || (before.isGivenUp && !after.isRevived);
+  return catchesUp ? [putTask(catchUp, now), ...resumes] : resumes;
 }
 
 /** A receiver cannot have registered in the future. If it seems to have, the clock has stepped back since. */
@@ -112,7 +124,7 @@ export function updateReceivers(context: Context, change: (all: Receiver[]) => R
     const after = change(before.map((receiver) => rewound(receiver, now)));
     for (const receiver of after) {
       const was = before.find(({ id }) => id === receiver.id);
-      also.push(...followUps(was, receiver, now));
+      also.push(...followUps(context, was, receiver, now));
     }
     return after;
   });

@@ -1,5 +1,4 @@
 // The tasks of delivery. Most change many deliveries, each under its own version check, and so write outside the commit.
-import type { HealingPass } from "../../billing/delivery/health.ts";
 import type { TaskHandlers } from "../../engine/handlers.ts";
 import { discardDeliveries, enqueueDelivery, retireReceiver } from "./discard.ts";
 import { healDeliveries } from "./healing.ts";
@@ -12,8 +11,8 @@ interface DeliveryTasks {
   replayDeliveries: { receiverId: string; from?: string; to?: string; after?: string };
   /** Does the same for those that had been delivered by `endedBy`. */
   resendDeliveries: { receiverId: string; from?: string; to?: string; endedBy: number; after?: string };
-  /** Gives some or all of a receiver's failed deliveries one more attempt. */
-  healDeliveries: { receiverId: string; pass: HealingPass; healedAt: number | null; after?: string };
+  /** Gives each of a receiver's failed deliveries one more attempt. */
+  healDeliveries: { receiverId: string; healedAt: number | null; includesExpired?: boolean; after?: string };
   /** Enqueues a receiver's deliveries that are due. */
   resumeDeliveries: { receiverId: string; after?: string };
   /** Gives up on a receiver's deliveries. With `endedBy`, it spares those that failed after it was asked for. */

@@ -113,3 +113,17 @@ test("what cannot be sent is refused with its cause", async () => {
     expect(answer).toMatchObject({ status, body: { error: expect.stringMatching(cause) } });
   }
 });
+
+test("a Stripe customer that stood in for the app's id, and lost everything to it, is not sent", async () => {
+  const { billhook, s } = await setUp();
+  const standIn = s.customer({}, "customer.created");
+  s.subscribe(standIn, "price_pro");
+  await billhook.send();
+  await billhook.api("POST", "/v1/ownership", { stripeId: standIn.id, customerId: "org" });
+  await billhook.advance(MINUTE);
+  const fresh = await billhook.receiver();
+  await billhook.api("POST", `/v1/webhook-endpoints/${fresh.id}/send-state`);
+  await billhook.advance(MINUTE);
+  const about = fresh.events().map(({ data }) => data.customer?.id ?? data.subscription?.customerId ?? data.customerId);
+  expect(about).toEqual(["org", "org", "org"]);
+});

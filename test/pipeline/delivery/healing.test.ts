@@ -57,11 +57,11 @@ describe("an outage", () => {
     expect(attempts.slice(0, 5).map(({ round }) => round)).toEqual([0, 0, 0, 0, 0]);
   });
 
-  test("probes a large backlog with a part of it, and then sends it all once", async () => {
+  test("tries a backlog of several pages each hour, and then sends it all once", async () => {
     const { billhook, receiver, taken, attempts, signUp, wait } = await outage();
     await signUp(...names(450, "org"));
     await wait(2 * HOUR);
-    expect(attempts.length - 5 * 450).toBe(2 * 110);
+    expect(attempts.length - 5 * 450).toBe(2 * 450);
     receiver.isUp = true;
     attempts.length = 0;
     await billhook.advance(63 * MINUTE);
@@ -106,9 +106,9 @@ describe("an outage", () => {
 
   test("is not hidden by events that the receiver always refuses", async () => {
     const { billhook, receiver, taken, signUp, wait } = await outage();
-    await signUp(...names(40, "refused_early"));
+    await signUp(...names(10, "refused_early"));
     await signUp("a");
-    await signUp(...names(40, "refused_late"));
+    await signUp(...names(320, "refused_late"));
     await wait(2 * HOUR);
     receiver.isUp = true;
     await billhook.advance(61 * MINUTE);
@@ -160,7 +160,8 @@ describe("an event that a working receiver always refuses", () => {
     await signUp("later");
     await wait(3 * DAY, 4 * HOUR);
     expect(await deliveries("failed")).toMatchObject([{ customerId: "refused" }]);
-    expect([attempts.length, taken.has("later")]).toEqual([1, true]);
+    // With no traffic it was given up, and what failed has one more attempt when a trial resumes it.
+    expect([attempts.length, taken.has("later")]).toEqual([hasTraffic ? 1 : 2, true]);
   });
 });
 
@@ -169,7 +170,9 @@ describe("a receiver that has only failed for five days", () => {
     const { billhook, id, receiver, taken, attempts, signUp, wait, state, attention, register } = await outage();
     const since = billhook.clock.now();
     await signUp("a", "b");
-    await wait(5 * DAY - 4 * HOUR, 4 * HOUR);
+    await wait(46 * HOUR, 23 * HOUR);
+    await signUp("b2");
+    await wait(70 * HOUR, 10 * HOUR);
     expect(await state()).toBe("failing");
     await wait(5 * HOUR);
     expect(await state()).toBe("given_up");
@@ -186,7 +189,7 @@ describe("a receiver that has only failed for five days", () => {
     receiver.isUp = true;
     await billhook.api("POST", `/v1/webhook-endpoints/${id}/resume`);
     await wait(HOUR);
-    expect([[...taken].sort(), await state(), await attention()]).toEqual([["a", "b", "c"], "healthy", []]);
+    expect([[...taken].sort(), await state(), await attention()]).toEqual([["a", "b", "b2", "c"], "healthy", []]);
   });
 
   test("has five days again after a resume", async () => {
@@ -200,19 +203,89 @@ describe("a receiver that has only failed for five days", () => {
     expect(await state()).toBe("given_up");
   });
 
-  test("is not given up for a short outage that follows one refused event", async () => {
-    const { receiver, taken, signUp, wait } = await outage();
-    await signUp("refused");
+  test("is given up though it was sent one customer's events, and more like them cost nothing", async () => {
+    const { billhook, attempts, signUp, wait, state, attention } = await outage();
+    const rename = (name: string) => billhook.api("POST", "/v1/customers", { id: "a", name });
+    await signUp("a");
+    await wait(5 * DAY, 12 * HOUR);
+    await wait(HOUR);
+    expect(await state()).toBe("given_up");
+    attempts.length = 0;
+    await rename("Ada");
+    await wait(9 * DAY, DAY);
+    expect([attempts.length, (await attention()).length]).toEqual([0, 1]);
+  });
+
+  test("costs four trials in all, however many other customers' events follow", async () => {
+    const { attempts, signUp, wait, state } = await outage();
+    await signUp("a");
     await wait(6 * DAY, 12 * HOUR);
-    await signUp("a", "b");
-    await wait(3 * HOUR);
+    attempts.length = 0;
+    for (let day = 0; day < 8; day++) {
+      await signUp(...names(3, `org_${day}`));
+      await wait(DAY, 12 * HOUR);
+    }
+    expect([attempts.length, await state()]).toEqual([4, "given_up"]);
+  });
+});
+
+describe("a quiet, working receiver that was sent only events which it always refuses", () => {
+  async function afterRefusals(days: number) {
+    const made = await outage();
+    made.receiver.isUp = true;
+    await made.signUp("refused_1", "refused_2");
+    await made.wait(DAY, 12 * HOUR);
+    await made.signUp("refused_1b");
+    await made.wait((days - 1) * DAY, 12 * HOUR);
+    return made;
+  }
+
+  test("heals within two hours of an outage that spans the fifth day", async () => {
+    const { receiver, taken, signUp, wait } = await afterRefusals(4.5);
+    receiver.isUp = false;
+    await signUp("a");
+    await wait(3 * DAY - HOUR, 71 * HOUR);
     receiver.isUp = true;
-    await wait(2 * HOUR);
+    await wait(HOUR);
+    expect([...taken]).toEqual(["a"]);
+  });
+
+  test("is resumed by another customer's event after it was given up", async () => {
+    const { taken, signUp, wait, state } = await afterRefusals(6);
+    expect(await state()).toBe("given_up");
+    await signUp("a", "b");
+    await wait(0);
     expect([...taken].sort()).toEqual(["a", "b"]);
+  });
+
+  test("gets that event even if it meets an outage of three days", async () => {
+    const { receiver, taken, signUp, wait } = await afterRefusals(6);
+    receiver.isUp = false;
+    await signUp("a");
+    await wait(3 * DAY - 2 * HOUR, 2 * HOUR);
+    receiver.isUp = true;
+    await wait(6 * HOUR);
+    expect([...taken]).toEqual(["a"]);
   });
 });
 
 describe("a paused receiver", () => {
+  test.each([
+    [true, ["failed", "waited"]],
+    [false, ["waited"]],
+  ])("is sent what failed before a long pause, if autoReplay is on: %s", async (autoReplay, expected) => {
+    const { billhook, id, receiver, taken, signUp, wait } = await outage({ delivery: { autoReplay } });
+    await signUp("failed");
+    await wait(0);
+    await billhook.api("POST", `/v1/webhook-endpoints/${id}/pause`);
+    await signUp("waited");
+    await wait(8 * DAY, 8 * DAY);
+    receiver.isUp = true;
+    await billhook.api("POST", `/v1/webhook-endpoints/${id}/resume`);
+    await wait(0);
+    expect([...taken].sort()).toEqual(expected);
+  });
+
   test("is listed after a day, if deliveries wait", async () => {
     const { billhook, id, signUp, wait, attention } = await outage();
     const since = billhook.clock.now();
