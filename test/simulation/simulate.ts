@@ -9,7 +9,7 @@ import { History, USERS } from "./history.ts";
 import * as guarantees from "./oracle/guarantees.ts";
 import * as money from "./oracle/money.ts";
 import { Truth } from "./oracle/truth.ts";
-import { stateOf } from "./oracle/views.ts";
+import { type State, stateOf } from "./oracle/views.ts";
 import { Witness } from "./oracle/witness.ts";
 import { connect, type Endpoint, type Transports } from "./receivers.ts";
 import { referenceState } from "./reference.ts";
@@ -152,6 +152,13 @@ class Run {
     return this.witness.events.slice(before);
   }
 
+  /** A Stripe id that has lost everything to the app's id is neither listed nor sent. */
+  async #withoutStandIns(state: State): Promise<State> {
+    const { customers: listed } = await this.cloud.observe("/v1/customers?limit=100");
+    const isPresent = ([id, { objects }]) => objects.length || listed.some((customer) => customer.id === id);
+    return { ...state, customers: new Map([...state.customers].filter(isPresent)) };
+  }
+
   async play() {
     const { witness, world } = this;
     this.#planTraffic();
@@ -171,7 +178,8 @@ class Run {
     await guarantees.checkUsage(witness, state, this.#callers.spent);
     money.checkState(witness, truth, state, await referenceState(this.#history, customerIds, witness.violate));
     money.checkAppCopy(witness, truth, state, this.#endpoints[0]);
-    if (this.#dice.chance(0.1)) money.checkSnapshotsHeard(witness, truth, state, await this.#presentState());
+    if (!this.#dice.chance(0.1)) return;
+    money.checkSnapshotsHeard(witness, truth, await this.#withoutStandIns(state), await this.#presentState());
   }
 }
 
