@@ -21,6 +21,7 @@ import { conflict } from "../common/refusals.ts";
 import { type Answer, billingTime, retrieve, storeAnswer } from "../subscriptions/answers.ts";
 import { endNow } from "../subscriptions/cancel.ts";
 import { withLease } from "../subscriptions/lease.ts";
+import { refunds } from "./intents.ts";
 import { refundablePayments } from "./invoice-payments.ts";
 import { type RefundPlan, type RefundTarget, requestRefund } from "./request.ts";
 
@@ -71,11 +72,19 @@ async function planFor(
 }
 
 /** It stands until the refund is stored, so that a call which breaks off after the cancellation is not lost in silence. */
-async function listAsUnrefunded(context: PipelineContext, stripeId: string, customerId: string): Promise<void> {
+async function listAsUnrefunded(
+  context: PipelineContext,
+  stripeId: string,
+  { targetId, customerId }: Pick<RefundTarget, "targetId" | "customerId">,
+  { idempotencyKey }: RefundInput,
+): Promise<void> {
   const detail = "It may have been cancelled with no refund. Repeat the call";
-  await commitRequest(context, async (commit) =>
-    putAttention(commit, stripeId, { kind: "refund_unfinished", customerId, detail }, commit.now),
-  );
+  await commitRequest(context, async (commit) => {
+    // A copy of this call may have stored the refund since, and then nobody would take the item away.
+    const { intents } = await commit.read(refunds, targetId);
+    if (intents.some((intent) => intent.idempotencyKey === idempotencyKey)) return;
+    putAttention(commit, stripeId, { kind: "refund_unfinished", customerId, detail }, commit.now);
+  });
 }
 
 export async function refundSubscription(context: PipelineContext, id: string, input: RefundInput): Promise<Refund> {
@@ -89,7 +98,7 @@ export async function refundSubscription(context: PipelineContext, id: string, i
     withLease(context, found.stripeId, async () => {
       const before = await retrieve(context, stripe, found.stripeId);
       const estimate = await planFor(context, stripe, before, mode);
-      await listAsUnrefunded(context, found.stripeId, customerId);
+      await listAsUnrefunded(context, found.stripeId, { targetId, customerId }, input);
       const ended = await endNow(context, stripe, before);
       await storeAnswer(context, ended);
       return ended === before ? estimate : planFor(context, stripe, ended, mode);
