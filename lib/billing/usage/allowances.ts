@@ -1,36 +1,43 @@
 // When an allowance starts full: at its first sight, at each reset, and when its subscription restarts its cycle.
+import { DAY_MS } from "../common/time.ts";
 import { allowancePart, type RunningAllowance, remainingOf, rolloverParts } from "./meter.ts";
 import { periodAt, type Reset, SHORTEST_MONTH_MS } from "./periods.ts";
-import { type AllowanceTerms, UNLIMITED } from "./terms.ts";
+import { type AllowanceTerms, nameOfGiver, UNLIMITED } from "./terms.ts";
 
-/** A trial's anchor is its end, so the first anniversary may come within days. That one resets nothing. */
-export function endAfter(reset: Reset, { anchor, startsAt = 0, isTrial }: AllowanceTerms, now: number): number | null {
+/** By how much a month of 31 days can outlast a calendar month. */
+const MONTH_SLACK_MS = 3 * DAY_MS;
+
+export function endAfter(reset: Reset, terms: AllowanceTerms, now: number): number | null {
+  const { source, anchor, startsAt = 0, endsAt = 0, isTrial } = terms;
   const { end } = periodAt(reset, anchor, now);
-  if (end === null || reset !== "monthly" || !isTrial) return end;
+  if (end === null || reset !== "monthly") return end;
+  // A free month of 30 days is one allowance, in February too.
+  if (source === "grant" && end < endsAt && endsAt - end <= MONTH_SLACK_MS) return endsAt;
+  if (!isTrial) return end;
+  // A trial's anchor is its end, so the first anniversary may come within days. That one resets nothing.
   const isTooSoon = end < anchor && end - startsAt < SHORTEST_MONTH_MS;
   return isTooSoon ? periodAt(reset, anchor, end).end : end;
 }
 
 export function newAllowance(reset: Reset, terms: AllowanceTerms, now: number): RunningAllowance {
   const start = Math.max(periodAt(reset, terms.anchor, now).start, Math.min(now, terms.startsAt ?? 0));
-  return { terms, start, end: endAfter(reset, terms, now), spent: 0, recent: 0 };
+  return { terms, start, end: endAfter(reset, terms, now), spent: 0 };
 }
 
 /** The period that follows an allowance's, from `at`. What it left unspent rolls over. */
-export function nextPeriod(reset: Reset, last: RunningAllowance, terms: AllowanceTerms, at: number): RunningAllowance {
+function nextPeriod(reset: Reset, last: RunningAllowance, terms: AllowanceTerms, at: number): RunningAllowance {
   const { rolloverMax = 0, included } = last.terms;
   const unspent = included === UNLIMITED ? 0 : remainingOf(allowancePart(last));
   const [kept = 0] = rolloverParts(last).map(remainingOf);
   // What was spent of the rollover stays counted, so that a hold can still give its share back.
-  const { spent = 0, recent = 0 } = last.rollover ?? {};
+  const { spent = 0 } = last.rollover ?? {};
   const granted = spent + Math.min(rolloverMax, kept + unspent);
   return {
     terms,
     start: Math.max(at, last.start + 1),
     end: endAfter(reset, terms, at),
     spent: 0,
-    recent: 0,
-    ...(granted > 0 && { rollover: { granted, spent, recent } }),
+    ...(granted > 0 && { rollover: { granted, spent } }),
     ...(last.restartedAt !== undefined && { restartedAt: last.restartedAt }),
   };
 }
@@ -48,12 +55,26 @@ function restartTime(before: AllowanceTerms, after: AllowanceTerms, now: number)
 
 export type Renewal = { isRefilled: boolean; allowance: RunningAllowance };
 
-/** An allowance under its giver's new terms. */
-export function underTerms(reset: Reset, last: RunningAllowance, terms: AllowanceTerms, now: number): Renewal {
+/** What carries over to new terms within a period. */
+function keptUnder(reset: Reset, last: RunningAllowance, terms: AllowanceTerms): RunningAllowance {
   const kept = { ...last, terms };
   // A gauge's period never ends, so its thresholds are announced once for each size.
   if (reset === null && terms.included !== last.terms.included) delete kept.alerted;
-  const realigned = { ...kept, end: endAfter(reset, terms, now) };
+  if (last.rollover && terms.rolloverMax !== undefined) {
+    const { granted, spent } = last.rollover;
+    kept.rollover = { granted: Math.min(granted, spent + terms.rolloverMax), spent };
+  }
+  return kept;
+}
+
+/** An allowance under new terms. A contract's may have passed to another giver. */
+export function underTerms(reset: Reset, last: RunningAllowance, terms: AllowanceTerms, now: number): Renewal {
+  const kept = keptUnder(reset, last, terms);
+  const { keptAnchor = last.terms.anchor, ...unanchored } = kept;
+  const realigned = { ...unanchored, end: endAfter(reset, terms, now) };
+  // Moving to the new anniversary would bring a reset early, or postpone one.
+  const onOldCycle = { isRefilled: false, allowance: { ...kept, keptAnchor } };
+  if (nameOfGiver(last.terms) !== nameOfGiver(terms)) return onOldCycle;
   const restartAt = restartTime(last.terms, terms, now);
   if (restartAt === null)
     return { isRefilled: false, allowance: last.terms.anchor === terms.anchor ? kept : realigned };
@@ -62,19 +83,13 @@ export function underTerms(reset: Reset, last: RunningAllowance, terms: Allowanc
   const hasResetSince = last.start >= restartAt && last.start > (terms.startsAt ?? 0);
   if (hasResetSince) return { isRefilled: false, allowance: realigned };
   const isTooSoon = last.restartedAt !== undefined && restartAt - last.restartedAt < SHORTEST_MONTH_MS;
-  if (isTooSoon) return { isRefilled: false, allowance: kept };
+  if (isTooSoon) return onOldCycle;
   return { isRefilled: true, allowance: { ...nextPeriod(reset, last, terms, now), restartedAt: restartAt } };
 }
 
-/**
- * The allowance after its reset at `end`. A restart that came too soon leaves a short period, up to the new
- * anniversary, and the reset that ends it is that restart's refill.
- */
+/** The allowance after its reset at `end`. */
 export function afterReset(reset: Reset, last: RunningAllowance, end: number): RunningAllowance {
-  const next = nextPeriod(reset, last, last.terms, end);
-  if (last.restartedAt === undefined) return next;
-  const isAfterRestart = last.start - last.restartedAt >= SHORTEST_MONTH_MS;
-  const wasShort = reset === "monthly" && end - last.start < SHORTEST_MONTH_MS;
-  if (isAfterRestart && wasShort) return { ...next, restartedAt: end };
-  return next;
+  const { terms, keptAnchor } = last;
+  const next = nextPeriod(reset, last, terms, end);
+  return keptAnchor === undefined ? next : { ...next, keptAnchor, end: periodAt(reset, keptAnchor, end).end };
 }

@@ -2,17 +2,8 @@
 import { digest, localId } from "../common/digest.ts";
 import { isoFromMs } from "../common/time.ts";
 import type { OveragePeriod } from "../wire/usage.ts";
-import {
-  type EndedPeriod,
-  endOf,
-  holdsOf,
-  leadOf,
-  type Meter,
-  overageHeldBy,
-  type Period,
-  partsOf,
-  tallyOf,
-} from "./meter.ts";
+import { CREDITS, joined } from "./draws.ts";
+import { type EndedPeriod, endOf, holdsOf, leadOf, type Meter, overageHeldBy, type Period, tallyOf } from "./meter.ts";
 import { earliest } from "./periods.ts";
 
 export interface MeterAddress {
@@ -29,13 +20,12 @@ export function endPeriod(draft: Meter, at: number): void {
   const { period } = draft;
   const lead = leadOf(draft);
   const holds = holdsOf(draft);
-  for (const credits of [draft.credits, ...draft.expiring]) {
-    if (credits.recent > 0 && period.overage === 0) credits.earlier = credits.recent;
-    else delete credits.earlier;
-  }
-  for (const { stock } of partsOf(draft)) stock.recent = 0;
+  const creditNames = new Set([CREDITS, ...draft.expiring.map(({ id }) => id)]);
+  const refundable = joined(period.draws.filter(([name]) => creditNames.has(name)));
+  if (refundable.length && period.overage === 0) draft.refundable = refundable;
+  else delete draft.refundable;
   if (period.consumed > 0) lead.closed = tallyOf(draft);
-  draft.period = { consumed: 0, overage: 0 };
+  draft.period = { consumed: 0, overage: 0, draws: [] };
   if (period.consumed === 0 && !holds.length) return;
 
   const start = Math.max(lead.start, draft.lastEnd);
@@ -47,12 +37,12 @@ export function endPeriod(draft: Meter, at: number): void {
   for (const hold of holds) hold.endedPeriod = start;
 }
 
-function recordOf({ start, end, consumed, overage, returned = 0, billing, subscription }: EndedPeriod): PeriodRecord {
+function recordOf({ start, end, consumed, overage, billing, subscription }: EndedPeriod): PeriodRecord {
   return {
     periodStart: isoFromMs(start),
     periodEnd: isoFromMs(end),
     consumed,
-    overage: Math.max(0, overage - returned),
+    overage,
     stripeSubscriptionId: (billing ? billing.subscription : subscription) ?? null,
     overagePrice: billing ? { unit: billing.unit, amount: billing.amount, currency: billing.currency } : null,
   };

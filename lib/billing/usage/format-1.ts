@@ -2,9 +2,9 @@
 import { isoFromMs, SECOND_MS } from "../common/time.ts";
 import { type Conditions, newMeter } from "./advance.ts";
 import type { PeriodRecord } from "./closing.ts";
-import { leadOf, type Meter } from "./meter.ts";
+import { CREDITS, type Draw, joined, OVERAGE } from "./draws.ts";
+import { allowancePart, leadOf, type Meter } from "./meter.ts";
 import { type AnniversaryMove, CALENDAR, earliest, periodAt, type Reset } from "./periods.ts";
-import { termsOf } from "./terms.ts";
 
 export interface Format1Meter {
   terms: { included: number; credits: number };
@@ -63,17 +63,14 @@ function shareOut(draft: Meter, used: number, end: number | null): void {
     left -= allowance.spent;
   }
   first.spent += left;
-  for (const allowance of draft.allowances) allowance.recent = allowance.spent;
 }
 
 /** Gives the meter as it is now, and the period that had ended in it, if that had overage. */
-export function carryOver(
-  state: Format1State,
-  { catalogue, holdings, key, now }: Conditions,
-): { meter: Meter; closed: PeriodRecord[] } {
+export function carryOver(state: Format1State, conditions: Conditions): { meter: Meter; closed: PeriodRecord[] } {
+  const { holdings, now } = conditions;
   const old = withCount(state);
   const { periodStart, allowanceUsed, creditsUsed, overage, overageEnabled } = old;
-  const draft = { ...newMeter(termsOf(catalogue, holdings, key, now), now), overageEnabled };
+  const draft: Meter = { ...newMeter(conditions), overageEnabled };
   const oldest = holdings.subscriptions.findLast(({ items }) => items.length > 0);
   const anchor = oldest ? oldest.anchor * SECOND_MS : CALENDAR;
   const end = endOfPeriod(state, draft.reset, anchor);
@@ -82,7 +79,7 @@ export function carryOver(
 
   if (end !== null && end <= now) {
     draft.lastEnd = end;
-    if (overage === 0) draft.credits.earlier = creditsUsed;
+    if (overage === 0 && creditsUsed > 0) draft.refundable = [[CREDITS, creditsUsed]];
     const record = { periodStart: isoFromMs(periodStart), periodEnd: isoFromMs(end), consumed, overage };
     return { meter: draft, closed: overage > 0 ? [record] : [] };
   }
@@ -91,8 +88,9 @@ export function carryOver(
   if (draft.reset !== "monthly" || lead.terms.anchor === anchor) Object.assign(lead, { start: periodStart, end });
   shareOut(draft, allowanceUsed, end);
   draft.lastEnd = periodStart;
-  draft.credits.recent = creditsUsed;
-  draft.credits.earlier = old.creditsRefundable;
-  draft.period = { consumed, overage, ...(overage > 0 && draft.overage && { billing: draft.overage }) };
+  if (old.creditsRefundable > 0) draft.refundable = [[CREDITS, old.creditsRefundable]];
+  const ofAllowances = draft.allowances.map((allowance): Draw => [allowancePart(allowance).name, allowance.spent]);
+  const draws = joined([...ofAllowances, [CREDITS, creditsUsed], [OVERAGE, overage]]);
+  draft.period = { consumed, overage, draws, ...(overage > 0 && draft.overage && { billing: draft.overage }) };
   return { meter: draft, closed: [] };
 }

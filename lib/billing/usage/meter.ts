@@ -3,20 +3,17 @@
 import { sum } from "../common/collections.ts";
 import { isoFromMs } from "../common/time.ts";
 import type { BalancePart, PartSource, UsageBalance } from "../wire/usage.ts";
+import { CREDITS, type Draw, totalDrawn } from "./draws.ts";
 import { earliest, type Reset } from "./periods.ts";
 import { type AllowanceTerms, type ExpiringTerms, nameOfGiver, type OverageTerms, UNLIMITED } from "./terms.ts";
 
 export interface Stock {
   /** It includes what is held. */
   spent: number;
-  /** What the meter's current period spent of it, which a refund can give back. */
-  recent: number;
 }
 
 export interface Credits extends Stock {
   granted: number;
-  /** What the period before ended on, which a refund can still give back. */
-  earlier?: number;
 }
 
 export interface Tally {
@@ -30,6 +27,8 @@ export interface RunningAllowance extends Stock {
   end: number | null;
   rollover?: Credits;
   restartedAt?: number;
+  /** The anchor that it still resets by, after a change of anchor that did not count. */
+  keptAnchor?: number;
   /** The thresholds announced in this period. */
   alerted?: number[];
   /** What this period had counted when it last stopped leading. */
@@ -39,9 +38,15 @@ export interface RunningAllowance extends Stock {
 export interface ExpiringCredits extends Credits, ExpiringTerms {
   /** What was spent of it and then lost its payment, and has been charged to the credits that last. */
   charged?: number;
+  /** What it paid of other credits that had lost their payment. */
+  paidForOthers?: number;
 }
 
+export type EndedPack = Pick<ExpiringCredits, "id" | "endsAt" | "spent">;
+
 export interface Period extends Tally {
+  /** Where its use came from, in order. They add up to `consumed`. */
+  draws: Draw[];
   /** The terms on which overage was last taken. */
   billing?: OverageTerms;
 }
@@ -51,12 +56,7 @@ export interface EndedPeriod extends Period {
   start: number;
   end: number;
   subscription?: string;
-  /** Allowance that its holds gave back after its end, which covers its overage. */
-  returned?: number;
 }
-
-/** An amount taken from the part with this name. */
-export type Draw = [part: string, amount: number];
 
 export interface Hold {
   id: string;
@@ -64,8 +64,10 @@ export interface Hold {
   expiresAt: number;
   /** What they leave of the amount is held as overage. */
   draws: Draw[];
-  /** The period's overage when it was taken. */
-  overageBefore?: number;
+  /** What its period had consumed when it was taken. */
+  after: number;
+  /** The terms on which it holds overage. */
+  billing?: OverageTerms;
   /** The start of its period, once that has ended. */
   endedPeriod?: number;
 }
@@ -73,6 +75,8 @@ export interface Hold {
 export interface Meter {
   /** The time that it has been brought up to. */
   at: number;
+  /** Names the catalogue that gave its terms. */
+  revision: string;
   reset: Reset;
   alerts: readonly number[];
   /** The first leads. */
@@ -80,10 +84,14 @@ export interface Meter {
   /** Those that stopped granting within their period, and may resume. */
   dormant: RunningAllowance[];
   expiring: ExpiringCredits[];
+  /** Their money can still go back, or be restored. */
+  endedPacks?: EndedPack[];
   credits: Credits;
   overage: OverageTerms | null;
   overageEnabled: boolean;
   period: Period;
+  /** The credits that the period before spent, which a refund can still give back. */
+  refundable?: Draw[];
   /** The end of the last period that had any use. */
   lastEnd: number;
   ended: EndedPeriod[];
@@ -100,8 +108,6 @@ export interface Part {
   endsAt: number | null;
   stock: Stock;
 }
-
-export const CREDITS = "credits";
 
 export const leadOf = (meter: Meter): RunningAllowance => meter.allowances[0] as RunningAllowance;
 
@@ -120,6 +126,11 @@ export function rolloverParts({ terms, rollover }: RunningAllowance): Part[] {
   const name = `${nameOfGiver(terms)}@rollover`;
   return [{ name, source: "rollover", id, granted: rollover.granted, endsAt, stock: rollover }];
 }
+
+export const allowanceParts = (allowance: RunningAllowance): Part[] => [
+  allowancePart(allowance),
+  ...rolloverParts(allowance),
+];
 
 function expiringPart(stock: ExpiringCredits): Part {
   const { id: name, source, granted, endsAt } = stock;
@@ -146,8 +157,6 @@ export const remainingIn = (meter: Meter): number => Math.min(UNLIMITED, sum(par
 
 export const includedIn = ({ allowances }: Meter): number =>
   Math.min(UNLIMITED, sum(allowances.map(({ terms }) => terms.included)));
-
-export const totalDrawn = (draws: readonly Draw[]): number => sum(draws.map(([, amount]) => amount));
 
 /** The holds of the ended period with this start, or else of the current one. */
 export const holdsOf = ({ holds }: Meter, period?: EndedPeriod): Hold[] =>

@@ -1,5 +1,8 @@
 // What was spent of a subscription or a pack stays spent when it goes to another customer.
-import type { ExpiringCredits, Meter, RunningAllowance } from "./meter.ts";
+import { compareText } from "../common/collections.ts";
+import { MOVED } from "./draws.ts";
+import { heldOf, takeFromHolds } from "./holds.ts";
+import { allowanceParts, type ExpiringCredits, type Meter, type RunningAllowance } from "./meter.ts";
 
 /** What has left a customer: subscriptions by Stripe's id, and the expiring parts of purchases by theirs. */
 export interface Departure {
@@ -12,14 +15,33 @@ export interface MovingParts {
   packs: ExpiringCredits[];
 }
 
+/** A contract's allowance stays with its customer. */
+const leavesWith = (subscriptions: readonly string[], { id, contractFrom }: RunningAllowance["terms"]): boolean =>
+  contractFrom === undefined && subscriptions.includes(id as string);
+
 export const hasAllowanceOf = ({ allowances }: Meter, { subscriptions }: Departure): boolean =>
   allowances.some(({ terms }) => subscriptions.includes(terms.id as string));
 
-/** Takes the packs out of a meter that has not yet lost their terms, so that they do not count as refunded. */
-export function takePacks(meter: Meter, { packs }: Departure): [Meter, ExpiringCredits[]] {
-  const leaving = meter.expiring.filter(({ id }) => packs.includes(id));
-  const expiring = meter.expiring.filter((pack) => !leaving.includes(pack));
-  return [{ ...meter, expiring }, leaving.filter(({ spent }) => spent > 0)];
+/**
+ * Takes the packs out of a meter that has not yet lost their terms, so that they do not count as refunded. What is only
+ * held of the parts that leave goes with them, and what a pack paid of its owner's debts does too.
+ */
+export function takePacks(meter: Meter, { subscriptions, packs }: Departure): [Meter, ExpiringCredits[]] {
+  const draft = structuredClone(meter);
+  const allowances = [...draft.allowances, ...draft.dormant].filter(({ terms }) => leavesWith(subscriptions, terms));
+  const names = [...allowances.flatMap(allowanceParts).map(({ name }) => name), ...packs];
+  for (const name of names) takeFromHolds(draft, name, [MOVED, heldOf(draft, name)]);
+
+  const leaving = draft.expiring.filter(({ id }) => packs.includes(id));
+  draft.expiring = draft.expiring.filter((pack) => !leaving.includes(pack));
+  for (const pack of leaving) {
+    const { paidForOthers = 0 } = pack;
+    pack.spent -= paidForOthers;
+    draft.credits.spent += paidForOthers;
+    delete pack.paidForOthers;
+  }
+  // A gauge's total stays with the customer.
+  return [draft, draft.reset === null ? [] : leaving.filter(({ spent }) => spent > 0)];
 }
 
 /** Takes the allowances out of a meter that has lost their terms, and so has ended their period. */
@@ -29,10 +51,8 @@ export function takeAllowances(meter: Meter, { subscriptions }: Departure): [Met
   return [{ ...meter, dormant }, leaving];
 }
 
-/** Puts them into the new owner's meter, whose refunds cannot undo another customer's spending. */
-export function withParts(meter: Meter, { allowances, packs }: MovingParts): Meter {
-  const dormant = allowances.map((allowance) => ({ ...allowance, recent: 0 }));
-  const expiring = packs.map(({ earlier: _, ...pack }) => ({ ...pack, recent: 0 }));
+/** Puts them into the new owner's meter. */
+export function withParts(meter: Meter, { allowances: dormant, packs }: MovingParts): Meter {
   // If it has gained them already, it has started them afresh, and these take their place.
   const arrived = (running: RunningAllowance): RunningAllowance =>
     dormant.find(({ terms }) => terms.id === running.terms.id) ?? running;
@@ -40,13 +60,32 @@ export function withParts(meter: Meter, { allowances, packs }: MovingParts): Met
     ...meter,
     allowances: meter.allowances.map(arrived),
     dormant: [...meter.dormant, ...dormant.filter((allowance) => !meter.allowances.map(arrived).includes(allowance))],
-    expiring: [...meter.expiring.filter(({ id }) => !packs.some((pack) => pack.id === id)), ...expiring],
+    expiring: [...meter.expiring.filter(({ id }) => !packs.some((pack) => pack.id === id)), ...packs],
   };
 }
 
-/** Of lasting credits that leave a customer, what their other credits cannot cover was spent. */
-export function spentOfLeaving(amount: number, uncovered: number, spentByEarlierOwners: number): number {
-  return Math.min(amount, Math.max(uncovered, spentByEarlierOwners));
+/** What one of a purchase's earlier owners spent of its lasting credits on a meter. */
+export interface EarlierSpend {
+  key: string;
+  customerId: string;
+  amount: number;
+}
+
+/** The name under which a purchase's record keeps such an amount. */
+export const nameOfSpend = (key: string, customerId: string): string => JSON.stringify([key, customerId]);
+
+/** Those spends, as far as the purchase is still paid for. The rest is owed by whoever spent it. */
+export function paidSpends(spent: Record<string, number> | undefined, key: string, paidFor: number): EarlierSpend[] {
+  const spends: EarlierSpend[] = [];
+  let left = paidFor;
+  for (const [name, some] of Object.entries(spent ?? {}).sort(([a], [b]) => compareText(a, b))) {
+    const [spentKey, customerId] = JSON.parse(name) as [string, string];
+    if (spentKey !== key) continue;
+    const amount = Math.min(left, some);
+    left -= amount;
+    spends.push({ key, customerId, amount });
+  }
+  return spends;
 }
 
 /** Lasting credits are spent oldest first, so what is left belongs to the newest. */

@@ -1,16 +1,19 @@
 // What an app does to a meter. Whether an operation may go ahead is decided before, so applying one never fails.
-import { draw, markRecent, payDebts } from "./drawing.ts";
-import { endHold, takeHold } from "./holds.ts";
+import { sum } from "../common/collections.ts";
+import { count, draw, giveBack, payDebts } from "./drawing.ts";
+import { DEBT, drawnOn, OVERAGE, splitDraws, totalDrawn, withNewestGone } from "./draws.ts";
+import { redrawGauge } from "./gauge.ts";
+import { endHold, heldOf, takeHold } from "./holds.ts";
 import {
+  allowancePart,
   countable,
+  holdsOf,
   includedIn,
   leadOf,
   type Meter,
   overageRoom,
-  partsOf,
   spendable,
   tallyOf,
-  totalDrawn,
 } from "./meter.ts";
 import { UNLIMITED } from "./terms.ts";
 
@@ -22,48 +25,40 @@ export type Operation =
 /** What neither the parts nor overage cover is debt. */
 function record(draft: Meter, amount: number): void {
   const draws = draw(draft, amount);
-  markRecent(draft, draws);
   const uncovered = amount - totalDrawn(draws);
   const overage = Math.min(uncovered, overageRoom(draft));
   if (overage > 0 && draft.overage) draft.period.billing = draft.overage;
-  draft.period.consumed += amount;
-  draft.period.overage += overage;
-  draft.debt += uncovered - overage;
+  count(draft, [...draws, [OVERAGE, overage], [DEBT, uncovered - overage]]);
 }
 
-/** Undoes spending in the reverse order, so a job that fails just after a reset still gets its credits back. */
+/** So that a job that fails just after a reset still gets its credits back. */
+function refundLastPeriod(draft: Meter, amount: number): void {
+  if (!draft.refundable) return;
+  const [kept, undone] = splitDraws(draft.refundable, totalDrawn(draft.refundable) - amount);
+  draft.refundable = kept;
+  giveBack(draft, undone);
+  // An open hold of that period must not give them back again.
+  const last = draft.ended.at(-1);
+  if (last) for (const [name, some] of undone) last.draws = withNewestGone(last.draws, name, some);
+}
+
+/** Undoes spending in the reverse order. */
 function refund(draft: Meter, amount: number): void {
   const { period } = draft;
-  let left = Math.min(amount, period.consumed);
-  const beyondPeriod = amount - left;
-  const take = (most: number): number => {
-    const taken = Math.min(left, most);
-    left -= taken;
-    return taken;
-  };
-  period.consumed -= left;
-  draft.debt -= take(draft.debt);
-  period.overage -= take(period.overage);
-  for (const { stock } of partsOf(draft).reverse()) {
-    const taken = take(stock.recent);
-    stock.recent -= taken;
-    stock.spent -= taken;
-  }
-  left = beyondPeriod;
-  for (const stock of [draft.credits, ...draft.expiring]) {
-    if (!stock.earlier) continue;
-    const taken = take(stock.earlier);
-    stock.earlier -= taken;
-    stock.spent -= taken;
-  }
+  const [kept, undone] = splitDraws(period.draws, period.consumed - amount);
+  giveBack(draft, undone);
+  period.draws = kept;
+  period.consumed = totalDrawn(kept);
+  for (const hold of holdsOf(draft)) hold.after = Math.min(hold.after, period.consumed);
+  refundLastPeriod(draft, amount - totalDrawn(undone));
 }
 
 /** A hold that has lapsed has nothing set aside, so all of its amount is recorded. */
 function settle(draft: Meter, holdId: string, amount: number): void {
   const hold = draft.holds.find(({ id }) => id === holdId);
   const covered = Math.min(amount, hold?.amount ?? 0);
-  if (hold) endHold(draft, hold, covered);
-  record(draft, amount - covered);
+  const unbacked = hold ? endHold(draft, hold, covered) : 0;
+  record(draft, amount - covered + unbacked);
 }
 
 /** The thresholds still to be announced in this period, each with the use that reaches it. */
@@ -74,11 +69,19 @@ function thresholdsAhead(meter: Meter): { percent: number; use: number }[] {
   return ahead.map((percent) => ({ percent, use: Math.ceil((included * percent) / 100) }));
 }
 
+/** The period's use, and what had already taken from its allowances: debt, or use before another's anniversary. */
+function useOfAllowances(meter: Meter): number {
+  const names = meter.allowances.map((allowance) => allowancePart(allowance).name);
+  const spent = sum(meter.allowances.map(({ spent }) => spent)) - heldOf(meter, ...names);
+  const carried = spent - drawnOn(meter.period.draws, ...names);
+  return Math.max(tallyOf(meter).consumed, meter.period.consumed + carried);
+}
+
 const addsUse = ({ kind }: Operation): boolean => kind !== "hold" && kind !== "refund";
 
 function markThresholds(draft: Meter): void {
   const lead = leadOf(draft);
-  const reached = thresholdsAhead(draft).filter(({ use }) => use <= tallyOf(draft).consumed);
+  const reached = thresholdsAhead(draft).filter(({ use }) => use <= useOfAllowances(draft));
   if (reached.length) lead.alerted = [...(lead.alerted ?? []), ...reached.map(({ percent }) => percent)];
 }
 
@@ -88,6 +91,7 @@ function apply(draft: Meter, operation: Operation): void {
   else if (operation.kind === "settle") settle(draft, operation.holdId, amount);
   else if (operation.kind === "refund") refund(draft, amount);
   else record(draft, amount);
+  redrawGauge(draft);
   payDebts(draft);
   if (addsUse(operation)) markThresholds(draft);
 }
@@ -114,5 +118,5 @@ export function limitFor(meter: Meter, { kind }: Operation): number {
 /** The largest amount with which an operation of this kind reaches no threshold. */
 export function roomBelowThresholds(meter: Meter, operation: Operation): number {
   const uses = addsUse(operation) ? thresholdsAhead(meter).map(({ use }) => use) : [];
-  return Math.min(UNLIMITED, ...uses.map((use) => use - 1 - tallyOf(meter).consumed));
+  return Math.min(UNLIMITED, ...uses.map((use) => use - 1 - useOfAllowances(meter)));
 }

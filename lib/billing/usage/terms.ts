@@ -2,7 +2,7 @@
 import { lastingCredits } from "../access/access.ts";
 import { type HeldSubscription, type Holdings, liveExtras, totalOf } from "../access/holdings.ts";
 import { contributionsTo, grantingSubscriptions, type Source } from "../access/plans.ts";
-import type { Catalogue } from "../catalogue/catalogue.ts";
+import { type Catalogue, findProduct } from "../catalogue/catalogue.ts";
 import type { Allowance } from "../catalogue/config.ts";
 import { groupBy, own, sum } from "../common/collections.ts";
 import { SECOND_MS } from "../common/time.ts";
@@ -23,6 +23,8 @@ export interface Giver {
   billedFrom?: number;
   intervals?: string[];
   isTrial?: true;
+  /** The start of the contract whose allowance it is, or 0 for one with none. The allowance follows it among givers. */
+  contractFrom?: number;
 }
 
 export interface AllowanceTerms extends Giver {
@@ -57,11 +59,14 @@ export interface Terms {
 interface Share {
   giver: Giver;
   allowance: Allowance;
+  /** Stripe's id of the subscription that its overage is billed to. */
+  subscription: string | undefined;
 }
 
 const BY_DEFAULT: Giver = { source: "default", anchor: CALENDAR };
 
-const LEADING_ORDER: Giver["source"][] = ["subscription", "contract", "grant", "default"];
+/** A contract's allowance comes before all of these. */
+const LEADING_ORDER: Giver["source"][] = ["subscription", "grant", "default"];
 
 export const nameOfGiver = ({ source, id }: Giver): string => id ?? source;
 
@@ -80,7 +85,8 @@ function subscriptionGiver(subscription: HeldSubscription): Giver {
   };
 }
 
-function giverOf(source: Source): Giver {
+/** A contract goes by the periods of `plan`, the current subscription that is more than add-ons. */
+function giverOf(source: Source, plan: HeldSubscription | undefined): Giver {
   switch (source.kind) {
     case "default":
       return BY_DEFAULT;
@@ -91,9 +97,10 @@ function giverOf(source: Source): Giver {
       return { source: "grant", id, anchor: startsAt, ...(expiresAt && { endsAt: expiresAt }) };
     }
     case "contract": {
-      if (source.subscription) return subscriptionGiver(source.subscription);
       const { startsAt, endsAt } = source.contract;
-      return { source: "contract", anchor: startsAt ?? CALENDAR, ...(endsAt && { endsAt }) };
+      const contractFrom = startsAt ?? 0;
+      if (plan) return { ...subscriptionGiver(plan), contractFrom };
+      return { source: "contract", anchor: startsAt ?? CALENDAR, contractFrom, ...(endsAt && { endsAt }) };
     }
   }
 }
@@ -116,8 +123,8 @@ function overageOf(shares: Share[]): OverageTerms | null {
   const share = shares.find(({ allowance }) => allowance.overage?.allowed);
   if (!share?.allowance.overage) return null;
   const { allowed: _, ...terms } = share.allowance.overage;
-  const { source, id } = share.giver;
-  return { ...terms, ...(source === "subscription" && { subscription: id as string }) };
+  const { subscription } = share;
+  return { ...terms, ...(subscription && { subscription }) };
 }
 
 function expiringOf(holdings: Holdings, key: string, now: number): ExpiringTerms[] {
@@ -130,10 +137,22 @@ function expiringOf(holdings: Holdings, key: string, now: number): ExpiringTerms
 
 export function termsOf(catalogue: Catalogue, holdings: Holdings, key: string, now: number): Terms {
   const { reset = null, alerts = [] } = own(catalogue.entitlements, key) ?? {};
+  const granting = grantingSubscriptions(catalogue, holdings, now);
+  const [current] = granting;
+  const plan = granting.find(({ items }) => items.some(({ productKey }) => !findProduct(catalogue, productKey)?.addOn));
+  const shareOf = (source: Source, allowance: Allowance): Share => {
+    const isSubscribed = source.kind === "subscription" || source.kind === "contract";
+    return {
+      giver: giverOf(source, plan),
+      allowance,
+      subscription: isSubscribed ? source.subscription?.id : undefined,
+    };
+  };
+  const rankOf = ({ giver }: Share): number =>
+    giver.contractFrom === undefined ? LEADING_ORDER.indexOf(giver.source) : -1;
   const shares = contributionsTo(catalogue, holdings, key, now)
-    .flatMap(({ source, value }) => (typeof value === "object" ? { giver: giverOf(source), allowance: value } : []))
-    .sort((a, b) => LEADING_ORDER.indexOf(a.giver.source) - LEADING_ORDER.indexOf(b.giver.source));
-  const [current] = grantingSubscriptions(catalogue, holdings, now);
+    .flatMap(({ source, value }) => (typeof value === "object" ? shareOf(source, value) : []))
+    .sort((a, b) => rankOf(a) - rankOf(b));
   return {
     reset,
     alerts,

@@ -5,9 +5,9 @@ import type { TaskOf } from "../../engine/tasks.ts";
 import type { Feature } from "../../pipeline/projector/features.ts";
 import { customers } from "../../pipeline/records/records.ts";
 import { announceLoneSpend, announceUsage } from "./announce.ts";
-import { moveSpentCredits } from "./moves.ts";
 import { applyNewTerms } from "./new-terms.ts";
-import { closePeriods, indexPeriods, rebuildMeters } from "./upkeep.ts";
+import { followPurchases } from "./purchases.ts";
+import { closePeriods, followRefresh, indexPeriods, rebuildMeters, storeMeters } from "./upkeep.ts";
 
 interface UsageTasks {
   /** `sent` is the fingerprint of the balance that was last announced. */
@@ -17,6 +17,8 @@ interface UsageTasks {
   /** Sends events that a write to a meter decided. */
   announceChanges: { changes: Change[] };
   closePeriods: MeterAddress;
+  /** `from` counts the catalogue's meters that are done. */
+  storeMeters: { customerId: string; from: number };
   indexPeriods: MeterAddress & { after?: string };
 }
 
@@ -34,9 +36,10 @@ export const usage: Feature<keyof UsageTasks> = {
     announceLoneSpend: { run: announceLoneSpend },
     announceChanges: { run: announceChanges },
     closePeriods: { run: closePeriods },
+    storeMeters: { run: storeMeters },
     indexPeriods: { run: indexPeriods },
   },
-  beforeCustomersSettle: [moveSpentCredits],
-  afterCustomersSettle: [applyNewTerms],
+  beforeCustomersSettle: [followPurchases],
+  afterCustomersSettle: [applyNewTerms, followRefresh],
   rebuilds: [{ name: "meters", table: customers, run: rebuildMeters }],
 };

@@ -4,7 +4,8 @@ import { isDeepStrictEqual } from "node:util";
 import { type Holdings, liveExtras } from "../../billing/access/holdings.ts";
 import { digest } from "../../billing/common/digest.ts";
 import { type GrantRequest, giftOf, isLasting, withGift, withoutGift } from "../../billing/grants/gift.ts";
-import { creditsHeldIn, revokeHeldCredits } from "../../billing/usage/holds.ts";
+import { CREDITS, drawnOn } from "../../billing/usage/draws.ts";
+import { heldOf, revokeCredits } from "../../billing/usage/holds.ts";
 import { unspentOf } from "../../billing/usage/moving.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
@@ -18,7 +19,7 @@ import type { PipelineContext } from "../../pipeline/projector/features.ts";
 import { customers } from "../../pipeline/records/records.ts";
 import { GRANT_LIST, grantPointerKey, grants, type StoredGrant, viewOfGrant } from "./grants.ts";
 import { meterKey, readMeterIn } from "./meters.ts";
-import { reviseMeter } from "./new-terms.ts";
+import { reviseMeter } from "./revisions.ts";
 import { askForPause } from "./rewrite.ts";
 import { creditsAfterGrant } from "./unspent.ts";
 
@@ -99,15 +100,18 @@ export async function createGrant(context: PipelineContext, grant: NewGrant): Pr
 async function takeUnspent(commit: Commit, grant: StoredGrant, credits: Grant): Promise<Grant> {
   const { entitlementKey: key, amount } = credits;
   const { meter } = await readMeterIn(commit, grant.customerId, key);
+  // A gauge's total goes onto the parts that remain.
+  if (meter.reset === null) return { ...credits, amount: 0 };
   const { holdings } = await commit.peek(customers, grant.customerId);
   const left = meter.credits.granted - meter.credits.spent;
-  const leftOrHeld = left + creditsHeldIn(meter);
-  const later = await creditsAfterGrant(commit.store, grant, { holdings, key, enough: leftOrHeld });
+  const leftOrHeld = left + heldOf(meter, CREDITS);
+  const refundable = drawnOn([...(meter.refundable ?? []), ...meter.period.draws], CREDITS);
+  const later = await creditsAfterGrant(commit.store, grant, { holdings, key, enough: leftOrHeld + refundable });
   const taken = unspentOf(amount, leftOrHeld, later);
 
-  const draft = structuredClone(meter);
-  revokeHeldCredits(draft, taken - unspentOf(amount, left, later));
-  reviseMeter(commit, { customerId: grant.customerId, key }, draft);
+  const held = taken - unspentOf(amount, left, later);
+  const revoked = { held, spent: amount - taken, spentLater: Math.max(0, later - leftOrHeld) };
+  reviseMeter(commit, { customerId: grant.customerId, key }, (draft) => revokeCredits(draft, revoked));
   return { ...credits, amount: amount - taken };
 }
 

@@ -4,8 +4,7 @@
 
 import { groupBy, own } from "../../billing/common/collections.ts";
 import { canonical } from "../../billing/common/digest.ts";
-import { advance, type Conditions } from "../../billing/usage/advance.ts";
-import type { MeterAddress } from "../../billing/usage/closing.ts";
+import { advance, type Conditions, dependsOnPast } from "../../billing/usage/advance.ts";
 import type { Meter } from "../../billing/usage/meter.ts";
 import { hasAllowanceOf, type MovingParts, takeAllowances, takePacks, withParts } from "../../billing/usage/moving.ts";
 import { meterKeysOf, termsOf } from "../../billing/usage/terms.ts";
@@ -13,7 +12,9 @@ import type { Commit, Edit } from "../../engine/commit.ts";
 import { type CustomerRecord, customers } from "../../pipeline/records/records.ts";
 import { conditionsOf, hasJournal, type MeterReading, readMeterIn } from "./meters.ts";
 import { type Move, movesIn } from "./moves.ts";
+import { meterChangesIn } from "./revisions.ts";
 import { needsClosing, rewriteMeter } from "./rewrite.ts";
+import { storeMetersLater } from "./upkeep.ts";
 
 /** One customer's meter, as the commit leaves it. */
 interface Revision {
@@ -26,13 +27,6 @@ interface Revision {
 
 /** A catalogue can have more meters than a commit has writes, so from here on one that was never used is left alone. */
 const CROWDED_COMMIT = 60;
-
-const revisedMeters = new WeakMap<Commit, (MeterAddress & { meter: Meter })[]>();
-
-/** Has the commit write this meter, and hold only if nothing was spent since `readMeterIn` read it. */
-export function reviseMeter(commit: Commit, address: MeterAddress, meter: Meter): void {
-  revisedMeters.set(commit, [...(revisedMeters.get(commit) ?? []), { ...address, meter }]);
-}
 
 /** What has come and gone since the last change counts too, since the meter may not have seen it. */
 function hasNewTerms({ catalogue, now }: Commit, { before, after }: Edit<CustomerRecord>, key: string): boolean {
@@ -85,7 +79,10 @@ async function finishRevision(commit: Commit, key: string, revision: Revision): 
   const meter = advance(revision.meter, conditions);
   const isOfFormat1 = reading.stored !== undefined && !hasJournal(reading.stored);
   const followsByItself = !isOfFormat1 && canonical(advance(reading.asStored, conditions)) === canonical(meter);
-  if (isForced || !followsByItself) {
+  const needsTerms = dependsOnPast(meter) || dependsOnPast(reading.meter);
+  const isCrowded = commit.writes().length >= CROWDED_COMMIT;
+  if (needsTerms && isCrowded) storeMetersLater(commit, customerId);
+  if (isForced || !followsByItself || (needsTerms && !isCrowded)) {
     const notes = { customerVersion: reading.notes.customerVersion + 1 };
     for (const write of rewriteMeter({ customerId, key }, reading, { meter, notes })) commit.write(write);
   } else if (needsClosing({ ...reading, meter })) {
@@ -94,7 +91,7 @@ async function finishRevision(commit: Commit, key: string, revision: Revision): 
 }
 
 async function reviseMeters(commit: Commit, key: string, changed: string[], moves: readonly Move[]): Promise<void> {
-  const revised = revisedMeters.get(commit)?.filter((each) => each.key === key) ?? [];
+  const revised = meterChangesIn(commit).filter((each) => each.key === key);
   const ids = new Set([
     ...changed,
     ...revised.map(({ customerId }) => customerId),
@@ -104,7 +101,11 @@ async function reviseMeters(commit: Commit, key: string, changed: string[], move
   for (const id of ids) revisions.set(id, await beginRevision(commit, id, key));
 
   const revisionOf = (id: string): Revision => revisions.get(id) as Revision;
-  for (const { customerId, meter } of revised) Object.assign(revisionOf(customerId), { meter, isForced: true });
+  for (const { customerId, change } of revised) {
+    const meter = structuredClone(revisionOf(customerId).meter);
+    change(meter);
+    Object.assign(revisionOf(customerId), { meter, isForced: true });
+  }
   for (const [from, leaving] of groupBy(moves, (move) => move.from)) {
     const parts = await takeLeaving(commit, key, revisionOf(from), leaving);
     for (const [n, { to }] of leaving.entries()) {

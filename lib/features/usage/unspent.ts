@@ -5,12 +5,12 @@ import { type HeldPurchase, type Holdings, lastingGrantsOf, totalOf } from "../.
 import { sum } from "../../billing/common/collections.ts";
 import { isLasting } from "../../billing/grants/gift.ts";
 import { partsOf, remainingOf } from "../../billing/usage/meter.ts";
-import { unspentOf } from "../../billing/usage/moving.ts";
+import { paidSpends, unspentOf } from "../../billing/usage/moving.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
 import { pages } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
-import { heldPurchaseOf } from "../../pipeline/records/records.ts";
+import { heldPurchaseOf, type SessionRecord } from "../../pipeline/records/records.ts";
 import { listPurchaseRecords } from "../customers/lists.ts";
 import { listStoredGrants, type StoredGrant } from "./grants.ts";
 import { meterOf, readAccount } from "./meters.ts";
@@ -26,6 +26,15 @@ interface Search {
 }
 
 export const creditsIn = (grants: readonly Grant[], key: string): number => totalOf(grants, "meter_credit", key);
+
+/** A purchase's lasting credits, less what other customers spent of them. */
+export function ownersShareOf(record: SessionRecord, key: string): number {
+  const purchase = heldPurchaseOf(record);
+  const paidFor = creditsIn(lastingGrantsOf(purchase), key);
+  const spends = paidSpends(record.spentBeforeMove, key, paidFor);
+  const ofOthers = spends.filter(({ customerId }) => customerId !== purchase?.customerId);
+  return paidFor - sum(ofOthers.map(({ amount }) => amount));
+}
 
 async function grantedWhile(
   { store, customerId, key, enough }: Search,
@@ -47,9 +56,11 @@ async function boughtWhile(
 ): Promise<number> {
   let total = 0;
   for await (const rows of pages((after) => listPurchaseRecords(store, { customerId, limit: PAGE, after }))) {
-    for (const purchase of rows.flatMap((record) => heldPurchaseOf(record) ?? [])) {
+    for (const record of rows) {
+      const purchase = heldPurchaseOf(record);
+      if (!purchase) continue;
       if (total >= enough || !isLater(purchase)) return total;
-      total += creditsIn(lastingGrantsOf(purchase), key);
+      total += ownersShareOf(record, key);
     }
   }
   return total;
@@ -69,9 +80,20 @@ export async function creditsAfterGrant(
   return granted + Math.max(paidLater, heardOfLater);
 }
 
+/** The lasting credits that its owner got after a purchase, counted up to `enough`. */
+export async function creditsAfterPurchase(
+  store: ReadStore,
+  { id, customerId, paidAt }: HeldPurchase,
+  { key, enough }: { key: string; enough: number },
+): Promise<number> {
+  const search = { store, customerId, key, enough };
+  const granted = await grantedWhile(search, ({ gift }) => gift.startsAt >= paidAt);
+  return granted + (await boughtWhile(search, (other) => other.id !== id));
+}
+
 /** By meter, how many of the credits that a purchase still gives are neither spent, held nor expired. */
 export async function unspentOfPurchase(context: Context, purchase: HeldPurchase): Promise<Record<string, number>> {
-  const { id, customerId, paidAt } = purchase;
+  const { id, customerId } = purchase;
   const credits = purchase.grants.filter(({ grantType }) => grantType === "meter_credit");
   const keys = [...new Set(credits.map(({ entitlementKey }) => entitlementKey))];
   const account = await readAccount(context, customerId, keys);
@@ -79,11 +101,9 @@ export async function unspentOfPurchase(context: Context, purchase: HeldPurchase
   for (const key of keys) {
     const parts = partsOf(meterOf(account, key).meter);
     const left = sum(parts.filter(({ source }) => source === "credits").map(remainingOf));
-    const search = { store: context.store, customerId, key, enough: left };
-    const granted = await grantedWhile(search, ({ gift }) => gift.startsAt >= paidAt);
-    const bought = await boughtWhile(search, (other) => other.id !== id);
+    const later = await creditsAfterPurchase(context.store, purchase, { key, enough: left });
     const expiring = sum(parts.filter((part) => part.id === id).map(remainingOf));
-    unspent.push([key, expiring + unspentOf(creditsIn(lastingGrantsOf(purchase), key), left, granted + bought)]);
+    unspent.push([key, expiring + unspentOf(creditsIn(lastingGrantsOf(purchase), key), left, later)]);
   }
   return Object.fromEntries(unspent);
 }

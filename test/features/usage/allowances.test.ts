@@ -73,11 +73,12 @@ describe("a period that is paid for starts full", () => {
     expect(await balance()).toMatchObject({ balance: 1000, ...resetsOn("03-09") });
     await restartOn("02-10", yearly("pro"));
     await on("03-09");
-    expect(await balance()).toMatchObject(resetsOn("03-10"));
-    await on("03-10");
+    expect(await balance()).toMatchObject(resetsOn("04-09"));
     await consume(1000);
-    await restartOn("03-11", "price_pro");
+    await on("03-10");
     expect(await left()).toBe(0);
+    await restartOn("03-11", "price_pro");
+    expect(await balance()).toMatchObject({ balance: 1000, ...resetsOn("04-11") });
   });
 });
 

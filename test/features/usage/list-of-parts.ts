@@ -2,28 +2,34 @@
 // time that something happens. It shares no code with the product.
 
 interface Part {
-  kind: "allowance" | "expiring" | "rollover" | "lasting";
+  kind: "allowance" | "expiring" | "rollover" | "lasting" | "overage" | "debt" | "lapsed" | "gone";
   size: number;
   /** Below 0 after a downgrade. */
   left: number;
   endsAt: number;
-  spentThisPeriod: number;
   isOver?: boolean;
   isRefunded?: boolean;
+  spentAtEnd?: number;
+  isHeldAtEnd?: boolean;
+}
+
+interface Use {
+  part: Part;
+  amount: number;
 }
 
 interface Period {
   consumed: number;
   overage: number;
-  returned: number;
+  uses: Use[];
 }
 
 interface Hold {
   amount: number;
   lapsesAt: number;
-  taken: { part: Part; amount: number }[];
+  taken: Use[];
   period: Period;
-  overageBefore: number;
+  consumedBefore: number;
 }
 
 export const PLANS = {
@@ -34,6 +40,7 @@ export const PLANS = {
 
 type Plan = keyof typeof PLANS;
 
+const REMEMBERED_MS = 200 * 86_400_000;
 const NEVER = Number.POSITIVE_INFINITY;
 const total = (amounts: number[]) => amounts.reduce((a, b) => a + b, 0);
 const newPart = (kind: Part["kind"], size: number, endsAt = NEVER): Part => ({
@@ -41,9 +48,23 @@ const newPart = (kind: Part["kind"], size: number, endsAt = NEVER): Part => ({
   size,
   left: size,
   endsAt,
-  spentThisPeriod: 0,
 });
-const newPeriod = (): Period => ({ consumed: 0, overage: 0, returned: 0 });
+const newPeriod = (): Period => ({ consumed: 0, overage: 0, uses: [] });
+const [OVERAGE, DEBT, LAPSED, GONE] = (["overage", "debt", "lapsed", "gone"] as const).map((kind) => newPart(kind, 0));
+const sizeOf = (uses: Use[]) => total(uses.map(({ amount }) => amount));
+
+/** Removes so much from the front of the list, and gives it. */
+function cut(uses: Use[], amount: number) {
+  const front: Use[] = [];
+  for (let rest = amount; rest > 0 && uses.length; ) {
+    const { part, amount: whole } = uses.shift();
+    const some = Math.min(rest, whole);
+    if (some < whole) uses.unshift({ part, amount: whole - some });
+    if (some > 0) front.push({ part, amount: some });
+    rest -= some;
+  }
+  return front;
+}
 
 /** The first time after `now` that falls on the anchor's day of the month. Anchors are on the 28th or before. */
 function anniversaryAfter(anchor: number, now: number) {
@@ -111,7 +132,7 @@ export class ListOfParts {
   /** Oldest first. */
   get closedOverage() {
     const closed = this.#endedPeriods.filter((ended) => !this.holds.some(({ period }) => period === ended));
-    return closed.map(({ overage, returned }) => overage - returned).filter((overage) => overage > 0);
+    return closed.map(({ overage }) => overage).filter((overage) => overage > 0);
   }
 
   canTake = (amount: number) => amount <= this.balance.balance + this.#overageRoom;
@@ -126,11 +147,11 @@ export class ListOfParts {
     });
   }
 
-  /** Gives how much of the amount the parts had. */
-  #spend(amount: number) {
-    const taken = this.#take(amount);
-    for (const some of taken) some.part.spentThisPeriod += some.amount;
-    return total(taken.map((some) => some.amount));
+  #count(period: Period, uses: Use[]) {
+    period.uses.push(...uses);
+    period.consumed += sizeOf(uses);
+    period.overage += sizeOf(uses.filter(({ part }) => part === OVERAGE));
+    this.debt += sizeOf(uses.filter(({ part }) => part === DEBT));
   }
 
   /** Of the credits that last, the oldest are always the ones that count as spent. */
@@ -145,37 +166,46 @@ export class ListOfParts {
   #payUp() {
     this.#owed -= total(this.#take(this.#owed, [...this.#lasting, ...this.#expiring]).map(({ amount }) => amount));
     this.#pourLasting(total(this.#lasting.map(({ left }) => left)));
-    this.debt -= this.#spend(this.debt);
+    const paid = this.#take(this.debt);
+    this.debt -= sizeOf(paid);
+    for (const period of [...this.#endedPeriods, this.period]) {
+      period.uses = period.uses.flatMap((use) => {
+        const some = use.part === DEBT ? cut(paid, use.amount) : [];
+        return [...some, { ...use, amount: use.amount - sizeOf(some) }].filter(({ amount }) => amount > 0);
+      });
+    }
   }
 
-  #giveBack(part: Part, amount: number) {
-    const to = part.isRefunded ? this.#credits[0] : part;
-    to.left += amount;
+  #giveBack(period: Period, uses: Use[], sign = 1) {
+    for (const { part, amount } of uses) {
+      if (part === OVERAGE) period.overage -= sign * amount;
+      else if (part === DEBT) this.debt -= sign * amount;
+      else if (part.kind === "lasting" || (part.isRefunded && (!part.isOver || part.isHeldAtEnd)))
+        this.#credits[0].left += sign * amount;
+      else if (!part.isOver) part.left += sign * amount;
+    }
   }
 
   record(amount: number) {
-    const uncovered = amount - this.#spend(amount);
+    const taken = this.#take(amount);
+    const uncovered = amount - sizeOf(taken);
     const overage = Math.min(uncovered, this.#overageRoom);
-    this.period.consumed += amount;
-    this.period.overage += overage;
-    this.debt += uncovered - overage;
+    this.#count(this.period, [
+      ...taken,
+      { part: OVERAGE, amount: overage },
+      { part: DEBT, amount: uncovered - overage },
+    ]);
   }
 
   /** No more than the period has consumed. */
   refund(amount: number) {
-    let rest = amount;
-    const undo = (most: number) => {
-      const some = Math.min(rest, most);
-      rest -= some;
-      return some;
-    };
-    this.period.consumed -= amount;
-    this.debt -= undo(this.debt);
-    this.period.overage -= undo(this.period.overage);
-    for (const part of this.#inOrder.reverse()) {
-      const some = undo(part.spentThisPeriod);
-      part.spentThisPeriod -= some;
-      this.#giveBack(part, some);
+    const { period } = this;
+    period.consumed -= amount;
+    const kept = cut(period.uses, period.consumed);
+    this.#giveBack(period, period.uses);
+    period.uses = kept;
+    for (const hold of this.holds) {
+      if (hold.period === period) hold.consumedBefore = Math.min(hold.consumedBefore, period.consumed);
     }
     this.#payUp();
   }
@@ -186,32 +216,81 @@ export class ListOfParts {
       lapsesAt,
       taken: this.#take(amount),
       period: this.period,
-      overageBefore: this.period.overage,
+      consumedBefore: this.period.consumed,
     };
     this.holds.push(hold);
     return hold;
   }
 
+  /** What came after a hold is spent again, as if the hold had never had what it gives back. */
+  #release(hold: Hold, unused: Use[]) {
+    const { period } = hold;
+    const order = [...this.#inOrder, OVERAGE, DEBT];
+    const rankOf = ({ part }: Use) => order.indexOf(part.kind === "lasting" ? this.#credits[0] : part);
+    let owed = this.#owed;
+    let spare = unused.flatMap(({ part, amount }) => {
+      if (part === GONE || (part.isRefunded && part.kind === "expiring")) return [];
+      const isCounted = part.kind === "lasting";
+      const short = Math.min(amount, isCounted ? owed : part.isOver ? 0 : Math.max(0, -part.left));
+      if (isCounted) owed -= short;
+      return [{ part, amount: amount - short }];
+    });
+    const spendAgain = (uses: Use[]) =>
+      uses.flatMap((use) => {
+        const choice = [use, ...spare].sort((a, b) => rankOf(a) - rankOf(b));
+        const chosen = cut(choice, use.amount);
+        spare = choice.filter(({ part }) => part !== OVERAGE && part !== DEBT);
+        return chosen;
+      });
+    const swap = (before: Use[], after: Use[]) => {
+      this.#giveBack(period, before);
+      this.#giveBack(period, after, -1);
+      return after;
+    };
+    this.#giveBack(period, unused);
+    const earlier = cut(period.uses, hold.consumedBefore);
+    period.uses = [...earlier, ...swap(period.uses, spendAgain(period.uses))];
+    for (const later of this.holds.slice(this.holds.indexOf(hold) + 1).filter((other) => other.period === period)) {
+      const wanted = [...later.taken, { part: OVERAGE, amount: later.amount - sizeOf(later.taken) }];
+      later.taken = swap(
+        later.taken,
+        spendAgain(wanted).filter(({ part }) => part !== OVERAGE),
+      );
+    }
+  }
+
   settle(hold: Hold, amount: number) {
     if (!this.holds.includes(hold)) return this.record(amount);
-    this.holds = this.holds.filter((other) => other !== hold);
     const { period } = hold;
-    const isCurrent = period === this.period;
-    let toSpend = Math.min(amount, hold.amount);
-    let toCover = Math.max(0, period.overage - hold.overageBefore);
-    period.consumed += toSpend;
-    for (const { part, amount: taken } of hold.taken) {
-      const spent = Math.min(taken, toSpend);
-      const covering = Math.min(taken - spent, toCover);
-      [toSpend, toCover] = [toSpend - spent, toCover - covering];
-      period.overage -= covering;
-      if (isCurrent) part.spentThisPeriod += spent + covering;
-      if (!part.isOver || part.isRefunded) this.#giveBack(part, taken - spent - covering);
-      else if (!isCurrent && part.kind === "allowance") period.returned += taken - spent - covering;
-    }
+    const used = Math.min(amount, hold.amount);
+    const spent = cut(hold.taken, used);
+    this.#release(hold, hold.taken);
+    this.holds = this.holds.filter((other) => other !== hold);
+    this.#owed -= total(this.#take(this.#owed, this.#lasting).map(({ amount }) => amount));
+    const takenNow = period === this.period ? this.#take(used - sizeOf(spent)) : [];
+    this.#count(period, [...spent, ...takenNow, { part: OVERAGE, amount: used - sizeOf([...spent, ...takenNow]) }]);
+    this.record(amount - used);
     this.#payUp();
-    period.overage += toSpend - (isCurrent ? this.#spend(toSpend) : 0);
-    this.record(Math.max(0, amount - hold.amount));
+  }
+
+  #heldOf = (part: Part) => sizeOf(this.holds.flatMap(({ taken }) => taken.filter((use) => use.part === part)));
+
+  /** What is held of credits that end can still cover the overage and debt that came before their end. */
+  #end(part: Part) {
+    part.isOver = true;
+    part.isHeldAtEnd = part.isRefunded && this.#heldOf(part) > 0;
+    if (part.isRefunded) return;
+    part.spentAtEnd = part.size - part.left - this.#heldOf(part);
+    for (const hold of this.holds.filter(({ period }) => period === this.period)) {
+      const since = [...this.period.uses];
+      cut(since, hold.consumedBefore);
+      const caused = sizeOf(since.filter((use) => use.part === OVERAGE || use.part === DEBT));
+      hold.taken = hold.taken.flatMap((use) => {
+        const lapsed = Math.min(use.amount, caused);
+        const gone = { part: GONE, amount: use.amount - lapsed };
+        return use.part === part ? [gone, { part: LAPSED, amount: lapsed }] : use;
+      });
+    }
   }
 
   add(size: number, endsAt = NEVER) {
@@ -222,7 +301,7 @@ export class ListOfParts {
   }
 
   revoke(part: Part) {
-    if (part.kind === "expiring") return void Object.assign(part, { isOver: true });
+    if (part.kind === "expiring") return void (part.isOver || this.#end(part));
     const held = this.holds.flatMap(({ taken }) =>
       taken.filter((some) => some.part.kind === "lasting" && !some.part.isOver),
     );
@@ -235,25 +314,35 @@ export class ListOfParts {
         const gone = held.includes(some) ? Math.min(fromHolds, some.amount) : 0;
         fromHolds -= gone;
         return [
-          { part: { ...part, isOver: true }, amount: gone },
+          { part: GONE, amount: gone },
           { ...some, amount: some.amount - gone },
         ];
       });
     }
     part.size -= taken;
     this.#pourLasting(free - unspent);
+
+    const newer = total(this.#lasting.slice(this.#lasting.indexOf(part) + 1).map(({ size }) => size));
+    const newestFirst = [
+      { part, amount: Math.max(0, newer - (free + sizeOf(held) - this.#owed)) },
+      { part: GONE, amount: part.size },
+      { part, amount: NEVER },
+    ];
+    const marked = this.period.uses
+      .toReversed()
+      .flatMap((use) => (use.part.kind === "lasting" ? cut(newestFirst, use.amount) : use));
+    this.period.uses = marked.reverse();
   }
 
   refundPayment(part: Part) {
-    if (part.isOver) return;
-    this.#owed += part.size - part.left;
+    if (part.isOver && this.now - part.endsAt >= REMEMBERED_MS) return;
+    this.#owed += part.spentAtEnd ?? part.size - part.left;
     Object.assign(part, { size: 0, left: 0, isRefunded: true });
     this.#payUp();
   }
 
   #endPeriod() {
     if (!this.#paid) this.#freeConsumed += this.period.consumed;
-    for (const part of this.#inOrder) part.spentThisPeriod = 0;
     this.#endedPeriods.push(this.period);
     this.period = newPeriod();
   }
@@ -298,7 +387,7 @@ export class ListOfParts {
       if (next > until) return;
       for (const hold of this.holds) if (hold.lapsesAt === next) this.settle(hold, 0);
       this.#reset();
-      for (const part of this.#expiring) if (part.endsAt === next) part.isOver = true;
+      for (const part of this.#expiring) if (part.endsAt === next) this.#end(part);
       this.#payUp();
     }
   }

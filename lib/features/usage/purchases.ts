@@ -1,0 +1,98 @@
+// Keeps what was spent of a purchase with whoever spent it, when the purchase moves or its money goes back.
+import { extrasOf, type HeldPurchase, lastingGrantsOf, withSpentElsewhere } from "../../billing/access/holdings.ts";
+import { own } from "../../billing/common/collections.ts";
+import { CREDITS, MOVED } from "../../billing/usage/draws.ts";
+import { heldOf, takeFromHolds } from "../../billing/usage/holds.ts";
+import { nameOfSpend, paidSpends, unspentOf } from "../../billing/usage/moving.ts";
+import { repriceEndedPack } from "../../billing/usage/packs.ts";
+import { meterKeysOf } from "../../billing/usage/terms.ts";
+import type { Commit, Edit } from "../../engine/commit.ts";
+import { changeHoldings } from "../../pipeline/projection/holdings.ts";
+import { heldPurchaseOf, type SessionRecord, sessions } from "../../pipeline/records/records.ts";
+import { readMeterIn } from "./meters.ts";
+import { reviseMeter } from "./revisions.ts";
+import { creditsAfterPurchase, creditsIn, ownersShareOf } from "./unspent.ts";
+
+declare module "../../pipeline/records/records.ts" {
+  interface SessionRecord {
+    /** By meter, what its owner owed for refunded credits when they got it. That is no spending of this purchase. */
+    owedOnArrival?: Record<string, number>;
+  }
+}
+
+const lastingOf = (purchase: HeldPurchase | null, key: string): number => creditsIn(lastingGrantsOf(purchase), key);
+
+/** Notes what the owner that a purchase leaves has spent of it. What they only hold goes with it. */
+async function noteSpent(commit: Commit, { id, before }: Edit<SessionRecord>, key: string): Promise<void> {
+  const purchase = heldPurchaseOf(before) as HeldPurchase;
+  const { customerId } = purchase;
+  const { meter } = await readMeterIn(commit, customerId, key);
+  // A gauge's total stays with the customer.
+  if (meter.reset === null) return;
+  const share = ownersShareOf(before, key);
+  const left = meter.credits.granted - meter.credits.spent + (own(before.owedOnArrival, key) ?? 0);
+  const leftOrHeld = left + heldOf(meter, CREDITS);
+  const later = await creditsAfterPurchase(commit.store, purchase, { key, enough: leftOrHeld });
+  const leaving = unspentOf(share, leftOrHeld, later);
+  const held = leaving - unspentOf(share, left, later);
+  if (held > 0) reviseMeter(commit, { customerId, key }, (draft) => takeFromHolds(draft, CREDITS, [MOVED, held]));
+
+  const { spentBeforeMove } = await commit.peek(sessions, id);
+  const name = nameOfSpend(key, customerId);
+  if (share - leaving === (own(spentBeforeMove, name) ?? 0)) return;
+  await commit.update(sessions, id, { spentBeforeMove: { ...spentBeforeMove, [name]: share - leaving } });
+}
+
+async function noteOwed(commit: Commit, id: string, { customerId }: HeldPurchase, key: string): Promise<void> {
+  const { credits } = (await readMeterIn(commit, customerId, key)).meter;
+  const owed = Math.max(0, credits.spent - credits.granted);
+  const { owedOnArrival } = await commit.peek(sessions, id);
+  if (owed === (own(owedOnArrival, key) ?? 0)) return;
+  await commit.update(sessions, id, { owedOnArrival: { ...owedOnArrival, [key]: owed } });
+}
+
+/** Lasting credits are one total, so what earlier owners spent of a purchase stays in their totals, and not its owner's. */
+async function shareOut(commit: Commit, before: SessionRecord, after: SessionRecord, key: string): Promise<void> {
+  const differences = new Map<string, number>();
+  const add = (customerId: string, amount: number): unknown =>
+    differences.set(customerId, (differences.get(customerId) ?? 0) + amount);
+  const addSpends = (record: SessionRecord, sign: number): void => {
+    const purchase = heldPurchaseOf(record);
+    if (!purchase) return;
+    for (const { customerId, amount } of paidSpends(record.spentBeforeMove, key, lastingOf(purchase, key))) {
+      add(purchase.customerId, sign * amount);
+      add(customerId, -sign * amount);
+    }
+  };
+  addSpends(before, -1);
+  addSpends(after, 1);
+  for (const [customerId, amount] of differences) {
+    if (amount !== 0) await changeHoldings(commit, customerId, (held) => withSpentElsewhere(held, key, amount));
+  }
+}
+
+/** A pack that has ended is in nobody's holdings, so its meter learns here that its money went back or was restored. */
+function repriceEnded(commit: Commit, before: HeldPurchase, after: HeldPurchase, key: string): void {
+  const paidFor = (purchase: HeldPurchase, id: string): number =>
+    creditsIn(extrasOf(purchase).find((extra) => extra.id === id)?.grants ?? [], key);
+  const ended = [before, after].flatMap(extrasOf).filter(({ expiresAt }) => (expiresAt as number) <= commit.now);
+  for (const id of new Set(ended.map(({ id }) => id))) {
+    const [paidBefore, paidAfter] = [paidFor(before, id), paidFor(after, id)];
+    if (paidBefore === paidAfter) continue;
+    const address = { customerId: before.customerId, key };
+    reviseMeter(commit, address, (draft) => repriceEndedPack(draft, id, paidBefore, paidAfter));
+  }
+}
+
+export async function followPurchases(commit: Commit): Promise<void> {
+  for (const edit of commit.edits(sessions)) {
+    const [before, after] = [heldPurchaseOf(edit.before), heldPurchaseOf(edit.after)];
+    const hasNewOwner = after !== null && before?.customerId !== after.customerId;
+    for (const key of meterKeysOf(commit.catalogue)) {
+      if (hasNewOwner && lastingOf(before, key) > 0) await noteSpent(commit, edit, key);
+      if (hasNewOwner && lastingOf(after, key) > 0) await noteOwed(commit, edit.id, after, key);
+      if (before && after) repriceEnded(commit, before, after, key);
+      await shareOut(commit, edit.before, await commit.peek(sessions, edit.id), key);
+    }
+  }
+}
