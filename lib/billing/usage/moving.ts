@@ -1,5 +1,5 @@
 // What was spent of a subscription or a pack stays spent when it goes to another customer.
-import { compareText } from "../common/collections.ts";
+import { compareText, own } from "../common/collections.ts";
 import { MOVED } from "./draws.ts";
 import { heldOf, takeFromHolds } from "./holds.ts";
 import { allowanceParts, type ExpiringCredits, type Meter, type RunningAllowance } from "./meter.ts";
@@ -66,8 +66,8 @@ export function withParts(meter: Meter, { allowances: dormant, packs }: MovingPa
 
 /** What one of a purchase's earlier owners spent of its lasting credits on a meter. */
 export interface EarlierSpend {
-  key: string;
-  customerId: string;
+  /** Format 1 kept one amount under the meter's key, and not who spent it. That stays with the purchase's owner. */
+  customerId: string | null;
   amount: number;
 }
 
@@ -76,14 +76,15 @@ export const nameOfSpend = (key: string, customerId: string): string => JSON.str
 
 /** Those spends, as far as the purchase is still paid for. The rest is owed by whoever spent it. */
 export function paidSpends(spent: Record<string, number> | undefined, key: string, paidFor: number): EarlierSpend[] {
-  const spends: EarlierSpend[] = [];
-  let left = paidFor;
-  for (const [name, some] of Object.entries(spent ?? {}).sort(([a], [b]) => compareText(a, b))) {
-    const [spentKey, customerId] = JSON.parse(name) as [string, string];
-    if (spentKey !== key) continue;
+  const ofFormat1 = own(spent, key) ?? 0;
+  const spends: EarlierSpend[] = [{ customerId: null, amount: ofFormat1 }];
+  let left = Math.max(0, paidFor - ofFormat1);
+  const named = Object.entries(spent ?? {}).filter(([name]) => name.startsWith(`[${JSON.stringify(key)},`));
+  for (const [name, some] of named.sort(([a], [b]) => compareText(a, b))) {
+    const [, customerId] = JSON.parse(name) as [string, string];
     const amount = Math.min(left, some);
     left -= amount;
-    spends.push({ key, customerId, amount });
+    spends.push({ customerId, amount });
   }
   return spends;
 }

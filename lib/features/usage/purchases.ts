@@ -61,7 +61,7 @@ async function shareOut(commit: Commit, before: SessionRecord, after: SessionRec
     if (!purchase) return;
     for (const { customerId, amount } of paidSpends(record.spentBeforeMove, key, lastingOf(purchase, key))) {
       add(purchase.customerId, sign * amount);
-      add(customerId, -sign * amount);
+      if (customerId !== null) add(customerId, -sign * amount);
     }
   };
   addSpends(before, -1);

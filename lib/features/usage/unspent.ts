@@ -33,7 +33,7 @@ export function ownersShareOf(record: SessionRecord, key: string): number {
   const paidFor = creditsIn(lastingGrantsOf(purchase), key);
   const spends = paidSpends(record.spentBeforeMove, key, paidFor);
   const ofOthers = spends.filter(({ customerId }) => customerId !== purchase?.customerId);
-  return paidFor - sum(ofOthers.map(({ amount }) => amount));
+  return Math.max(0, paidFor - sum(ofOthers.map(({ amount }) => amount)));
 }
 
 async function grantedWhile(
