@@ -7,6 +7,7 @@ import { defaultCommand, followPages, type ListOptions, moreLine, remote, sectio
 import { reportLines } from "./customer-lines.ts";
 import { type EraseOptions, eraseCustomers } from "./erase.ts";
 import { trailLines } from "./events.ts";
+import { checkRecipient } from "./recipient.ts";
 
 type Options = ListOptions & { json?: boolean };
 
@@ -99,6 +100,7 @@ export function addCustomerCommands(program: Command): void {
       .command("assign <id> <stripeId>")
       .description("say that a Stripe customer, subscription or payment is theirs"),
     async (api, options, customerId, stripeId) => {
+      await checkRecipient(api, customerId);
       const ownership = await api("POST /v1/ownership", { stripeId, customerId });
       show(options, ownership, () => [ownershipText(ownership)]);
     },

@@ -13,6 +13,7 @@ import {
   when,
   withListOptions,
 } from "./common.ts";
+import { checkRecipient } from "./recipient.ts";
 
 interface CreateOptions {
   amount?: number;
@@ -86,6 +87,7 @@ export function addGrantCommands(program: Command): void {
     async (api, options, customerId, key) => {
       const { amount, product, expires: expiresAt, reason, idempotencyKey = randomUUID() } = options;
       const subject = product ? { productKey: key } : { key, amount };
+      await checkRecipient(api, customerId);
       const made = await api("POST /v1/grants", { customerId, ...subject, expiresAt, reason, idempotencyKey });
       show(options, made, ({ grant }) => [describe(grant)]);
     },
