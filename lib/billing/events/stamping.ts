@@ -44,9 +44,23 @@ export function customerOf(change: Change): string | null {
   }
 }
 
-/** `now`, nudged past the last time used by each of the customer and the object. */
-export const nextTime = (now: number, lastTimes: readonly number[]): number =>
-  Math.max(now, ...lastTimes.map((last) => last + 1));
+/** The customers whom a change concerns: a subscription that has moved also names its former owner. */
+export function customersNamedBy(change: Change): string[] {
+  const former = change.type === "subscription.updated" ? change.data.previous?.customerId : null;
+  return [...new Set([customerOf(change), former])].filter((id) => typeof id === "string");
+}
+
+/** `now`, nudged past the last time used by each of the customer and the object, to an even millisecond. */
+export function nextTime(now: number, lastTimes: readonly number[]): number {
+  const earliest = Math.max(now, ...lastTimes.map((last) => last + 1));
+  return earliest + (earliest % 2);
+}
+
+/** The last millisecond before `now` that belongs to one meter. They take turns at the odd ones, so none is shared. */
+export function lastTimeOfMeter(now: number, meterIndex: number, meterCount: number): number {
+  const own = 2 * meterIndex + 1;
+  return now - 1 - ((now - 1 - own) % (2 * meterCount));
+}
 
 /** `origin` is unique to the change, which makes the id so. */
 export function stamp(change: Change, at: number, source: EventSource, origin: string): DomainEvent {

@@ -1,6 +1,14 @@
 // Turns a commit's changes into domain events: which of them are sent, in what order, and with what times.
 
-import { customerOf, emissionOrder, nextTime, stamp } from "../../billing/events/stamping.ts";
+import {
+  customerOf,
+  customersNamedBy,
+  emissionOrder,
+  lastTimeOfMeter,
+  nextTime,
+  stamp,
+} from "../../billing/events/stamping.ts";
+import { meterKeysOf } from "../../billing/usage/terms.ts";
 import type { EventData } from "../../billing/wire/wire.ts";
 import type { Announcement, Commit } from "../../engine/commit.ts";
 import type { Emitted, Outcome } from "../../engine/ledger.ts";
@@ -37,11 +45,13 @@ async function takeTime(commit: Commit, refs: Ref[]): Promise<number> {
 }
 
 /**
- * Noting a time on the customer would double the cost of `usage.updated`. So it takes a time just past, which no later
- * event can have: one millisecond further back for each entitlement. Null if the customer had an event since.
+ * Noting a time on the customer would double the cost of `usage.updated`. So it takes a time just past, which no other
+ * event can have. Null if the customer had an event since.
  */
 async function timeJustPast(commit: Commit, { customerId, key }: EventData["usage.updated"]): Promise<number | null> {
-  const at = commit.now - 1 - Object.keys(commit.catalogue.entitlements).indexOf(key);
+  const meterKeys = meterKeysOf(commit.catalogue);
+  if (!meterKeys.includes(key)) return null;
+  const at = lastTimeOfMeter(commit.now, meterKeys.indexOf(key), meterKeys.length);
   return (await commit.peek(customers, customerId)).clock < at ? at : null;
 }
 
@@ -59,14 +69,9 @@ export async function stampAnnouncements(
       previous.set(customerId, (await commit.peek(customers, customerId)).lastEntryId);
       await commit.update(customers, customerId, { lastEntryId: entryId });
     }
-    const about = [subject, customerId === null ? undefined : refOf(customers.kind, customerId)];
+    const owners = customersNamedBy(change).map((id) => refOf(customers.kind, id));
     const justPast = change.type === "usage.updated" ? await timeJustPast(commit, change.data) : null;
-    const at =
-      justPast ??
-      (await takeTime(
-        commit,
-        about.filter((ref) => ref !== undefined),
-      ));
+    const at = justPast ?? (await takeTime(commit, subject ? [subject, ...owners] : owners));
     const event = stamp(change, at, commit.cause.source, `${entryId} ${emitted.length}`);
     const noticed = change.type === "notice.created" && subject && { about: subject };
     emitted.push({ event, ...noticed, ...(receiverId && { receiverId }) });
