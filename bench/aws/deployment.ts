@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
-import { GRACE_MS } from "../../lib/pipeline/sweeper/sweep.ts";
+import { GRACE_MS } from "../../lib/pipeline/sweeper/cursors.ts";
 import { type Cloud, startCloud } from "../../test/cloud/harness/index.ts";
 import type { Recorder } from "../../test/cloud/harness/recorder.ts";
 import type { Defer } from "../cleanup.ts";

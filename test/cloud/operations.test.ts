@@ -1,11 +1,10 @@
 // The operators' work through the bundles, which takes paths and permissions that the main job does not.
-import { StripeAccount } from "billhook/testing";
+import { RESTRICTED_KEY, StripeAccount, StripeStandIn } from "billhook/testing";
 import { afterAll, expect, test } from "vitest";
 import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { deployment } from "../../lib/pipeline/deployment/deployment.ts";
 import { owned } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
-import { RESTRICTED_KEY, StripeStandIn } from "../support/stripe-stand-in.ts";
 import { deploy, eventually, WEBHOOK_SECRET } from "./deployment.ts";
 import { rpc } from "./harness/wire.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { FUNCTION_NAMES } from "../../lib/aws/environment.ts";
 import { OUTPUT_NAMES } from "../../lib/aws/stack-outputs.ts";
-import { GRACE_MS } from "../../lib/pipeline/sweeper/sweep.ts";
+import { GRACE_MS } from "../../lib/pipeline/sweeper/cursors.ts";
 import { ADOPTING, addAppStack, LIVE, newApp, synthApp } from "./synth.ts";
 
 const { template, all, one, ids, artifact } = synthApp();

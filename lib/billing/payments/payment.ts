@@ -93,7 +93,6 @@ export interface Returned {
   disputed: number;
   /** The refunds that are known one by one, oldest first. They may come to less than `refunded`. */
   refunds?: Refunded[];
-  earmarked?: { purchase: number };
 }
 
 export type Refunded = Pick<RefundState, "amount" | "refundOf" | "endsPurchase">;
@@ -112,8 +111,7 @@ export function totalReturned(all: readonly Returned[]): Returned {
 export function returnedOf(payment: PaymentFacts): Returned {
   const inOrder = standingRefunds(payment).sort((a, b) => a.created - b.created || b.amount - a.amount);
   const refunds = inOrder.map(({ created: _, failed: __, ...refund }) => refund);
-  const returned = { refunded: amountRefunded(payment), disputed: amountChargedBack(payment), refunds };
-  return { ...returned, earmarked: { purchase: refundedForPurchase(returned) } };
+  return { refunded: amountRefunded(payment), disputed: amountChargedBack(payment), refunds };
 }
 
 /** How much was refunded with the word that it is for a purchase. */

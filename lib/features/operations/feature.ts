@@ -1,7 +1,7 @@
 import { isAlarming } from "../../billing/attention/concerns.ts";
 import type { Context } from "../../engine/ports.ts";
 import type { Feature } from "../../pipeline/projector/features.ts";
-import { GRACE_MS } from "../../pipeline/sweeper/sweep.ts";
+import { GRACE_MS } from "../../pipeline/sweeper/cursors.ts";
 import { listAttention } from "./attention.ts";
 
 /** Whatever has just appeared may yet resolve itself. */

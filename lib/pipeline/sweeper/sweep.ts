@@ -22,8 +22,6 @@ import { planRebuilds } from "../projector/rebuild.ts";
 import { type Cursors, currentCursors, GRACE_MS, moveCursors } from "./cursors.ts";
 
 export const SWEEP_INTERVAL_MS = MINUTE_MS;
-export { GRACE_MS };
-
 /** The sweeper is the last function that a deploy replaces. This much later, none of the old release is running. */
 const REBUILD_DELAY_MS = 3 * MINUTE_MS;
 const BUDGET_MS = 40 * SECOND_MS;

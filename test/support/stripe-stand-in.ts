@@ -1,1 +1,0 @@
-export { RESTRICTED_KEY, SECRET_KEY, StripeStandIn, signingSecretOf } from "billhook/testing";
