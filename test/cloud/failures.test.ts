@@ -1,7 +1,7 @@
 // What the deployed system does when a receiver or AWS fails, and what it then tells CloudWatch.
 import { expect, test } from "vitest";
 import { putEntry } from "../../lib/engine/ledger.ts";
-import { GRACE_MS } from "../../lib/pipeline/sweeper/sweep.ts";
+import { GRACE_MS } from "../../lib/pipeline/sweeper/cursors.ts";
 import { metricsOfAlarm, metricsOfLine, metricsOfWidget, widgetsOf } from "../stack/watched-metrics.ts";
 import { owned } from "../support/billhook.ts";
 import { deploy, eventually, WEBHOOK_SECRET } from "./deployment.ts";
