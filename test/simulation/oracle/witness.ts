@@ -39,6 +39,7 @@ export class Witness {
   cloud!: Cloud;
   readonly #bodies = new Map<string, string>();
   readonly #lastTimes = new Map<string, number>();
+  readonly #stamps = new Set<string>();
 
   violate = (rule: string, detail: string) => void this.violations.push({ rule, detail });
 
@@ -63,6 +64,11 @@ export class Witness {
       if (time < (this.#lastTimes.get(subject) ?? 0) + gap) this.violate(rule, `${event.id} of ${subject}`);
       this.#lastTimes.set(subject, time);
     };
+    const named = [customerIdOf(event), event.data.previous?.customerId].filter(Boolean);
+    for (const stamp of new Set(named.map((customerId) => `${customerId} ${event.createdAt}`))) {
+      if (this.#stamps.has(stamp)) this.violate("no two events of a customer share a createdAt", event.id);
+      this.#stamps.add(stamp);
+    }
     // It is ordered only among its own kind.
     if (event.type === "usage.updated")
       return follows(`usage ${event.data.customerId}`, 10_000, "usage is announced seldom");
