@@ -70,7 +70,7 @@ export const receiverRoutes = [
   route({
     method: "POST",
     path: "/v1/webhook-endpoints/:id/resume",
-    summary: "Resume a receiver, and send what waited. What failed is sent too, unless `delivery.autoReplay` is off",
+    summary: "Resume a receiver, and send what waited. What failed is sent too, if healing is on or it was given up",
     audit: { action: "receiver.resume" },
     ...answeringReceiver((context, id) => setReceiverStatus(context, id, "active")),
   }),
