@@ -13,13 +13,6 @@ import { readMeterIn } from "./meters.ts";
 import { reviseMeter } from "./revisions.ts";
 import { creditsAfterPurchase, creditsIn, ownersShareOf } from "./unspent.ts";
 
-declare module "../../pipeline/records/records.ts" {
-  interface SessionRecord {
-    /** By meter, what its owner owed for refunded credits when they got it. That is no spending of this purchase. */
-    owedOnArrival?: Record<string, number>;
-  }
-}
-
 const lastingOf = (purchase: HeldPurchase | null, key: string): number => creditsIn(lastingGrantsOf(purchase), key);
 
 /** Notes what the owner that a purchase leaves has spent of it. What they only hold goes with it. */

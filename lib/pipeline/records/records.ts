@@ -125,8 +125,10 @@ export interface SessionRecord extends Announced, Owned, Claimant, Assignable, W
   order: Order | null;
   /** What it adds to its owner's totals. */
   held: HeldGrant[];
-  /** By meter, how much of it its earlier owners spent. */
+  /** How much of it each earlier owner spent on each meter, under `nameOfSpend`. */
   spentBeforeMove?: Record<string, number>;
+  /** By meter, what its owner owed for refunded credits when they got it. That is no spending of this purchase. */
+  owedOnArrival?: Record<string, number>;
   completionSent: boolean;
   /** When a `purchase.completed` that waits for more is sent regardless. */
   completesBy?: number;
