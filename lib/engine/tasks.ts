@@ -7,6 +7,10 @@
 export interface Tasks {
   /** A change made through the API, which commits together with its outcome. */
   request: object;
+  /** Projects a ledger entry again. */
+  replay: { entryId: string };
+  /** Lets an entry expire, now that its failure is resolved. */
+  release: { entryId: string };
 }
 
 export type TaskKind = keyof Tasks;

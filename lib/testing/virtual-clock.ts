@@ -6,7 +6,8 @@ export class VirtualClock implements Timers {
   #now: number;
   readonly #timers = new Set<{ time: number; work: () => void }>();
 
-  constructor(start: number = Date.now()) {
+  /** Events are stamped at even milliseconds. Starting at one makes their times the same offsets in every run. */
+  constructor(start: number = 2 * Math.floor(Date.now() / 2)) {
     this.#now = start;
   }
 

@@ -19,15 +19,6 @@ import { applyEvent } from "./apply-event.ts";
 import type { PipelineContext, ProjectorTaskKind } from "./features.ts";
 import { rebuildRecord, takeRebuildStep } from "./rebuild.ts";
 
-declare module "../../engine/tasks.ts" {
-  interface Tasks {
-    /** Projects a ledger entry again. */
-    replay: { entryId: string };
-    /** Lets an entry expire, now that its failure is resolved. */
-    release: { entryId: string };
-  }
-}
-
 type Run<Kind extends TaskKind> = (
   commit: Commit,
   task: TaskOf<Kind>,
