@@ -1,7 +1,7 @@
 // A sale is what one Checkout Session, paid invoice or PaymentIntent says of a purchase.
 import type { Findings } from "../attention/concerns.ts";
 import type { Catalogue } from "../catalogue/catalogue.ts";
-import { own } from "../common/collections.ts";
+import { isManaged } from "../common/managed.ts";
 import { DAY_MS, SECOND_MS } from "../common/time.ts";
 import { type LineItem, type SaleState, wasRead } from "../facts/facts.ts";
 import { type History, latest, type Observation, observe } from "../facts/history.ts";
@@ -71,7 +71,7 @@ const isExtraLine = ({ subscriptionId }: SaleState, line: LineItem): boolean =>
 /** Whether a paid invoice could be a purchase, now or under a later config. A plain renewal cannot. */
 export function mayBePurchase(catalogue: Catalogue, invoice: SaleState): boolean {
   // billhook's own invoices bill overage.
-  if (own(invoice.metadata, "managed_by") === "billhook") return false;
+  if (isManaged(invoice)) return false;
   // Stripe marks an invoice as paid when a credit note cancels it.
   if (invoice.amountWaived && invoice.amountWaived >= invoice.amount) return false;
   if (statedKey(invoice) !== undefined || (invoice.hasMoreLines && sellsOnce(catalogue))) return true;

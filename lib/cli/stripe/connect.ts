@@ -1,8 +1,10 @@
 // `billhook stripe connect`. Stripe shows an endpoint's secret only once, so a run that is cut short between creating
 // the endpoint and storing its secret leaves one that is of no use. The next run replaces it.
+
 import Stripe from "stripe";
+import { MANAGED } from "../../billing/common/managed.ts";
 import type { ConnectionState, ConnectionUpdate } from "../../features/sync/connection.ts";
-import { type Endpoint, MANAGED_BY } from "../../features/sync/inspect.ts";
+import type { Endpoint } from "../../features/sync/inspect.ts";
 import { missingPermissions } from "../../features/sync/permissions.ts";
 import { ENDPOINT_EVENT_TYPES, missingEventTypes } from "../../features/sync/requirements.ts";
 import type { Api } from "../common/api-client.ts";
@@ -56,7 +58,7 @@ async function create(stripe: Stripe, run: Run, leftovers: Endpoint[]): Promise<
     enabled_events: [...ENDPOINT_EVENT_TYPES] as EventTypes,
     api_version: Stripe.API_VERSION,
     description: "billhook",
-    metadata: MANAGED_BY,
+    metadata: MANAGED,
   });
   const sendingSince = Math.min(created, ...leftovers.map((endpoint) => endpoint.created));
   const update = { signingSecrets: [secret as string], endpointId: id, sendingSince };

@@ -1,8 +1,10 @@
 // What a Stripe API key can see of the account, for `doctor` and `stripe connect`.
+
 import type Stripe from "stripe";
 import { type Catalogue, matchPrice } from "../../billing/catalogue/catalogue.ts";
 import { recallMatch } from "../../billing/catalogue/price-memory.ts";
 import { own } from "../../billing/common/collections.ts";
+import { isManaged } from "../../billing/common/managed.ts";
 import type { Context } from "../../engine/ports.ts";
 import { readRecords } from "../../engine/store/tables.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
@@ -30,8 +32,6 @@ export interface AccountReport {
   unlistedPrices: string[];
 }
 
-export const MANAGED_BY = { managed_by: "billhook" } as const;
-
 const MAX_PRICES = 1000;
 
 /** Stripe allows an account 16. Other services' URLs can hold secrets, so only those at `urls` are given. */
@@ -46,7 +46,7 @@ export async function endpointsAt(stripe: Stripe, urls: string[], orId: string |
       eventTypes: endpoint.enabled_events,
       apiVersion: endpoint.api_version,
       created: endpoint.created,
-      isManaged: endpoint.metadata.managed_by === MANAGED_BY.managed_by,
+      isManaged: isManaged(endpoint),
     }));
 }
 

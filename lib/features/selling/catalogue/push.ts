@@ -2,8 +2,8 @@
 import type Stripe from "stripe";
 import { type Catalogue, pushedProductId, yearlyLookupKey } from "../../../billing/catalogue/catalogue.ts";
 import type { Product } from "../../../billing/catalogue/config.ts";
+import { isManaged, MANAGED } from "../../../billing/common/managed.ts";
 import { chargeText, listedTerms, productsOnSale, type Terms, termsText } from "../../../billing/selling/prices.ts";
-import { isManaged, MANAGED } from "../common/stripe-calls.ts";
 import { chargeOf, findPrice } from "./prices.ts";
 
 /** One call to Stripe. `detail` says it to a person. */

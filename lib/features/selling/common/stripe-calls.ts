@@ -8,12 +8,6 @@ import { type StripeFailure, stripeFailure } from "../../../engine/stripe-failur
 import { SELLING_PERMISSIONS, type SellingFeature } from "./permissions.ts";
 import { invalid } from "./refusals.ts";
 
-/** Marks what billhook has created in Stripe. It changes nothing that lacks this. */
-export const MANAGED = { managed_by: "billhook" } as const;
-
-export const isManaged = ({ metadata }: { metadata: Stripe.Metadata | null }): boolean =>
-  metadata?.managed_by === MANAGED.managed_by;
-
 export const idOf = (object: string | { id: string }): string => (typeof object === "string" ? object : object.id);
 
 /** Like `stripeFailure`. A clash with another call under the same idempotency key passes by itself too. */

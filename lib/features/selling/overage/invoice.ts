@@ -2,11 +2,12 @@
 
 import type Stripe from "stripe";
 import type { Identity } from "../../../billing/catalogue/catalogue.ts";
+import { MANAGED } from "../../../billing/common/managed.ts";
 import { DAY_MS, SECOND_MS } from "../../../billing/common/time.ts";
 import type { Clock } from "../../../engine/ports.ts";
 import { timed } from "../../../engine/stripe-time.ts";
 import { conflict } from "../common/refusals.ts";
-import { idOf, MANAGED } from "../common/stripe-calls.ts";
+import { idOf } from "../common/stripe-calls.ts";
 import type { Bill } from "./bills.ts";
 
 export type AddressedBill = Bill & { stripeCustomerId: string };

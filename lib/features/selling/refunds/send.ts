@@ -2,6 +2,7 @@
 
 import type Stripe from "stripe";
 import { own } from "../../../billing/common/collections.ts";
+import { MANAGED } from "../../../billing/common/managed.ts";
 import { openWindow, PATIENCE_MS } from "../../../billing/selling/retries.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { TaskContext } from "../../../engine/handlers.ts";
@@ -12,7 +13,7 @@ import { importObject } from "../../../pipeline/projection/tasks.ts";
 import { concernKey } from "../../../pipeline/records/pointers.ts";
 import { putAttention } from "../common/attention.ts";
 import { tryAgainLater } from "../common/retry.ts";
-import { failureOf, MANAGED } from "../common/stripe-calls.ts";
+import { failureOf } from "../common/stripe-calls.ts";
 import { type IntendedPart, isUnsent, type Outcome, type RefundIntent, recordOutcome, refunds } from "./intents.ts";
 
 declare module "../../../engine/tasks.ts" {

@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type Stripe from "stripe";
+import { isManaged, MANAGED } from "../../../billing/common/managed.ts";
 import { isoFromSeconds, MINUTE_MS } from "../../../billing/common/time.ts";
 import { latest } from "../../../billing/facts/history.ts";
 import type { Recurrence } from "../../../billing/selling/prices.ts";
@@ -17,7 +18,7 @@ import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { subscriptions } from "../../../pipeline/records/records.ts";
 import { conflict } from "../common/refusals.ts";
 import { tryAgainLater } from "../common/retry.ts";
-import { failureOf, idOf, isManaged, MANAGED } from "../common/stripe-calls.ts";
+import { failureOf, idOf } from "../common/stripe-calls.ts";
 import { type Answer, applyAnswer, retrieve } from "./answers.ts";
 import { withLease } from "./lease.ts";
 
