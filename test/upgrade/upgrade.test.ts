@@ -6,7 +6,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { fixedSecrets } from "../../lib/local/dev-secrets.ts";
 import { startSystem } from "../../lib/local/system.ts";
-import { paymentsReadableSince } from "../../lib/pipeline/deployment/deployment.ts";
+import { readingSince } from "../../lib/pipeline/deployment/deployment.ts";
 import { expectUpgraded, recording } from "./expectations.ts";
 import { loadRelease, readFixture } from "./fixture.ts";
 import { receivers, startLocal, stripeApi } from "./surroundings.ts";
@@ -29,7 +29,7 @@ describe("a format 1 data directory", () => {
   expectUpgraded({ ...local, accepted, store: local.system.context.store });
 
   test("reads payments from the moment of the upgrade", async () => {
-    expect(await paymentsReadableSince(local.system.context.store)).toBe(recording.recordedAt);
+    expect((await readingSince(local.system.context.store)).readsPaymentsSince).toBe(recording.recordedAt);
   });
 
   test("is then refused by the format 1 release", async () => {

@@ -1,5 +1,7 @@
 // Brings the table into line with the config that was deployed.
+
 import { MINUTE_MS } from "../../billing/common/time.ts";
+import type { ReadingSince } from "../../billing/purchases/sale.ts";
 import { putTask } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
@@ -33,10 +35,11 @@ function adopted({ settings, clock }: Context, known: Deployment | null): Deploy
 }
 
 /** In epoch milliseconds. An invoice or a PaymentIntent that was paid earlier counts as backfilled. */
-export async function paymentsReadableSince(store: ReadStore): Promise<number> {
-  const since = (await readSingleton(store, deployment))?.readsPaymentsSince;
-  if (since === undefined) throw new Error("The deployment must be prepared before anything is projected");
-  return since;
+export async function readingSince(store: ReadStore): Promise<ReadingSince> {
+  const known = await readSingleton(store, deployment);
+  if (known?.readsPaymentsSince === undefined)
+    throw new Error("The deployment must be prepared before anything is projected");
+  return { installedAt: known.installedAt, readsPaymentsSince: known.readsPaymentsSince };
 }
 
 /** Only ever adds, because during a deploy it may run with the config that is on its way out. */

@@ -7,9 +7,8 @@ import { earliestPaidAt, mayBePurchase, mergeSale, predatesDeployment } from "..
 import { noteEvidence } from "../../billing/subscriptions/notices.ts";
 import { noteSpells, spellsOfHistory } from "../../billing/subscriptions/spells.ts";
 import type { Commit } from "../../engine/commit.ts";
-import { readSingleton } from "../../engine/singletons.ts";
 import { refOf } from "../../engine/store/keys.ts";
-import { deployment, paymentsReadableSince } from "../deployment/deployment.ts";
+import { readingSince } from "../deployment/deployment.ts";
 import type { Announced } from "../records/records.ts";
 import { invoices, payments, sessions, subscriptions } from "../records/records.ts";
 import { deriveStale } from "./derive.ts";
@@ -74,10 +73,7 @@ async function predatesBillhook(
   observation: Observation<SaleState>,
   isPaymentEvent: boolean,
 ): Promise<boolean> {
-  const known = await readSingleton(commit.store, deployment);
-  const installedAt = known?.installedAt ?? commit.now;
-  const readsPaymentsSince = await paymentsReadableSince(commit.store);
-  return predatesDeployment({ installedAt, readsPaymentsSince }, observation, isPaymentEvent);
+  return predatesDeployment(await readingSince(commit.store), observation, isPaymentEvent);
 }
 
 async function mergeSession(commit: Commit, fact: FactOf<"session">, isBackfill: boolean): Promise<void> {
