@@ -6,6 +6,7 @@ import { shopConfig } from "./config.ts";
 
 /** April has 30 days, so shares of its period are round. */
 export const APRIL = Date.UTC(2027, 3, 1);
+export const MAY = "2027-05-01T00:00:00.000Z";
 export const HOUR = DAY / 24;
 export const URLS = { successUrl: "https://app.example.com/thanks", cancelUrl: "https://app.example.com/pricing" };
 
@@ -49,3 +50,11 @@ export async function openShop({ config = shopConfig, stripeApi = {}, ...options
 }
 
 export const refusal = (status: number, text: string) => ({ status, body: { error: expect.stringContaining(text) } });
+
+/** Ten days into a paid month. */
+export async function subscribed(productKey: string, fields = {}, options = {}) {
+  const shop = await openShop(options);
+  const { customer, subscription: id } = await shop.buy(productKey, { trialDays: 0, ...fields });
+  await shop.billhook.skip(10 * DAY);
+  return { ...shop, customer, id };
+}
