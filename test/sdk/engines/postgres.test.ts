@@ -13,8 +13,6 @@ beforeAll(async () => {
   const server = await startPostgres();
   connection = server.connection;
   client = new pg.Pool(connection);
-  // Stopping the server may end a connection that is still closing.
-  client.on("error", () => {});
   return () => client.end().finally(server.stop);
 });
 

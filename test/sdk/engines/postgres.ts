@@ -1,9 +1,10 @@
 // A PostgreSQL server of the test's own, on loopback.
-import { execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
 import { freePort } from "../../cloud/harness/engines.ts";
 
 const DEBIAN = "/usr/lib/postgresql";
@@ -26,16 +27,28 @@ export async function startPostgres({ durable = false } = {}) {
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
   if (user) chownSync(cwd, user.uid, user.gid);
   const run = (program: string, ...args: string[]) =>
-    execFileSync(join(programs, program), ["-D", "data", ...args], { cwd, ...user, stdio: "pipe" });
+    promisify(execFile)(join(programs, program), ["-D", "data", ...args], { cwd, ...user });
 
   const [port, password] = [await freePort(), randomUUID()];
   writeFileSync(join(cwd, "password"), password);
-  run("initdb", "--no-sync", "--no-locale", "-E", "UTF8", "-U", "test", "-A", "scram-sha-256", "--pwfile=password");
-  run("pg_ctl", "start", "-w", "-l", "log", "-o", `-c fsync=${durable} -h 127.0.0.1 -p ${port} -k ''`);
+  await run(
+    "initdb",
+    "--no-sync",
+    "--no-locale",
+    "-E",
+    "UTF8",
+    "-U",
+    "test",
+    "-A",
+    "scram-sha-256",
+    "--pwfile=password",
+  );
+  await run("pg_ctl", "start", "-w", "-l", "log", "-o", `-c fsync=${durable} -h 127.0.0.1 -p ${port} -k ''`);
   return {
     connection: { host: "127.0.0.1", port, user: "test", password, database: "postgres" },
-    stop() {
-      run("pg_ctl", "stop", "-m", "fast");
+    async stop() {
+      // A pool's `end` resolves before its connections close, and a faster mode would send them a fatal error.
+      await run("pg_ctl", "stop", "-m", "smart");
       rmSync(cwd, { recursive: true });
     },
   };
