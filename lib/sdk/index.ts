@@ -45,6 +45,7 @@ export type {
   GuapHookContext,
   GuapPlanChangeHookContext,
   GuapPurchaseHookContext,
+  GuapPurchaseOwnerChangeHookContext,
   GuapSubscribeHookContext,
   GuapWebhookHooks,
 } from "./receiver/hooks.ts";

@@ -10,7 +10,10 @@ async function setUpServerless() {
   const world = await setUpProcesses();
   const calls = [];
   const hooks = Object.fromEntries(
-    TRANSITION_HOOKS.map((name) => [name, (context) => calls.push({ name, ...context })]),
+    [...TRANSITION_HOOKS, "onPurchase", "onPurchaseOwnerChange"].map((name) => [
+      name,
+      (context) => calls.push({ name, ...context }),
+    ]),
   );
   async function post(events, more = {}) {
     const statuses = [];
@@ -77,6 +80,31 @@ test("a move tells of the former owner, and an ended subscription does not end a
   await called();
   await assign(subscription.id, null);
   expect(await called()).toEqual(["onOwnerChange acme"]);
+});
+
+test("whoever claims a guest's purchase is told, with whose it was", async () => {
+  const { s, emitted, post, calls, assign } = await setUpServerless();
+  const session = s.checkout(null, { metadata: { productKey: "credits-1000" } });
+  await post(await emitted());
+  await assign(session.id, "acme");
+  s.refund(session, 100);
+  await post(await emitted());
+  expect(calls).toMatchObject([
+    { name: "onPurchase", customerId: session.id },
+    { name: "onPurchaseOwnerChange", customerId: "acme", previousCustomerId: session.id },
+  ]);
+});
+
+test("a purchase's late move is left out once it has moved back", async () => {
+  const { billhook, s, cus, emitted, post, calls, assign } = await setUpServerless();
+  const session = s.checkout(cus, owned("acme", { productKey: "credits-1000" }));
+  await emitted();
+  await assign(session.id, "globex");
+  await assign(session.id, null);
+  const moves = await emitted("purchase.updated");
+  await billhook.advance(MINUTE);
+  await post(moves.toReversed());
+  expect(calls).toMatchObject([{ customerId: "acme", previousCustomerId: "globex" }]);
 });
 
 test("state that is sent again calls no hook, and an event with no previous goes by the store", async () => {

@@ -184,7 +184,11 @@ export interface EventData extends UsageEventData {
     previous?: SubscriptionSnapshot | null;
   };
   "purchase.completed": { purchase: PurchaseSnapshot; grants: Grant[] };
-  "purchase.updated": { purchase: PurchaseSnapshot };
+  "purchase.updated": {
+    purchase: PurchaseSnapshot;
+    /** Present only in the event that moves it to another customer. */
+    previousCustomerId?: string;
+  };
   "entitlements.updated": EntitlementsChange;
   "invoice.updated": { invoice: InvoiceSnapshot };
   "dispute.updated": { dispute: DisputeSnapshot };

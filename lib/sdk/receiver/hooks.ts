@@ -2,7 +2,13 @@
 
 import type { BillingConfig } from "../../billing/catalogue/config.ts";
 import type { BillingConfigSource } from "../../billing/catalogue/define.ts";
-import type { DomainEvent, EventData, EventType, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
+import type {
+  DomainEvent,
+  EventData,
+  EventType,
+  PurchaseSnapshot,
+  SubscriptionSnapshot,
+} from "../../billing/wire/wire.ts";
 import type { GuapocadoClient } from "../client/types.ts";
 import { GuapocadoValidationError } from "../common/errors.ts";
 import { customerOf, type Projection } from "./read-model.ts";
@@ -53,6 +59,11 @@ export interface GuapPlanChangeHookContext<Config extends BillingConfigSource = 
 export type GuapPurchaseHookContext<Config extends BillingConfigSource = BillingConfig> =
   EventData["purchase.completed"] & GuapHookContext<EventData["purchase.completed"], Config>;
 
+export type GuapPurchaseOwnerChangeHookContext<Config extends BillingConfigSource = BillingConfig> = Required<
+  EventData["purchase.updated"]
+> &
+  GuapHookContext<EventData["purchase.updated"], Config>;
+
 /** What it returns is awaited and ignored. */
 type Hook<Context> = (context: Context) => unknown;
 
@@ -88,13 +99,21 @@ export type GuapWebhookHooks<Config extends BillingConfigSource = BillingConfig>
   onCancel?: Hook<GuapCancelHookContext<Config>>;
   onPlanChange?: Hook<GuapPlanChangeHookContext<Config>>;
   onPurchase?: Hook<GuapPurchaseHookContext<Config>>;
+  /** A paid purchase left `previousCustomerId` for another customer, as when a guest's is claimed. */
+  onPurchaseOwnerChange?: Hook<GuapPurchaseOwnerChangeHookContext<Config>>;
   /** Every event, those of types that are new to this SDK included. */
   onEvent?: Hook<GuapHookContext<unknown, Config>>;
 };
 
 export type HookName = keyof GuapWebhookHooks;
 
-const HOOK_NAMES: readonly HookName[] = [...Object.values(RAW_HOOKS), ...TRANSITION_HOOKS, "onPurchase", "onEvent"];
+const HOOK_NAMES: readonly HookName[] = [
+  ...Object.values(RAW_HOOKS),
+  ...TRANSITION_HOOKS,
+  "onPurchase",
+  "onPurchaseOwnerChange",
+  "onEvent",
+];
 
 /** Retries come after a minute or more. Later events may have overtaken one, in processes unknown to this one. */
 const LATE_MS = 30_000;
@@ -149,11 +168,24 @@ export function hookCalls<Config extends BillingConfigSource>(
     if (call) await run(call.name, { previous: call.previous, subscription: call.subscription });
   }
 
+  /** A late move is left out if a later one has undone it. */
+  async function runPurchaseMove({ id }: PurchaseSnapshot, previousCustomerId: string): Promise<void> {
+    const former = isLate ? await client.purchases.list({ customerId: previousCustomerId }) : [];
+    if (!former.some((purchase) => purchase.id === id)) await run("onPurchaseOwnerChange", event.data);
+  }
+
   const calls: HookCall[] = [];
   if (Object.hasOwn(RAW_HOOKS, event.type)) {
     calls.push({ name: RAW_HOOKS[event.type], run: () => run(RAW_HOOKS[event.type]) });
   }
   if (event.type === "purchase.completed") calls.push({ name: "onPurchase", run: () => run("onPurchase", event.data) });
+  if (event.type === "purchase.updated") {
+    const { purchase, previousCustomerId } = event.data;
+    const isPaid = purchase.status === "completed" || purchase.status === "partially_refunded";
+    if (previousCustomerId && isPaid) {
+      calls.push({ name: "onPurchaseOwnerChange", run: () => runPurchaseMove(purchase, previousCustomerId) });
+    }
+  }
   if (event.type === "subscription.updated") {
     for (const call of transitionCalls(transitionOf(event, projection))) {
       calls.push({ name: call.name, run: () => runTransition(call) });

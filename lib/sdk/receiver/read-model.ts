@@ -99,7 +99,8 @@ async function keepLatest(backend: Backend, event: DomainEvent): Promise<Project
 
 function formerOwners(event: DomainEvent, { replaced }: Projection): string[] {
   const previous = event.type === "subscription.updated" ? event.data.previous : null;
-  const owners = new Set([ownerOf(replaced), ownerOf(previous)]);
+  const previousId = event.type === "purchase.updated" ? event.data.previousCustomerId : null;
+  const owners = new Set([ownerOf(replaced), ownerOf(previous), previousId ?? null]);
   return [...owners].filter((owner): owner is string => owner !== null && owner !== customerOf(event));
 }
 
