@@ -19,6 +19,7 @@ const PLANS = [
 ];
 
 const DAY = 86_400;
+const FROM_BALANCE = { billing_reason: "subscription_cycle", total: 2900, amount_due: 0 };
 
 export interface Subscription {
   object: StripeObject;
@@ -46,8 +47,10 @@ export interface Purchase {
   isPaid: boolean;
   hasFailed?: boolean;
   refunded: number;
-  /** Two of its objects can arrive before anything ties them together. */
-  mayCompleteTwice?: boolean;
+  /** How much of that was its tax alone. */
+  taxRefunded?: number;
+  /** Two of its objects can arrive before anything ties them together, and the first gives it its id. */
+  hasEitherId?: boolean;
 }
 
 /** An invoice's fields for these lines. */
@@ -172,6 +175,7 @@ export class History {
         dice.pick([
           () => this.#addInvoice(payer, subscription),
           () => this.#addPackByInvoice(payer, subscription),
+          () => stripe.pay(this.#bill(payer, subscription, FROM_BALANCE).object),
           () => stripe.update(object, { pause_collection: object.pause_collection ? null : { behavior: "void" } }),
           // Three days after this, the run is under way.
           () => stripe.update(object, { cancel_at: object.cancel_at ? null : stripe.now - 2 * DAY }),
@@ -267,7 +271,7 @@ export class History {
     if (!subscription && dice.chance(0.4)) {
       const id = object.payment_intent ?? stripe.events.at(-1).data.object.payment.payment_intent;
       purchase.intent = this.#succeed(id, payer, amount, { metadata: { ...metadata, ...naming } });
-      purchase.mayCompleteTwice = true;
+      purchase.hasEitherId = true;
     }
     if (!subscription) this.#perhapsAssign(object, purchase.intent);
     this.#perhapsReturn(purchase, totals.total);
@@ -285,7 +289,7 @@ export class History {
     const metadata = { productKey, quantity: String(quantity) };
     const payment_details = { order_reference: this.#dice.pick([session.id, null]) };
     purchase.intent = this.#succeed(session.payment_intent, payer, amount, { metadata, payment_details });
-    purchase.mayCompleteTwice = Boolean(invoice);
+    purchase.hasEitherId = Boolean(invoice);
   }
 
   #addPurchase(payer: StripeObject | null) {
@@ -300,8 +304,10 @@ export class History {
     const invoice = hasInvoice
       ? this.#bill(payer, null, billing(stripe.legacy, ["price_pack", amount, quantity]))
       : undefined;
+    const tax = !invoice && dice.chance(0.15) ? 800 : 0;
     const object = stripe.checkout(payer, {
       invoice: invoice?.object.id ?? null,
+      total_details: { amount_tax: tax },
       amount_subtotal: amount,
       amount_total: amount,
       client_reference_id: this.#someReference(),
@@ -323,7 +329,12 @@ export class History {
     }
     if (purchase.isPaid) this.#addCompanions(payer, purchase, invoice);
     this.#perhapsAssign(object, invoice?.object, purchase.intent);
-    if (purchase.isPaid) this.#perhapsReturn(purchase, amount);
+    if (purchase.isPaid && tax) {
+      stripe.refund(object, tax, this.#refundEvents);
+      purchase.refunded = purchase.taxRefunded = tax;
+    } else if (purchase.isPaid) {
+      this.#perhapsReturn(purchase, amount);
+    }
     if (invoice) invoice.refunded = purchase.refunded;
   }
 

@@ -4,7 +4,7 @@ import type { Allowance } from "../catalogue/config.ts";
 import { own, sum } from "../common/collections.ts";
 import { fingerprint } from "../common/digest.ts";
 import type { Grant, LimitBalance } from "../wire/wire.ts";
-import { type Holdings, liveExtras, totalOf } from "./holdings.ts";
+import { type Holdings, type LimitSettings, liveExtras, totalOf } from "./holdings.ts";
 import { contributionsTo } from "./plans.ts";
 
 export interface MeterTerms {
@@ -42,9 +42,21 @@ export function hasFeature(catalogue: Catalogue, holdings: Holdings, key: string
 export function limitOf(catalogue: Catalogue, holdings: Holdings, key: string, now: number): LimitBalance {
   const parts = allowances(catalogue, holdings, key, now);
   const included = totalIncluded(parts) + granted(holdings, "limit_increment", key, now);
-  const { purchased = 0, autoExpansionEnabled = false } = own(holdings.limits, key) ?? {};
+  const { purchased: set = 0, autoExpansionEnabled = false, isExpansion } = own(holdings.limits, key) ?? {};
   const expansionAllowed = parts.some(({ expansion }) => expansion?.allowed);
+  const purchased = isExpansion && !expansionAllowed ? 0 : set;
   return { limit: included + purchased, included, purchased, expansionAllowed, autoExpansionEnabled };
+}
+
+export function withLimitSettings(
+  holdings: Holdings,
+  key: string,
+  settings: Partial<LimitSettings>,
+  { expansionAllowed }: LimitBalance,
+): Holdings {
+  const basis = settings.purchased !== undefined && { isExpansion: expansionAllowed };
+  const limit = { purchased: 0, autoExpansionEnabled: false, ...own(holdings.limits, key), ...settings, ...basis };
+  return { ...holdings, limits: { ...holdings.limits, [key]: limit } };
 }
 
 export function meterTerms(catalogue: Catalogue, holdings: Holdings, key: string, now: number): MeterTerms {

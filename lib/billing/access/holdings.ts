@@ -54,6 +54,8 @@ export interface HeldContract {
 export interface LimitSettings {
   purchased: number;
   autoExpansionEnabled: boolean;
+  /** `purchased` was set under a plan that allows expansion, and counts only while one does. */
+  isExpansion?: boolean;
 }
 
 /** It grows with what is held now, and never with a customer's history. */

@@ -38,6 +38,8 @@ export const REMEDIES = {
     "The payment names a recurring product, which only a subscription can grant. Refund it, or grant what it was for.",
   unmatched_invoice_line:
     "A paid invoice has a line whose price matches no product. If it should grant something, add the price to a product's stripe.prices, and deploy.",
+  possible_duplicate:
+    'It looks like the same payment as the one shown, so it waits up to three days for Stripe to say. "billhook reconcile" asks now. Then it grants: if the two are one payment, assign it to an unused id with POST /v1/ownership.',
   access_changed_by_upgrade:
     'The rules of a new release changed this customer\'s access. See why with "billhook customer", then dismiss this.',
   overage_unbilled:
@@ -59,6 +61,7 @@ const QUIET_KINDS: readonly string[] = [
   "paid_after_end",
   "reference_overridden",
   "unmatched_invoice_line",
+  "possible_duplicate",
   "access_changed_by_upgrade",
 ] satisfies ConcernKind[];
 

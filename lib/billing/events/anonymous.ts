@@ -86,7 +86,8 @@ const KEPT_FIELDS = new Set(
   test_clock schedule currency_conversion source_currency lines proration invoice_item_details subscription_item_details
   pricing price_details number billing_reason status_transitions paid_at subtotal total post_payment_credit_notes_amount
   payment_details order_reference cancellation_details discount_amounts pre_payment_credit_notes_amount
-  post_payment_amount refund refunds`.split(/\s+/),
+  post_payment_amount refund refunds invoice_creation enabled total_details total_excluding_tax invoice_line_item
+  discount_amount`.split(/\s+/),
 );
 
 /** A Stripe event or object, of any type, that can still be projected. */

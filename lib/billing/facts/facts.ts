@@ -15,6 +15,8 @@ export interface LineItem {
   /** A recurring price's. `intervalCount` is left out when it is 1. */
   interval?: string;
   intervalCount?: number;
+  /** An invoice line's, by which a credit note names it. */
+  lineId?: string;
   /** An invoice line's, less its own discounts and before tax. */
   amount?: number;
   /** An invoice line that bills an item of its subscription. */
@@ -54,11 +56,15 @@ export interface SaleState {
   paymentId: string | null;
   paymentLink: string | null;
   invoiceId?: string;
+  /** A session that makes an invoice, and does not name it yet. */
+  awaitsInvoice?: true;
   /** Before discounts and tax, in `priceCurrency` if there is one. */
   subtotal: number;
   /** The currency of its prices, when the buyer paid in another. */
   priceCurrency?: string;
   amount: number;
+  /** How much of `amount` is tax. */
+  tax?: number;
   currency: string;
   paidAt?: number;
   /** An invoice's lines that have a price, and are neither a proration nor a credit. */
@@ -80,6 +86,8 @@ export interface InvoiceState {
   status: string;
   amountDue: number;
   amountPaid: number;
+  /** With nothing due: what it took from the customer's balance. It is negative if it added to that. */
+  amountFromBalance?: number;
   attemptCount: number;
   currency: string;
   periodStart: number | null;
@@ -125,6 +133,8 @@ export interface CreditNoteState {
   /** What it gives back of a paid invoice, and how much of that is by refund. */
   amount: number;
   amountRefunded: number;
+  /** The invoice's lines that it credits, if it credits nothing else. Amounts are after discounts and before tax. */
+  lines?: { lineId: string; amount: number }[];
   isVoid: boolean;
 }
 

@@ -6,8 +6,8 @@ import { isoFromSeconds } from "../common/time.ts";
 import type { CreditNoteState, InvoiceState } from "../facts/facts.ts";
 import { type History, latest, latestAt } from "../facts/history.ts";
 import type { InvoiceSnapshot } from "../wire/wire.ts";
-import { type PaymentFacts, type Returned, returnedOf, totalReturned } from "./payment.ts";
-import { returnedOfParts } from "./shares.ts";
+import { type PaymentFacts, type Refunded, type Returned, returnedOf, totalReturned } from "./payment.ts";
+import { earmark, inProportion, returnedOfParts } from "./shares.ts";
 
 export interface InvoiceFacts {
   history: History<InvoiceState> | null;
@@ -20,6 +20,8 @@ export interface InvoiceFacts {
 export interface PaidInvoices {
   invoiceIds: string[];
   invoiceAmounts?: Record<string, number>;
+  /** For each invoice, the refunds that its credit notes made. */
+  refundsByNotes?: Record<string, number[]>;
 }
 
 /** An invoice that was paid outside Stripe has no amount paid. */
@@ -28,32 +30,55 @@ export const amountBilled = ({ amountDue, amountPaid }: Pick<InvoiceState, "amou
 
 /** One payment can pay several invoices. Without their amounts, each bears the same share. */
 export function returnedForInvoice(payment: PaymentFacts & PaidInvoices, invoiceId: string): Returned {
-  const { invoiceIds, invoiceAmounts } = payment;
+  const { invoiceIds, invoiceAmounts, refundsByNotes } = payment;
   const returned = returnedOf(payment);
   if (invoiceIds.length < 2) return returned;
   const amounts = invoiceIds.flatMap((id) => own(invoiceAmounts, id) ?? []);
   if (amounts.length === invoiceIds.length) {
-    const parts = amounts.map((amount) => ({ amount, quantity: 1, isPurchase: false }));
-    return returnedOfParts(parts, returned)[invoiceIds.indexOf(invoiceId)] as Returned;
+    const parts = amounts.map((amount, n) => ({ id: invoiceIds[n], amount, quantity: 1, isPurchase: false }));
+    const noted = invoiceIds.flatMap((forId) =>
+      (own(refundsByNotes, forId) ?? []).map((amount) => [{ amount, forId }]),
+    );
+    return returnedOfParts(parts, noted.reduce(earmark, returned))[invoiceIds.indexOf(invoiceId)] as Returned;
   }
   const evenShare = (amount: number): number => Math.round(amount / invoiceIds.length);
   return { refunded: evenShare(returned.refunded), disputed: evenShare(returned.disputed) };
 }
 
+const standingNotes = ({ creditNotes = {} }: InvoiceFacts): CreditNoteState[] =>
+  Object.values(creditNotes)
+    .map(latest)
+    .filter(({ isVoid }) => !isVoid)
+    .sort((a, b) => a.created - b.created || b.amount - a.amount);
+
+export const refundsByNotesOf = (invoice: InvoiceFacts): number[] =>
+  standingNotes(invoice).flatMap(({ amountRefunded }) => amountRefunded || []);
+
+/** Shares an amount among the lines that a credit note credits. */
+function byLine({ lines = [] }: CreditNoteState, amount: number): Refunded[] {
+  if (!lines.length) return [{ amount }];
+  // Scaled up, since the amount includes tax and the lines do not.
+  const shares = inProportion(
+    lines.map((line) => line.amount * amount),
+    amount,
+  );
+  return lines.map(({ lineId }, n) => ({ amount: shares[n] as number, forId: lineId }));
+}
+
 /** A credit note gives money back by a refund, which `refunded` holds already, or to the customer's balance. */
-export function withCreditNotes({ history, creditNotes = {} }: InvoiceFacts, returned: Returned): Returned {
-  const notes = Object.values(creditNotes).map((note) => ({ ...latest(note), at: latestAt(note) }));
-  const standing = notes.filter(({ isVoid }) => !isVoid);
-  const toBalance = standing
-    .sort((a, b) => a.created - b.created || b.amount - a.amount)
-    .map(({ amount, amountRefunded }) => ({ amount: amount - amountRefunded }));
+export function withCreditNotes(invoice: InvoiceFacts, returned: Returned): Returned {
+  const { history, creditNotes = {} } = invoice;
+  const standing = standingNotes(invoice);
+  const refundsByLine = standing.flatMap((note) => (note.lines ? [byLine(note, note.amountRefunded)] : []));
+  const toBalance = standing.flatMap((note) => byLine(note, note.amount - note.amountRefunded));
   const byNotes = totalReturned([
-    returned,
+    refundsByLine.reduce(earmark, returned),
     { refunded: sum(toBalance.map(({ amount }) => amount)), disputed: 0, refunds: toBalance },
   ]);
   if (!history) return byNotes;
   // The invoice's own total also covers notes that billhook never saw, and ones that were voided after it was told.
   const invoiceAt = latestAt(history);
+  const notes = Object.values(creditNotes).map((note) => ({ ...latest(note), at: latestAt(note) }));
   const voidedSince = notes.filter(({ isVoid, created, at }) => isVoid && created <= invoiceAt && invoiceAt <= at);
   const byInvoice = (latest(history).amountCredited ?? 0) - sum(voidedSince.map(({ amount }) => amount));
   return { ...byNotes, refunded: Math.max(byNotes.refunded, byInvoice) };

@@ -95,7 +95,10 @@ export interface Returned {
   refunds?: Refunded[];
 }
 
-export type Refunded = Pick<RefundState, "amount" | "refundOf" | "endsPurchase">;
+export interface Refunded extends Pick<RefundState, "amount" | "refundOf" | "endsPurchase"> {
+  /** The invoice, or the line of one, that a credit note says it is for. */
+  forId?: string;
+}
 
 export const NOTHING_RETURNED: Returned = { refunded: 0, disputed: 0 };
 

@@ -4,7 +4,7 @@ import { sum } from "../common/collections.ts";
 import { DAY_MS } from "../common/time.ts";
 import type { SaleState } from "../facts/facts.ts";
 import type { Returned } from "../payments/payment.ts";
-import { afterWaiver, type Part, returnedOfParts } from "../payments/shares.ts";
+import { afterWaiver, eachRefund, inProportion, type Part, partMeant, returnedOfParts } from "../payments/shares.ts";
 import { type MatchedLine, matchedLines, type Order } from "./order.ts";
 
 /** Lines that have one amount between them, and what went back of that. */
@@ -12,9 +12,11 @@ export interface Goods extends Part, Returned {
   lines: MatchedLine[];
   /** Its quantity before a credit note struck any of it. */
   ordered: number;
+  /** How much of `refunded` was its tax alone, which takes nothing from the buyer. */
+  taxRefunded: number;
 }
 
-type Priced = Omit<Goods, keyof Returned>;
+type Priced = Omit<Goods, keyof Returned | "taxRefunded">;
 
 /** Only an invoice says what each line cost. It may bill more than the purchase, and all its lines bear its tax alike. */
 function priced(sale: SaleState, order: Order): Priced[] {
@@ -32,15 +34,33 @@ function priced(sale: SaleState, order: Order): Priced[] {
   const bought = lines.map((line) => {
     const amount = Math.min(rest, Math.round(((line.amount as number) * total) / listed));
     rest -= amount;
-    return goodsOf([line], amount);
+    return { ...goodsOf([line], amount), id: line.lineId };
   });
   return [...bought, { ...goodsOf([], rest), isPurchase: false }];
 }
 
+/** A business that proves its VAT number afterwards is refunded exactly the tax. That may also be whole units. */
+function splitOffTax({ tax }: SaleState, parts: readonly Part[], returned: Returned): [tax: number, rest: Returned] {
+  const [first, ...later] = eachRefund(returned);
+  if (!first || first.amount !== tax || first.refundOf || first.forId) return [0, returned];
+  const amounts = parts.map(({ amount }) => amount);
+  if (partMeant(parts, amounts, tax) !== null) return [0, returned];
+  return [tax, { ...returned, refunded: returned.refunded - tax, refunds: later }];
+}
+
 export function goodsOf(sale: SaleState, order: Order, returned: Returned): Goods[] {
   const parts = afterWaiver(priced(sale, order), sale.amountWaived ?? 0);
-  const shares = returnedOfParts(parts, returned);
-  return parts.map((part, n) => ({ ...part, ...(shares[n] as Returned) })).filter(({ isPurchase }) => isPurchase);
+  const [tax, rest] = splitOffTax(sale, parts, returned);
+  const taxes = inProportion(
+    parts.map(({ amount }) => amount),
+    tax,
+  );
+  const untaxed = parts.map((part, n) => ({ ...part, amount: part.amount - (taxes[n] as number) }));
+  const goods = returnedOfParts(untaxed, rest).map(({ refunded, disputed }, n): Goods => {
+    const taxRefunded = taxes[n] as number;
+    return { ...(parts[n] as Priced), refunded: refunded + taxRefunded, disputed, taxRefunded };
+  });
+  return goods.filter(({ isPurchase }) => isPurchase);
 }
 
 export const totalOf = (goods: readonly Goods[], field: "amount" | "refunded" | "disputed"): number =>
@@ -75,5 +95,7 @@ export function boughtGrants({ lines, ordered, quantity }: Goods, { paidAt, isBa
   return grantsLess(listed, ordered, ordered - quantity);
 }
 
-export const keptGrants = (goods: Goods, payment: Payment): HeldGrant[] =>
-  grantsLess(boughtGrants(goods, payment), goods.amount, goods.refunded + goods.disputed);
+export function keptGrants(goods: Goods, payment: Payment): HeldGrant[] {
+  const { amount, refunded, disputed, taxRefunded } = goods;
+  return grantsLess(boughtGrants(goods, payment), amount - taxRefunded, refunded - taxRefunded + disputed);
+}

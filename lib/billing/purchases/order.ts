@@ -11,7 +11,8 @@ export interface MatchedLine {
   quantity: number;
   grants: Grant[];
   expiresAfterDays?: number;
-  /** For a line of an invoice: its price, and its amount before discounts and tax. */
+  /** For a line of an invoice: its id, its price, and its amount before discounts and tax. */
+  lineId?: string;
   priceId?: string;
   amount?: number;
 }
@@ -65,10 +66,12 @@ export function productOfLine(catalogue: Catalogue, { price, isSubscriptionItem 
   return matchPrice(catalogue, isSubscriptionItem ? byIdAlone : price);
 }
 
+const asBilled = ({ amount = 0, lineId }: LineItem): Partial<MatchedLine> => ({ amount, ...(lineId && { lineId }) });
+
 function lineFor(catalogue: Catalogue, sale: SaleState, item: LineItem): OrderLine {
   const product = productOfLine(catalogue, item);
   if (!canBuy(catalogue, sale, product)) return { ...item, productKey: null };
-  const ofInvoice = item.amount !== undefined && { priceId: item.price.id, amount: item.amount };
+  const ofInvoice = item.amount !== undefined && { priceId: item.price.id, ...asBilled(item) };
   return { ...matchedLine(catalogue, product, item.quantity), ...ofInvoice };
 }
 
@@ -161,7 +164,7 @@ function orderOfInvoice(catalogue: Catalogue, sale: SaleState, items: readonly L
   if (known && frozen.some(({ priceId }) => !priceId)) return known;
   const lines = items.map((item) => {
     const same = frozen.find(({ priceId, quantity }) => priceId === item.price.id && quantity === item.quantity);
-    return same ? { ...same, amount: item.amount ?? 0 } : lineFor(catalogue, sale, item);
+    return same ? { ...same, ...asBilled(item) } : lineFor(catalogue, sale, item);
   });
   const listed: Order = { lines, doubtful: false };
   return isMatched(listed) ? listed : (orderOfStated(catalogue, sale) ?? listed);

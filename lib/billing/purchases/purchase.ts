@@ -67,7 +67,7 @@ export function decisiveSale<Each extends Sale>(sales: readonly Each[]): Each | 
 }
 
 /** Stripe's time of its payment, or null if it was never paid. */
-function paidAtOf(sales: readonly Sale[]): number | null {
+export function paidAtOf(sales: readonly Sale[]): number | null {
   const paid = sales.filter(({ facts }) => facts.paidAt !== null);
   const earliest = earliestPaidAt(paid.map(({ facts }) => facts.paidAt as number));
   const [first] = paid.map(stateOf);
@@ -147,7 +147,9 @@ export function decidePurchase(facts: PurchaseFacts, now: number): PurchaseDecis
   const isEnded = facts.returned.refunds?.some(({ endsPurchase }) => endsPurchase);
   const held = isPaid && !isEnded ? goods.flatMap((each) => keptGrants(each, payment)) : [];
 
-  const updated: Change = { type: "purchase.updated", data: { purchase: snapshot } };
+  const previousCustomerId = known.clock > 0 ? known.snapshot?.customerId : undefined;
+  const move = previousCustomerId && previousCustomerId !== snapshot.customerId && { previousCustomerId };
+  const updated: Change = { type: "purchase.updated", data: { purchase: snapshot, ...move } };
   const updates = hasChanged(known.snapshot, snapshot) ? [updated] : [];
   if (isBackfilled || known.completionSent)
     return { snapshot, held, completionSent: known.completionSent, changes: updates };
@@ -165,6 +167,10 @@ export function isStillPaid(purchase: PurchaseSnapshot | undefined, sale: SaleSt
   if (purchase) return purchase.status === "completed" || purchase.status === "partially_refunded";
   return refunded === 0 || refunded < sale.amount;
 }
+
+/** How much the receivers have heard of a purchase. Of two that turn out to be one, the better known stays. */
+export const howWellKnown = ({ snapshot, completionSent, clock }: PurchaseFacts["known"]): number =>
+  snapshot ? 1 + Number(clock > 0) + Number(completionSent) : 0;
 
 /** The last event of a purchase that turned out to be the same payment as another. It grants nothing any more. */
 export const mergedChange = (duplicate: PurchaseSnapshot, mergedInto: string): Change => ({

@@ -28,9 +28,11 @@ export function session(object: z.infer<typeof shapes.session>, eventType: strin
     paymentId: object.payment_intent,
     paymentLink: object.payment_link,
     ...(object.invoice && { invoiceId: object.invoice }),
+    ...(!object.invoice && object.invoice_creation?.enabled && { awaitsInvoice: true }),
     ...(object.currency_conversion && { priceCurrency: object.currency_conversion.source_currency }),
     subtotal: object.currency_conversion?.amount_subtotal ?? object.amount_subtotal ?? object.amount_total ?? 0,
     amount: object.amount_total ?? 0,
+    ...(object.total_details?.amount_tax && { tax: object.total_details.amount_tax }),
     currency: object.currency ?? "",
     clientReferenceId: object.client_reference_id,
     contact: object.customer_details && contact(object.customer_details.name, object.customer_details.email),
@@ -62,13 +64,15 @@ export function invoiceLine(line: InvoiceLine): LineItem | null {
   if (!linePrice || isProration || amount < 0) return null;
   const isSubscriptionItem = line.type === "subscription" || parent?.type === "subscription_item_details";
   const quantity = Math.floor(line.quantity ?? 1);
-  return { price: linePrice, quantity, amount, ...(isSubscriptionItem && { isSubscriptionItem }) };
+  const item = { price: linePrice, quantity, amount, ...(line.id && { lineId: line.id }) };
+  return isSubscriptionItem ? { ...item, isSubscriptionItem } : item;
 }
 
 const NOT_A_SESSION = { isPurchase: true, paymentLink: null, clientReferenceId: null } as const;
 
 export function invoice(object: z.infer<typeof shapes.invoice>, subscriptionId: string | null): SaleState {
   const amount = object.total ?? object.amount_due;
+  const tax = amount - (object.total_excluding_tax ?? amount);
   // A test clock's time is not ours.
   const paidAt = !object.test_clock && object.status_transitions?.paid_at;
   const lines = object.lines?.data ?? [];
@@ -84,6 +88,7 @@ export function invoice(object: z.infer<typeof shapes.invoice>, subscriptionId: 
     paymentId: null,
     subtotal: object.subtotal ?? amount,
     amount,
+    ...(tax > 0 && { tax }),
     currency: object.currency,
     ...(paidAt && { paidAt }),
     ...(object.pre_payment_credit_notes_amount && { amountWaived: object.pre_payment_credit_notes_amount }),

@@ -46,6 +46,7 @@ export const lineItem = z.object({ price, quantity: orNull(z.int().nonnegative()
 const proration = orNull(z.object({ proration: orNull(z.boolean()) }));
 
 export const invoiceLine = z.object({
+  id: text,
   amount: orNull(z.int()),
   discount_amounts: orNull(z.array(z.object({ amount: z.int() }))),
   quantity: orNull(z.number()),
@@ -86,6 +87,8 @@ export const session = z.object({
   payment_intent: reference,
   payment_link: reference,
   invoice: reference,
+  invoice_creation: orNull(z.object({ enabled: orNull(z.boolean()) })),
+  total_details: orNull(z.object({ amount_tax: orNull(z.int()) })),
   currency_conversion: orNull(z.object({ amount_subtotal: z.int(), source_currency: z.string() })),
   amount_subtotal: orNull(z.int()),
   amount_total: orNull(z.int()),
@@ -110,6 +113,7 @@ export const invoice = z.object({
   status_transitions: orNull(z.object({ paid_at: orNull(time) })),
   subtotal: orNull(z.int()),
   total: orNull(z.int()),
+  total_excluding_tax: orNull(z.int()),
   test_clock: reference,
   pre_payment_credit_notes_amount: orNull(z.int()),
   post_payment_credit_notes_amount: orNull(z.int()),
@@ -140,6 +144,8 @@ export const paymentIntent = z.object({
   metadata,
 });
 
+const creditNoteLine = z.object({ invoice_line_item: text, amount: z.int(), discount_amount: orNull(z.int()) });
+
 export const creditNote = z.object({
   id,
   invoice: reference,
@@ -148,6 +154,7 @@ export const creditNote = z.object({
   type: text,
   amount: z.int(),
   post_payment_amount: orNull(z.int()),
+  lines: orNull(z.object({ data: z.array(creditNoteLine), has_more: orNull(z.boolean()) })),
   refund: reference,
   refunds: orNull(z.array(z.object({ amount_refunded: z.int() }))),
 });

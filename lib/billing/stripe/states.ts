@@ -73,6 +73,8 @@ export function subscription(object: z.infer<typeof shapes.subscription>): Subsc
 export const subscriptionRank = (state: SubscriptionState): number => Number(hasEnded(state.status));
 
 export function invoice(object: z.infer<typeof shapes.invoice>, eventType: string): InvoiceState {
+  const amountFromBalance =
+    object.amount_due === 0 && (object.total ?? 0) - (object.pre_payment_credit_notes_amount ?? 0);
   return {
     payerId: payerOf(object),
     created: object.created,
@@ -81,6 +83,7 @@ export function invoice(object: z.infer<typeof shapes.invoice>, eventType: strin
     status: eventType === "invoice.deleted" ? "void" : object.status,
     amountDue: object.amount_due,
     amountPaid: object.amount_paid,
+    ...(amountFromBalance && { amountFromBalance }),
     attemptCount: object.attempt_count ?? 0,
     currency: object.currency,
     periodStart: object.period_start,
@@ -122,6 +125,15 @@ export function refund({ created, amount, status, metadata }: z.infer<typeof sha
   };
 }
 
+function creditedLines({ lines }: z.infer<typeof shapes.creditNote>): CreditNoteState["lines"] {
+  const credited = (lines?.data ?? []).flatMap(({ invoice_line_item: lineId, amount, discount_amount: discount }) => {
+    const net = amount - (discount ?? 0);
+    return lineId && net > 0 ? { lineId, amount: net } : [];
+  });
+  const isAll = credited.length > 0 && credited.length === lines?.data.length && !lines.has_more;
+  return isAll ? credited : undefined;
+}
+
 export function creditNote(object: z.infer<typeof shapes.creditNote>): CreditNoteState {
   const amount = object.post_payment_amount ?? (object.type === "pre_payment" ? 0 : object.amount);
   // Before 2025-03-31 it names its refund and not the amount. Taking that for all of it counts nothing twice.
@@ -130,7 +142,8 @@ export function creditNote(object: z.infer<typeof shapes.creditNote>): CreditNot
     : object.refund
       ? amount
       : 0;
-  return { created: object.created, amount, amountRefunded, isVoid: object.status === "void" };
+  const lines = creditedLines(object);
+  return { created: object.created, amount, amountRefunded, ...(lines && { lines }), isVoid: object.status === "void" };
 }
 
 export function dispute(object: z.infer<typeof shapes.dispute>): DisputeState {

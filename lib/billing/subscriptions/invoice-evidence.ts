@@ -26,6 +26,10 @@ export interface InvoiceEvidence {
   firstFailed?: true;
   /** It has renewed for nothing, as under a full discount, which counts as paid. */
   renewedFree?: true;
+  /** Its latest renewal that was paid wholly from the customer's balance. */
+  paidFromBalance?: Dated;
+  /** Its latest invoice that added to that balance, as a downgrade does. */
+  addedToBalance?: Dated;
   /** Its latest renewal that was given up. Stripe then makes the subscription active again, with nothing paid. */
   writtenOff?: { id: string; created: number };
 }
@@ -42,6 +46,15 @@ const isBefore = (a: Dated, b: Dated | null | undefined): boolean =>
 /** The invoice that was given up, unless it or a later one has been paid since. */
 export function unpaidWriteOff({ writtenOff, latestPaid }: InvoiceEvidence): string | null {
   return writtenOff && (!latestPaid || isBefore(latestPaid, writtenOff)) ? writtenOff.id : null;
+}
+
+function noteNothingDue(evidence: InvoiceEvidence, dated: Dated, invoice: InvoiceState): InvoiceEvidence {
+  const { amountFromBalance = 0, billingReason } = invoice;
+  const isRenewal = billingReason === "subscription_cycle";
+  const noted: InvoiceEvidence = isRenewal ? { ...evidence, renewedFree: true } : evidence;
+  if (amountFromBalance < 0) return isBefore(dated, noted.addedToBalance) ? noted : { ...noted, addedToBalance: dated };
+  const isLatest = isRenewal && amountFromBalance > 0 && !isBefore(dated, noted.paidFromBalance);
+  return isLatest ? { ...noted, paidFromBalance: dated } : noted;
 }
 
 /** `paidAt` is Stripe's time of the earliest sign that it was paid. */
@@ -65,8 +78,8 @@ export function noteInvoice(
     return isBefore({ id, created }, evidence.writtenOff) ? evidence : { ...evidence, writtenOff: { id, created } };
   }
   if (status !== "paid") return evidence;
-  if (amount <= 0) return isRenewal ? { ...evidence, renewedFree: true } : evidence;
   const dated = { id, created };
+  if (amount <= 0) return noteNothingDue(evidence, dated, invoice);
   const returns = { isChargedBack: disputed > 0, isRefunded: refunded >= amount };
   const paid = { ...dated, paidAt: invoice.paidAt ?? paidAt ?? created, amount, isRenewal, ...returns };
   const paysPeriod = billingReason !== "subscription_update" && !isBefore(dated, evidence.periodPaid);
@@ -80,8 +93,15 @@ export function noteInvoice(
   };
 }
 
+/** A balance that was made of the charged-back money itself, by a downgrade, pays for nothing. */
+function isRenewedFromBalance(latestPaid: Dated, evidence: InvoiceEvidence): boolean {
+  const { periodPaid = latestPaid, paidFromBalance, addedToBalance } = evidence;
+  return isBefore(latestPaid, paidFromBalance) && !isBefore(periodPaid, addedToBalance);
+}
+
 /** A small proration that is paid afterwards does not make up for a chargeback of the period itself. */
-export function isChargedBack({ latestPaid, periodPaid }: InvoiceEvidence): boolean {
-  if (!latestPaid) return false;
+export function isChargedBack(evidence: InvoiceEvidence): boolean {
+  const { latestPaid, periodPaid } = evidence;
+  if (!latestPaid || isRenewedFromBalance(latestPaid, evidence)) return false;
   return latestPaid.isChargedBack || 2 * latestPaid.amount < (periodPaid?.disputed ?? 0);
 }

@@ -106,6 +106,7 @@ const OTHER_CONCERNS: [AttentionKind, name: string, "failed" | "warning"][] = [
   ["partial_items", "unseen items", "failed"],
   ["paid_after_end", "late payments", "warning"],
   ["unmatched_invoice_line", "unmatched lines", "warning"],
+  ["possible_duplicate", "possible duplicates", "warning"],
   ["access_changed_by_upgrade", "changed access", "warning"],
   ["no_app_id", "no app id", "warning"],
   ["amount_mismatch", "odd amounts", "warning"],

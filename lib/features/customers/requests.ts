@@ -1,9 +1,8 @@
 // What an app may change about a customer. Each goes through projection, so it has the same events and guarantees.
 
 import { randomBytes } from "node:crypto";
-import { limitOf } from "../../billing/access/access.ts";
+import { limitOf, withLimitSettings } from "../../billing/access/access.ts";
 import type { LimitSettings } from "../../billing/access/holdings.ts";
-import { own } from "../../billing/common/collections.ts";
 import type { CustomerDetails } from "../../billing/customers/customer.ts";
 import type { LimitBalance } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
@@ -43,10 +42,9 @@ export async function configureLimit(
   settings: Partial<LimitSettings>,
 ): Promise<LimitBalance> {
   const { commit } = await commitRequest(context, (commit) =>
-    changeHoldings(commit, customerId, (holdings) => {
-      const limit = { purchased: 0, autoExpansionEnabled: false, ...own(holdings.limits, key), ...settings };
-      return { ...holdings, limits: { ...holdings.limits, [key]: limit } };
-    }),
+    changeHoldings(commit, customerId, (holdings) =>
+      withLimitSettings(holdings, key, settings, limitOf(commit.catalogue, holdings, key, commit.now)),
+    ),
   );
   const { holdings } = await commit.peek(customers, customerId);
   return limitOf(commit.catalogue, holdings, key, commit.now);

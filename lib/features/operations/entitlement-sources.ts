@@ -77,9 +77,10 @@ function expiring({ customer, now }: Account, { purchases }: Latest, amountIn: A
   });
 }
 
-function fromOperators({ openingCredits, limits }: Holdings, key: string, type: EntitlementView["type"]): Counted {
-  if (type === "meter") return { kind: "opening_credits", amount: own(openingCredits, key) ?? 0 };
-  return { kind: "setting", amount: own(limits, key)?.purchased ?? 0 };
+function fromOperators(catalogue: Catalogue, account: Account, key: string, type: EntitlementView["type"]): Counted {
+  const { holdings } = account.customer;
+  if (type === "meter") return { kind: "opening_credits", amount: own(holdings.openingCredits, key) ?? 0 };
+  return { kind: "setting", amount: limitOf(catalogue, holdings, key, account.now).purchased };
 }
 
 function sourcesOf(
@@ -95,7 +96,7 @@ function sourcesOf(
     ...expiring(account, latest, amountIn),
     ...lastingPurchases(holdings, latest, amountIn),
     ...lastingGrants(holdings, latest, key, amountIn),
-    fromOperators(holdings, key, type),
+    fromOperators(catalogue, account, key, type),
   ].filter(({ amount }) => amount > 0);
   const spent = own(holdings.spentElsewhere, key);
   return [

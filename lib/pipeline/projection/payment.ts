@@ -1,10 +1,11 @@
 // A payment ties together the session, invoices and PaymentIntent that it paid, and carries the money that went back.
 
+import { isDeepStrictEqual } from "node:util";
 import { chunks, own } from "../../billing/common/collections.ts";
 import { hasChanged } from "../../billing/common/snapshots.ts";
 import { latestAssignment } from "../../billing/customers/ownership.ts";
 import { latest } from "../../billing/facts/history.ts";
-import { returnedForInvoice } from "../../billing/payments/invoice.ts";
+import { refundsByNotesOf, returnedForInvoice } from "../../billing/payments/invoice.ts";
 import { disputeSnapshot, hasReturns, totalReturned } from "../../billing/payments/payment.ts";
 import type { InvoiceSnapshot, PurchaseSnapshot } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
@@ -23,11 +24,23 @@ function salesOfPayment(id: string, { sessionId, purchasedInvoiceId, isSale }: R
   return [isSale ? id : [], purchasedInvoiceId ?? [], sessionId ?? []].flat();
 }
 
+/** Tells a payment which of its refunds are this invoice's, in case it paid others too. */
+async function noteRefundsByNotes(commit: Commit, invoiceId: string, paymentId: string): Promise<void> {
+  const invoice = await commit.read(invoices, invoiceId);
+  const { refundsByNotes, invoiceIds } = await commit.read(payments, paymentId);
+  // With several payments, the refunds could be of any.
+  const refunds = invoice.paymentIds.length === 1 ? refundsByNotesOf(invoice) : [];
+  if (isDeepStrictEqual(refunds, own(refundsByNotes, invoiceId) ?? [])) return;
+  await commit.update(payments, paymentId, { refundsByNotes: { ...refundsByNotes, [invoiceId]: refunds } });
+  if (invoiceIds.length > 1) await markPaidForStale(commit, paymentId);
+}
+
 /** Copies to an invoice what its payments know, and has it derived again, with the purchase that it is part of. */
 export async function gatherPayments(commit: Commit, invoiceId: string): Promise<void> {
   const invoice = await commit.read(invoices, invoiceId);
   const paid: Readonly<PaymentRecord>[] = [];
   for (const id of invoice.paymentIds) {
+    if (invoice.creditNotes) await noteRefundsByNotes(commit, invoiceId, id);
     const payment = await commit.read(payments, id);
     paid.push(payment);
     if (payment.isSale) commit.stale.add(refOf(sessions.kind, id));

@@ -8,6 +8,7 @@ import { isMatched } from "../../billing/purchases/order.ts";
 import {
   decidePurchase,
   decisiveSale,
+  howWellKnown,
   isStillPaid,
   leadingSale,
   mergedChange,
@@ -22,6 +23,7 @@ import { raiseAttention } from "./attention.ts";
 import { holdPurchase } from "./holdings.ts";
 import { returnedOfInvoice } from "./invoice.ts";
 import { listWithOwner } from "./listing.ts";
+import { compareWithUntied } from "./look-alikes.ts";
 import { fileClaim } from "./payer.ts";
 import { followPaidFor } from "./payment.ts";
 import { namingOfGroup, placeSale } from "./sale-owner.ts";
@@ -29,7 +31,7 @@ import { findGroup, matchSale, type SaleGroup } from "./sales.ts";
 
 const NO_PURCHASE = { snapshot: null, held: [], completionSent: false };
 
-/** Moves a purchase to its leading sale. If that has one too, they were one payment all along, and this one ends. */
+/** Moves a purchase to its leading sale. If that has one too, they were one payment all along, and one of them ends. */
 async function handOver(commit: Commit, fromId: string, toId: string): Promise<void> {
   const from = await commit.read(sessions, fromId);
   const to = await commit.read(sessions, toId);
@@ -38,20 +40,18 @@ async function handOver(commit: Commit, fromId: string, toId: string): Promise<v
   await raiseAttention(commit, sessions, fromId, null, {});
   const { snapshot, held, completionSent, spentBeforeMove, clock } = from;
   if (!snapshot) return;
+  const isKept = howWellKnown(from) > howWellKnown(to);
+  const [kept, ended] = isKept ? [from, to] : [to, from];
   await commit.update(sessions, fromId, NO_PURCHASE);
   await commit.update(sessions, toId, {
     completionSent: completionSent || to.completionSent,
     clock: Math.max(clock, to.clock),
+    ...(isKept && { snapshot, held, ...(spentBeforeMove && { spentBeforeMove }) }),
   });
-  // The receivers may know only the one that does not lead, and then its id is the one that stays.
-  if (!to.snapshot || (clock > 0 && to.clock === 0)) {
-    await holdPurchase(commit, { before: heldPurchaseOf(to), after: null });
-    await commit.update(sessions, toId, { snapshot, held, ...(spentBeforeMove && { spentBeforeMove }) });
-    return;
+  await holdPurchase(commit, { before: heldPurchaseOf(ended), after: null });
+  if (ended.clock > 0 && ended.snapshot && kept.snapshot && ended.snapshot.id !== kept.snapshot.id) {
+    commit.emit(mergedChange(ended.snapshot, kept.snapshot.id), refOf(sessions.kind, isKept ? toId : fromId));
   }
-  await holdPurchase(commit, { before: heldPurchaseOf(from), after: null });
-  const wasAnnounced = clock > 0 && snapshot.id !== to.snapshot.id;
-  if (wasAnnounced) commit.emit(mergedChange(snapshot, to.snapshot.id), refOf(sessions.kind, fromId));
 }
 
 function returnedOfGroup({ invoice, payment }: SaleGroup, leader: SaleState): Returned {
@@ -123,14 +123,16 @@ export async function derivePurchase(commit: Commit, id: string): Promise<void> 
   const leader = latest(leadingSale(sales).facts.history);
   const returned = returnedOfGroup(group, leader);
   const hasInvoiceArrived = group.invoice?.paidAt !== undefined;
-  const decision = decidePurchase(
-    { ...group, sales, returned, owner: placement, hasInvoiceArrived, known },
-    commit.now,
-  );
+  const isPurchase = heldPurchaseOf(known) !== null;
+  const compared = leader.payerId && (await compareWithUntied(commit, leader.payerId, group, { sales, isPurchase }));
+  const { lookAlike = null, waitsUntil = null } = compared || {};
+  const purchaseFacts = { ...group, sales, returned, owner: placement, hasInvoiceArrived, known };
+  const decision = waitsUntil ? null : decidePurchase(purchaseFacts, commit.now);
   const isPaid = isStillPaid(decision?.snapshot, leader, returned);
   const findings = await findingsOf(commit, group, sales, placement, isPaid);
+  const doubt = { possible_duplicate: isPaid && (lookAlike ?? false) };
 
-  await raiseAttention(commit, sessions, leaderId, placement.customerId, findings);
+  await raiseAttention(commit, sessions, leaderId, placement.customerId, { ...findings, ...doubt });
   await informTies(commit, group, sales, placement);
   if (!decision) return;
   const { changes, ...purchase } = decision;

@@ -10,6 +10,7 @@ import type { LineItem, SaleState, SubscriptionState } from "../../billing/facts
 import type { History } from "../../billing/facts/history.ts";
 import type { InvoiceFacts, PaidInvoices } from "../../billing/payments/invoice.ts";
 import { NO_RETURNS, type PaymentFacts } from "../../billing/payments/payment.ts";
+import type { UntiedSale } from "../../billing/purchases/look-alikes.ts";
 import type { Order } from "../../billing/purchases/order.ts";
 import type { SaleFacts } from "../../billing/purchases/sale.ts";
 import { type InvoiceEvidence, NO_INVOICES } from "../../billing/subscriptions/invoice-evidence.ts";
@@ -91,6 +92,8 @@ export interface PayerRecord extends PayerFacts, Followed, Owned, Erasable {
   owner: Owner | null;
   /** Its objects name more than one customer. Format 1 does not say. */
   isShared?: boolean;
+  /** Its latest purchases that may yet turn out to be the same payment as another. */
+  untied?: UntiedSale[];
 }
 
 export interface SubscriptionRecord extends Announced, Followed, Owned, Claimant, Assignable, WithAttention, Erasable {

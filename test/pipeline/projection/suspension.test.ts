@@ -1,4 +1,5 @@
 import { expect, vi } from "vitest";
+import { config } from "../../simulation/catalogue.ts";
 import { DAY, FREE, owned, PRO } from "../../support/billhook.ts";
 import { DAY_SECONDS, history, lines, PLAN } from "./histories.ts";
 
@@ -205,3 +206,42 @@ history("a trial whose first charge fails is not thanked, though Stripe made it 
   await t.send();
   expect(t.told("notice.created")).toEqual([]);
 });
+
+const fromBalance = { billing_reason: "subscription_cycle", total: 2900, amount_due: 0 };
+
+history("a renewal that is paid from the customer's balance ends a chargeback's suspension", async ({ s, ...t }) => {
+  const { sub, invoice } = t.signUp();
+  s.dispute(invoice);
+  t.paid(sub, fromBalance);
+  await t.send();
+  expect([await t.access(), await t.attention()]).toEqual([PRO, ["invoice_charged_back"]]);
+});
+
+history("it does not when a downgrade made that balance of the charged-back money", async ({ s, ...t }) => {
+  const { sub, invoice } = t.signUp();
+  t.paid(sub, { billing_reason: "subscription_update", total: -2900, amount_due: 0 });
+  s.dispute(invoice);
+  t.paid(sub, fromBalance);
+  await t.send();
+  expect(await t.access()).toEqual(FREE);
+});
+
+const expandable = { seats: { included: 10, expansion: { allowed: true, unit: 1, amount: 500, currency: "usd" } } };
+
+history(
+  "seats that were bought on top of a plan count only while it grants",
+  async ({ billhook, s, ...t }) => {
+    const purchase = (customerId: string) =>
+      billhook.api("POST", "/v1/entitlements/seats/limit/settings", { customerId, purchased: 5 });
+    const { sub } = t.signUp();
+    await t.send();
+    await purchase("org");
+    await purchase("free");
+    expect((await t.access()).seats).toBe(15);
+    s.wait();
+    s.cancel(sub);
+    await t.send();
+    expect([(await t.access()).seats, (await t.access("free")).seats]).toEqual([1, 6]);
+  },
+  { products: config.products.map((one) => (one.key === "pro" ? { ...one, entitlements: expandable } : one)) },
+);

@@ -1,6 +1,6 @@
-import { expect, it } from "vitest";
+import { expect } from "vitest";
 import { config } from "../../simulation/catalogue.ts";
-import { credits, FREE, owned, PRO, setUp } from "../../support/billhook.ts";
+import { credits, FREE, owned, PRO } from "../../support/billhook.ts";
 import { DAY_SECONDS, history, lines, PACK, PLAN } from "./histories.ts";
 
 const withPacks = (packs: number, plan = FREE) => ({ ...plan, calls: plan.calls + 1000 * packs });
@@ -21,19 +21,6 @@ history("a session, its invoice and its PaymentIntent are one purchase", async (
     { stripeCheckoutSessionId: session.id, stripeInvoiceId: invoice.id, stripePaymentIntentId: session.payment_intent },
   ]);
   expect(await t.list("invoices")).toMatchObject([{ amountRefunded: 2500 }]);
-});
-
-it("two that arrive before their tie end as one, and the app is told which", async () => {
-  const { billhook, app, s, cus } = await setUp({ config });
-  s.pay(s.invoice(cus, null, { id: "in_1", ...lines(PACK), ...owned("org") }));
-  const intent = { id: "pi_1", created: s.now, amount: 5000, currency: "usd", status: "succeeded", customer: cus.id };
-  s.emit("payment_intent.succeeded", { ...intent, ...credits("org") });
-  s.emit("invoice_payment.paid", { id: "inpay_1", invoice: "in_1", payment: { payment_intent: "pi_1" } });
-  await billhook.send();
-  const { purchases } = (await billhook.api("GET", "/v1/purchases?customerId=org")).body;
-  const ended = app.events().flatMap(({ data }) => (data.purchase?.mergedInto ? data.purchase : []));
-  expect(purchases).toMatchObject([{ status: "completed", stripeInvoiceId: "in_1", stripePaymentIntentId: "pi_1" }]);
-  expect(ended).toMatchObject([{ status: "failed", mergedInto: purchases[0].id }]);
 });
 
 history("a refund of exactly a pack, or of exactly the plan beside it, falls on that", async ({ s, ...t }) => {

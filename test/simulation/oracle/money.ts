@@ -26,15 +26,12 @@ export function checkOneTimeEvents(witness: Witness, truth: Truth) {
   const last = lastSnapshots(events);
   const survivor = (id: string) => (last.get(id).mergedInto ? survivor(last.get(id).mergedInto) : last.get(id));
   for (const purchase of truth.history.purchases) {
-    const { isPaid, productKey, quantity, mayCompleteTwice } = purchase;
+    const { isPaid, productKey, quantity } = purchase;
     const name = purchaseName(purchase);
     const completions = events.filter(
       ({ type, data }) => type === "purchase.completed" && stripeIdOf(survivor(data.purchase.id)) === name,
     );
-    const standing = mayCompleteTwice
-      ? completions.filter(({ data }) => !last.get(data.purchase.id).mergedInto)
-      : completions;
-    witness.expect(ONCE, `purchase.completed for ${name}`, standing.length, Number(isPaid));
+    witness.expect(ONCE, `purchase.completed for ${name}`, completions.length, Number(isPaid));
     if (productKey !== "credits-1000") continue;
     const grant = { entitlementKey: "api-calls", grantType: "meter_credit", amount: 1000 * quantity };
     for (const { data } of completions) witness.expect(ONCE, `grants of ${name}`, data.grants, [grant]);
@@ -75,7 +72,7 @@ export function checkTruth(witness: Witness, truth: Truth, state: State) {
 export function checkState(witness: Witness, truth: Truth, state: State, reference: State) {
   checkTruth(witness, truth, state);
   // Such a purchase keeps the id of whichever object came first.
-  const unstable = truth.history.purchases.filter(({ mayCompleteTwice }) => mayCompleteTwice).map(purchaseName);
+  const unstable = truth.history.purchases.filter(({ hasEitherId }) => hasEitherId).map(purchaseName);
   const comparable = (objects) =>
     objects.map((one) => (unstable.includes(stripeIdOf(one)) ? { ...one, id: null } : one));
   for (const [id, { customer, objects }] of state.customers) {

@@ -131,12 +131,13 @@ export class Truth {
     this.history.invoices.filter((invoice) => invoice.subscription === subscription);
 
   #latestPaid = (subscription: Subscription) =>
-    this.#invoicesOf(subscription).findLast(({ object }) => object.status === "paid");
+    this.#invoicesOf(subscription).findLast(({ object }) => object.status === "paid" && object.amount_due > 0);
 
   #suspensionOf(subscription: Subscription) {
     const { status, cancel_at, cancel_at_period_end, items, current_period_end } = subscription.object;
     if (!GRANTING.includes(status)) return null;
-    const paid = this.#latestPaid(subscription);
+    // From the customer's balance too.
+    const paid = this.#invoicesOf(subscription).findLast(({ object }) => object.status === "paid");
     if (paid && this.#isChargedBack(paid.object)) return "chargeback";
     if (!paid && this.#invoicesOf(subscription)[0]?.object.status === "void") return "payment_failed";
     if (status === "past_due" && this.#now > subscription.pastDueAt + DAY) return "overdue";
@@ -151,6 +152,7 @@ export class Truth {
   }
 
   #shareKept(purchase: Purchase) {
+    if (purchase.taxRefunded) return 1;
     return purchase.isPaid && !this.#isChargedBack(purchase.object)
       ? 1 - this.#refundedOf(purchase) / purchase.amount
       : 0;
@@ -194,7 +196,11 @@ export class Truth {
     const isInArrears = (status: unknown) => status === "past_due" || status === "unpaid";
     const exactly = (isDue: boolean) => [Number(isDue), Number(isDue)];
     return [
-      ...this.history.invoices.map(({ object }) => ["receipt", object.id, ...exactly(object.status === "paid")]),
+      ...this.history.invoices.map(({ object }) => [
+        "receipt",
+        object.id,
+        ...exactly(object.status === "paid" && object.amount_due > 0),
+      ]),
       ...this.history.subscriptions.flatMap((subscription) => {
         const { object, statuses } = subscription;
         return [

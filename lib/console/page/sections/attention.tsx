@@ -48,6 +48,7 @@ const TITLES: Partial<Record<Item["kind"], string>> = {
   reference_overridden: "A checkout named someone other than its payer's owner",
   not_one_time: "A payment names a recurring product",
   unmatched_invoice_line: "A paid invoice has a line that matches no product",
+  possible_duplicate: "An invoice and a payment may be the same purchase",
   access_changed_by_upgrade: "An upgrade changed a customer's access",
   invoice_written_off: "A subscription whose invoice was written off still grants",
   overage_unbilled: "Overage could not be billed",
