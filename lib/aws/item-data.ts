@@ -1,8 +1,6 @@
 // An item's data as bytes. A busy meter's journal needs most of the kilobyte that counts as one write unit, so the data
 // beside it is packed with a dictionary of its own, which leaves about 120 bytes in place of 270.
-import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { canonical } from "../billing/common/digest.ts";
-import { pack, unpack } from "../engine/store/packing.ts";
+import { pack, packingWith, unpack } from "../engine/store/packing.ts";
 import type { Item } from "../engine/store/store.ts";
 
 /** It is part of the stored format: data packed with it can be opened only with these exact bytes. */
@@ -21,11 +19,11 @@ const METER_DICTIONARY = [
   '"period":{"consumed":0,"overage":0},"reset":"monthly"}}',
 ].join("");
 
-const options = { dictionary: Buffer.from(METER_DICTIONARY) };
+const besideJournal = packingWith(METER_DICTIONARY);
 
-export const packBesideJournal = (data: unknown): Uint8Array => deflateRawSync(canonical(data), options);
+export const packBesideJournal = besideJournal.pack;
 
 export const packData = ({ data, journal }: Item): Uint8Array => (journal ? packBesideJournal(data) : pack(data));
 
 export const unpackData = (bytes: Uint8Array, hasJournal: boolean): unknown =>
-  hasJournal ? JSON.parse(inflateRawSync(bytes, options).toString()) : unpack(bytes);
+  hasJournal ? besideJournal.unpack(bytes) : unpack(bytes);

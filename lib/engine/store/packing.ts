@@ -3,9 +3,18 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { canonical } from "../../billing/common/digest.ts";
 import { DICTIONARY } from "./dictionary.ts";
 
-const options = { dictionary: Buffer.from(DICTIONARY) };
+export interface Packing {
+  pack(data: unknown): Uint8Array;
+  unpack(bytes: Uint8Array): unknown;
+}
 
 /** Keys are sorted, so that they line up with the dictionary in whatever order Stripe or the code gave them. */
-export const pack = (data: unknown): Uint8Array => deflateRawSync(canonical(data), options);
+export function packingWith(dictionary: string): Packing {
+  const options = { dictionary: Buffer.from(dictionary) };
+  return {
+    pack: (data) => deflateRawSync(canonical(data), options),
+    unpack: (bytes) => JSON.parse(inflateRawSync(bytes, options).toString()),
+  };
+}
 
-export const unpack = (bytes: Uint8Array): unknown => JSON.parse(inflateRawSync(bytes, options).toString());
+export const { pack, unpack } = packingWith(DICTIONARY);
