@@ -6,7 +6,7 @@ import { putTask } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
 import { FORMAT_VERSION } from "../../engine/store/format.ts";
-import type { ReadStore } from "../../engine/store/store.ts";
+import type { ReadStore, Store } from "../../engine/store/store.ts";
 import { declareReceivers } from "../delivery/declarations.ts";
 
 export interface Deployment {
@@ -48,6 +48,14 @@ export async function prepareDeployment(context: Context): Promise<void> {
   await updateSingleton(context, deployment, (known) => adopted(context, known));
   await declareReceivers(context, { withdrawBefore: 0 });
   prepared.add(context);
+}
+
+/** Prepares the deployment through the context's own store, and gives a copy with `store` that does not do so again. */
+export async function preparedWithStore<Copied extends Context>(context: Copied, store: Store): Promise<Copied> {
+  await prepareDeployment(context);
+  const copy = { ...context, store };
+  prepared.add(copy);
+  return copy;
 }
 
 /** Whether an earlier release began this table, and may still project on it. */
