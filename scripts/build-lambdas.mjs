@@ -63,15 +63,7 @@ const noEventStreams = {
   },
 };
 
-// DynamoDB's endpoint discovery is optional, and off by default.
-const noEndpointDiscovery = replace(
-  "@aws-sdk/middleware-endpoint-discovery",
-  `export const resolveEndpointDiscoveryConfig = (config) => config;
-   export const NODE_ENDPOINT_DISCOVERY_CONFIG_OPTIONS = { environmentVariableSelector() {}, configFileSelector() {} };`,
-  ".",
-);
-
-const forLambda = [credentialsFromEnvironment, noSharedConfig, noEventStreams, noEndpointDiscovery];
+const forLambda = [credentialsFromEnvironment, noSharedConfig, noEventStreams];
 
 /**
  * What few requests need, by the name that it is imported under. As a file of its own, it is not parsed until then.
@@ -80,8 +72,6 @@ const forLambda = [credentialsFromEnvironment, noSharedConfig, noEventStreams, n
  */
 const LATE = {
   stripe: 'module.exports = require("stripe");',
-  "@aws-sdk/client-secrets-manager":
-    'export { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";',
   "../lib/aws/any-route.ts": 'export * from "./lib/aws/any-route.ts";',
 };
 

@@ -1,10 +1,9 @@
 // DynamoDB under contention, which DynamoDB Local does not show. The real store talks to it, so its retries count.
 
-import type { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import type { DynamoClient } from "../../lib/aws/dynamo-client.ts";
 import { DynamoStore } from "../../lib/aws/dynamo-store.ts";
 import { packData } from "../../lib/aws/item-data.ts";
 import { type Attributes, itemAttributes } from "../../lib/aws/items.ts";
-import { ATTRIBUTES } from "../../lib/aws/table-layout.ts";
 import type { Clock } from "../../lib/engine/ports.ts";
 import { ConflictError } from "../../lib/engine/store/errors.ts";
 import { type Item, type Key, keyOfWrite, type Store, type Write } from "../../lib/engine/store/store.ts";
@@ -44,11 +43,8 @@ function attributesOf(item: Item): Attributes {
   return itemAttributes(item, packed);
 }
 
-function bytesOf(item: Item | undefined): number {
-  if (!item) return 0;
-  const { [ATTRIBUTES.data]: data, ...others } = attributesOf(item);
-  return sizeOf(others as Parameters<typeof sizeOf>[0]) + ATTRIBUTES.data.length + (data?.B?.length ?? 0);
-}
+const bytesOf = (item: Item | undefined): number =>
+  item ? sizeOf(attributesOf(item) as Parameters<typeof sizeOf>[0]) : 0;
 
 export class ContendedTable implements Store {
   /** The write units taken from the item that took the most. */
@@ -118,7 +114,7 @@ export class ContendedTable implements Store {
   }
 
   #storeThat(send: () => Promise<object>): Store {
-    return new DynamoStore({ send } as unknown as DynamoDBClient, "table", this.#clock);
+    return new DynamoStore(send as DynamoClient, "table", this.#clock);
   }
 
   get: Store["get"] = (keys) => this.#call(() => this.#items.get(keys));

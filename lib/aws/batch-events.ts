@@ -7,16 +7,11 @@ import { project, projectIds } from "../pipeline/projector/project.ts";
 import { messageOf } from "./format.ts";
 import { type Attributes, itemOf } from "./items.ts";
 import type { WakeMessage } from "./sqs-queue.ts";
-import { ATTRIBUTES } from "./table-layout.ts";
 
 /** A stream's answer has the same shape. */
 export type BatchResult = SQSBatchResponse;
 
-function entryOf({ dynamodb }: DynamoDBRecord): Entry {
-  const image = dynamodb?.NewImage ?? {};
-  const data = { B: Buffer.from(image[ATTRIBUTES.data]?.B ?? "", "base64") };
-  return itemOf({ ...(image as Attributes), [ATTRIBUTES.data]: data }).data as Entry;
-}
+const entryOf = ({ dynamodb }: DynamoDBRecord): Entry => itemOf(dynamodb?.NewImage as Attributes).data as Entry;
 
 const failures = (identifiers: string[]): BatchResult => ({
   batchItemFailures: identifiers.map((itemIdentifier) => ({ itemIdentifier })),

@@ -5,7 +5,7 @@ import type { Clock } from "../engine/ports.ts";
 import { ConflictError, InvalidCallError, UnavailableError } from "../engine/store/errors.ts";
 
 /** By events, since `toArray` takes a cold start 2 ms to load. */
-function collect(body: Readable): Promise<Uint8Array> {
+export function collect(body: Readable): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     body.on("data", (chunk: Buffer) => chunks.push(chunk));
@@ -13,9 +13,17 @@ function collect(body: Readable): Promise<Uint8Array> {
   });
 }
 
+export const TIMEOUTS = {
+  connectionTimeout: 2000,
+  requestTimeout: 3000,
+  socketTimeout: 3000,
+  throwOnRequestTimeout: true,
+} as const;
+
+/** For the SDK's clients. */
 export const CLIENT_OPTIONS = {
   maxAttempts: 1,
-  requestHandler: { connectionTimeout: 2000, requestTimeout: 3000, socketTimeout: 3000, throwOnRequestTimeout: true },
+  requestHandler: TIMEOUTS,
   // The SDK's own collector also takes web streams, and loads them to tell, which slows a cold start.
   streamCollector: collect,
 } as const;

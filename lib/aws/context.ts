@@ -1,11 +1,9 @@
-// The context of every function but ingest. What it seldom needs is loaded late.
+// The context of every function but ingest.
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Context, Queue, Settings } from "../engine/ports.ts";
-import { systemClock } from "../engine/system-clock.ts";
 import { SETTINGS_FILE, type ShippedSettings } from "./environment.ts";
-import { once } from "./once.ts";
 import { basicPorts } from "./runtime.ts";
 
 /** The construct sets neither of the two variables read here: they are for running the bundles locally. */
@@ -17,6 +15,5 @@ function readSettings(): Settings {
 
 export function createContext(queueFor: (settings: Settings) => Queue): Context {
   const settings = readSettings();
-  const vault = once(async () => (await import("./secrets-client.ts")).secretsManagerVault(systemClock));
-  return { ...basicPorts(vault), settings, queue: queueFor(settings) };
+  return { ...basicPorts, settings, queue: queueFor(settings) };
 }

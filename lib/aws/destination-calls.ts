@@ -3,14 +3,14 @@ import type { EventBridgeClient as EventBridge } from "@aws-sdk/client-eventbrid
 import type { LambdaClient as Lambda } from "@aws-sdk/client-lambda";
 import type { SESv2Client as Ses } from "@aws-sdk/client-sesv2";
 import { ATTEMPT_TIMEOUT_MS } from "../engine/ports.ts";
-import { CLIENT_OPTIONS } from "./calls.ts";
+import { CLIENT_OPTIONS, TIMEOUTS } from "./calls.ts";
 import type { DestinationCalls } from "./destination-transports.ts";
 
 /** A kept socket can die while the function is frozen, and a call that may have arrived is not made again. */
 const OPTIONS = {
   ...CLIENT_OPTIONS,
   requestHandler: {
-    ...CLIENT_OPTIONS.requestHandler,
+    ...TIMEOUTS,
     requestTimeout: 2 * ATTEMPT_TIMEOUT_MS,
     socketTimeout: 0,
     httpsAgent: { keepAlive: false },

@@ -1,18 +1,7 @@
 // The storage port on DynamoDB.
 
 import { randomUUID } from "node:crypto";
-import {
-  BatchGetItemCommand,
-  DeleteItemCommand,
-  type DynamoDBClient,
-  GetItemCommand,
-  PutItemCommand,
-  QueryCommand,
-  type QueryCommandInput,
-  type TransactWriteItem,
-  TransactWriteItemsCommand,
-  UpdateItemCommand,
-} from "@aws-sdk/client-dynamodb";
+import type { QueryInput, TransactWriteItem } from "@aws-sdk/client-dynamodb";
 import { chunks } from "../billing/common/collections.ts";
 import { concurrently } from "../engine/concurrently.ts";
 import type { Clock } from "../engine/ports.ts";
@@ -32,9 +21,11 @@ import {
   type Write,
 } from "../engine/store/store.ts";
 import { call, untilDone } from "./calls.ts";
+import type { DynamoClient } from "./dynamo-client.ts";
 import { addAction, checkAction, keyCondition, putAction, trimAction } from "./expressions.ts";
 import { packData } from "./item-data.ts";
 import { type Attributes, indexEntryOf, itemOf, keyAttributes, keyOf } from "./items.ts";
+import type { OnWire } from "./json-client.ts";
 import { ATTRIBUTES as A, INDEX_NAME } from "./table-layout.ts";
 
 const KEYS_PER_BATCH = 100;
@@ -57,35 +48,31 @@ function nullIfThrottled(error: Error): null {
 }
 
 export class DynamoStore implements Store {
-  readonly #client: DynamoDBClient;
+  readonly #client: DynamoClient;
   readonly #table: string;
   readonly #clock: Clock;
 
-  /** The client must have `CLIENT_OPTIONS`. */
-  constructor(client: DynamoDBClient, table: string, clock: Clock) {
+  constructor(client: DynamoClient, table: string, clock: Clock) {
     this.#client = client;
     this.#table = table;
     this.#clock = clock;
   }
 
-  #repeatably<Result>(operation: string, send: () => Promise<Result>): Promise<Result> {
-    return call(this.#clock, { name: `DynamoDB ${operation}`, repeatable: true, send });
-  }
+  readonly #repeatably: DynamoClient = (operation, input) =>
+    call(this.#clock, { name: `DynamoDB ${operation}`, repeatable: true, send: () => this.#client(operation, input) });
 
-  #once<Result>(operation: string, send: () => Promise<Result>): Promise<Result> {
-    return call(this.#clock, { name: `DynamoDB ${operation}`, repeatable: false, send });
-  }
+  readonly #once: DynamoClient = (operation, input) =>
+    call(this.#clock, { name: `DynamoDB ${operation}`, repeatable: false, send: () => this.#client(operation, input) });
 
   /** Gives the keys that DynamoDB did not get to. */
   async #fetch(keys: Attributes[], found: Map<string, Item>, ConsistentRead: boolean): Promise<Attributes[]> {
     if (keys.length === 1) {
-      const command = new GetItemCommand({ TableName: this.#table, Key: keys[0], ConsistentRead });
-      const { Item } = await this.#repeatably("GetItem", () => this.#client.send(command));
+      const { Item } = await this.#repeatably("GetItem", { TableName: this.#table, Key: keys[0], ConsistentRead });
       if (Item) found.set(nameOf(Item), itemOf(Item));
       return [];
     }
-    const command = new BatchGetItemCommand({ RequestItems: { [this.#table]: { Keys: keys, ConsistentRead } } });
-    const { Responses, UnprocessedKeys } = await this.#repeatably("BatchGetItem", () => this.#client.send(command));
+    const RequestItems = { [this.#table]: { Keys: keys, ConsistentRead } };
+    const { Responses, UnprocessedKeys } = await this.#repeatably("BatchGetItem", { RequestItems });
     for (const stored of Responses?.[this.#table] ?? []) found.set(nameOf(stored), itemOf(stored));
     return UnprocessedKeys?.[this.#table]?.Keys ?? [];
   }
@@ -101,7 +88,11 @@ export class DynamoStore implements Store {
   }
 
   /** A page ends at 1 MB, so a short one does not mean that the range is exhausted. */
-  async #rows(range: Range, names: Key, source: Partial<QueryCommandInput>): Promise<Attributes[]> {
+  async #rows(
+    range: Range,
+    names: Key,
+    source: Pick<QueryInput, "ConsistentRead" | "IndexName">,
+  ): Promise<Attributes[]> {
     if (isEmpty(range)) return [];
     if ([range.from, range.to].some((bound) => bound && !fits(bound, MAX_SORT_KEY_BYTES))) {
       throw new LimitError("A key is too long");
@@ -111,8 +102,7 @@ export class DynamoStore implements Store {
     let after: Attributes | undefined;
     while (rows.length < range.limit) {
       const page = { ScanIndexForward: !range.descending, Limit: range.limit - rows.length, ExclusiveStartKey: after };
-      const command = new QueryCommand({ ...input, ...page });
-      const { Items = [], LastEvaluatedKey } = await this.#repeatably("Query", () => this.#client.send(command));
+      const { Items = [], LastEvaluatedKey } = await this.#repeatably("Query", { ...input, ...page });
       rows.push(...Items);
       after = LastEvaluatedKey;
       if (!after) break;
@@ -137,11 +127,10 @@ export class DynamoStore implements Store {
     if (writes.length === 1) return this.#writeAlone(first, bytesOf);
     const TransactItems = writes.map((write) => this.#actionOf(write, bytesOf));
     // With its token, a transaction that did land is not applied again.
-    const command = new TransactWriteItemsCommand({ TransactItems, ClientRequestToken: randomUUID() });
-    await this.#repeatably("TransactWriteItems", () => this.#client.send(command));
+    await this.#repeatably("TransactWriteItems", { TransactItems, ClientRequestToken: randomUUID() });
   }
 
-  #actionOf(write: Write, bytesOf: (item: Item) => Uint8Array): TransactWriteItem {
+  #actionOf(write: Write, bytesOf: (item: Item) => Uint8Array): OnWire<TransactWriteItem> {
     switch (write.op) {
       case "put":
         return { Put: putAction(this.#table, write, bytesOf(write.item)) };
@@ -159,16 +148,13 @@ export class DynamoStore implements Store {
   /** A transaction costs double, so a lone write does without one. */
   async #writeAlone(write: Write, bytesOf: (item: Item) => Uint8Array): Promise<void> {
     if (write.op === "put") {
-      const command = new PutItemCommand(putAction(this.#table, write, bytesOf(write.item)));
-      await this.#once("PutItem", () => this.#client.send(command));
+      await this.#once("PutItem", putAction(this.#table, write, bytesOf(write.item)));
     } else if (write.op === "delete") {
-      const command = new DeleteItemCommand({ TableName: this.#table, Key: keyAttributes(write.key) });
-      await this.#once("DeleteItem", () => this.#client.send(command));
+      await this.#once("DeleteItem", { TableName: this.#table, Key: keyAttributes(write.key) });
     } else if (write.op === "add") {
       await this.add(write);
     } else if (write.op === "trim") {
-      const command = new UpdateItemCommand(trimAction(this.#table, write));
-      await this.#once("UpdateItem", () => this.#client.send(command));
+      await this.#once("UpdateItem", trimAction(this.#table, write));
     } else {
       const [item] = await this.get([write.key]);
       if ((item?.version ?? 0) !== write.ifVersion) throw new ConflictError("A condition did not hold");
@@ -178,8 +164,12 @@ export class DynamoStore implements Store {
   /** An item that is throttled has more writers than it can take, so waiting would only hold this function. */
   async add(write: Add): Promise<Item> {
     checkLimits([write]);
-    const command = new UpdateItemCommand({ ...addAction(this.#table, write), ReturnValues: "ALL_NEW" });
-    const answer = await this.#once("UpdateItem", () => this.#client.send(command).catch(nullIfThrottled));
+    const input = { ...addAction(this.#table, write), ReturnValues: "ALL_NEW" } as const;
+    const answer = await call(this.#clock, {
+      name: "DynamoDB UpdateItem",
+      repeatable: false,
+      send: () => this.#client("UpdateItem", input).catch(nullIfThrottled),
+    });
     if (!answer) throw new BusyError("There are too many spends on this meter at once. Try again");
     return itemOf(answer.Attributes as Attributes);
   }

@@ -1,9 +1,18 @@
 // The storage port's writes and ranges as DynamoDB's expressions.
 
-import type { ConditionCheck, Put as PutAction, QueryCommandInput, Update } from "@aws-sdk/client-dynamodb";
+import type { ConditionCheck, Put as PutAction, QueryInput, Update } from "@aws-sdk/client-dynamodb";
 import type { Add, Key, Put, Range, Trim } from "../engine/store/store.ts";
 import { packBesideJournal } from "./item-data.ts";
-import { type Attributes, itemAttributes, keyAttributes, listValue, numberValue, textValue } from "./items.ts";
+import {
+  type Attributes,
+  bytesValue,
+  itemAttributes,
+  keyAttributes,
+  listValue,
+  numberValue,
+  textValue,
+} from "./items.ts";
+import type { OnWire } from "./json-client.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
 
 type Clause = [expression: string, values: Attributes];
@@ -25,7 +34,7 @@ function allOf(clauses: Clause[], more: Attributes = {}): Condition {
   };
 }
 
-export function putAction(TableName: string, { item, ifVersion, ifCount }: Put, packed: Uint8Array): PutAction {
+export function putAction(TableName: string, { item, ifVersion, ifCount }: Put, packed: Uint8Array): OnWire<PutAction> {
   const clauses: Clause[] = [];
   if (ifVersion !== undefined) clauses.push(versionIs(ifVersion));
   if (ifCount !== undefined) clauses.push([`${A.count} = :n`, { ":n": numberValue(ifCount) }]);
@@ -37,7 +46,10 @@ const atMost = (name: string, most: number): Clause => [
   { [`:${name}`]: numberValue(Math.min(most, Number.MAX_SAFE_INTEGER)) },
 ];
 
-export function addAction(TableName: string, { key, entry, amount, ifVersion, maxCount, maxStart }: Add): Update {
+export function addAction(
+  TableName: string,
+  { key, entry, amount, ifVersion, maxCount, maxStart }: Add,
+): OnWire<Update> {
   const clauses = [versionIs(ifVersion), atMost(A.count, maxCount), atMost(A.journalStart, maxStart)];
   if (entry.id) clauses.push([`NOT contains(${A.journalIds}, :id)`, { ":id": textValue(entry.id) }]);
   const lists = [A.journalIds, A.journalTexts].map((name) => `${name} = list_append(${name}, :${name})`);
@@ -55,12 +67,12 @@ export function addAction(TableName: string, { key, entry, amount, ifVersion, ma
   };
 }
 
-export function trimAction(TableName: string, { key, data, entries, ifVersion, ifStart }: Trim): Update {
+export function trimAction(TableName: string, { key, data, entries, ifVersion, ifStart }: Trim): OnWire<Update> {
   const startIs: Clause = [`${A.journalStart} = :start`, { ":start": numberValue(ifStart) }];
   const dropped = Array.from({ length: entries }, (_, n) => `${A.journalIds}[${n}], ${A.journalTexts}[${n}]`);
   const changes = `${A.data} = :data, ${A.journalStart} = :next, ${A.journalAdded} = :zero`;
   const values = {
-    ":data": { B: packBesideJournal(data) },
+    ":data": bytesValue(packBesideJournal(data)),
     ":next": numberValue(ifStart + entries),
     ":zero": numberValue(0),
   };
@@ -72,13 +84,13 @@ export function trimAction(TableName: string, { key, data, entries, ifVersion, i
   };
 }
 
-export const checkAction = (TableName: string, key: Key, ifVersion: number): ConditionCheck => ({
+export const checkAction = (TableName: string, key: Key, ifVersion: number): OnWire<ConditionCheck> => ({
   TableName,
   Key: keyAttributes(key),
   ...allOf([versionIs(ifVersion)]),
 });
 
-export function keyCondition({ pk, from, to }: Range, names: Key): Partial<QueryCommandInput> {
+export function keyCondition({ pk, from, to }: Range, names: Key): OnWire<Partial<QueryInput>> {
   const bounds = from && to ? "BETWEEN :from AND :to" : from ? ">= :from" : to && "<= :to";
   return {
     KeyConditionExpression: `${names.pk} = :pk${bounds ? ` AND ${names.sk} ${bounds}` : ""}`,

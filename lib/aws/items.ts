@@ -1,11 +1,14 @@
 // Items and keys to and from DynamoDB's attributes.
 
-import type { AttributeValue } from "@aws-sdk/client-dynamodb";
+import type * as DynamoDb from "@aws-sdk/client-dynamodb";
 import { formatOf } from "../engine/store/format.ts";
 import type { IndexEntry, Item, Journal, Key } from "../engine/store/store.ts";
 import { checkFormat } from "./format.ts";
 import { unpackData } from "./item-data.ts";
+import type { OnWire } from "./json-client.ts";
 import { ATTRIBUTES as A } from "./table-layout.ts";
+
+type AttributeValue = OnWire<DynamoDb.AttributeValue>;
 
 export type Attributes = Record<string, AttributeValue>;
 
@@ -13,6 +16,8 @@ export const numberValue = (value: number): AttributeValue => ({ N: String(value
 
 /** DynamoDB stores UTF-8, which has no lone surrogates, so a key is sent as it will come back. */
 export const textValue = (text: string): AttributeValue => ({ S: Buffer.from(text).toString() });
+
+export const bytesValue = (bytes: Uint8Array): AttributeValue => ({ B: Buffer.from(bytes).toString("base64") });
 
 export const keyAttributes = ({ pk, sk }: Key): Attributes => ({ [A.pk]: textValue(pk), [A.sk]: textValue(sk) });
 
@@ -37,7 +42,7 @@ export function itemAttributes(item: Item, packed: Uint8Array): Attributes {
     ...keyAttributes(item),
     [A.format]: numberValue(formatOf(item)),
     [A.version]: numberValue(version),
-    [A.data]: { B: packed },
+    [A.data]: bytesValue(packed),
     ...(count !== undefined && { [A.count]: numberValue(count) }),
     ...(journal && journalAttributes(journal)),
     ...(index && { [A.indexPk]: textValue(index.pk), [A.indexSk]: textValue(index.sk) }),
@@ -58,7 +63,7 @@ export function itemOf(stored: Attributes): Item {
   return {
     ...keyOf(stored),
     version: number(A.version),
-    data: unpackData(stored[A.data]?.B as Uint8Array, stored[A.journalStart] !== undefined),
+    data: unpackData(Buffer.from(stored[A.data]?.B as string, "base64"), stored[A.journalStart] !== undefined),
     ...(stored[A.count] && { count: number(A.count) }),
     ...(stored[A.journalStart] && { journal: journalOf(stored) }),
     ...(stored[A.indexPk] && { index: indexEntryOf(stored).index }),

@@ -1,12 +1,17 @@
-// Secrets Manager. It is a module of its own so that a function which reads no secret does not load the client.
-import {
-  GetSecretValueCommand,
-  type GetSecretValueResponse,
-  PutSecretValueCommand,
-  SecretsManagerClient,
-} from "@aws-sdk/client-secrets-manager";
+// The secrets' vault, on Secrets Manager.
+import { randomUUID } from "node:crypto";
+import type * as SecretsManager from "@aws-sdk/client-secrets-manager";
 import type { Clock } from "../engine/ports.ts";
-import { type AwsError, CLIENT_OPTIONS, call } from "./calls.ts";
+import { type AwsError, call } from "./calls.ts";
+import { type JsonClient, jsonClient } from "./json-client.ts";
+import { type Environment, SECRETS_MANAGER } from "./json-services.ts";
+
+type SecretValue = Pick<SecretsManager.GetSecretValueResponse, "SecretString" | "VersionId">;
+
+type SecretsClient = JsonClient<{
+  GetSecretValue: { input: SecretsManager.GetSecretValueRequest; output: SecretValue };
+  PutSecretValue: { input: SecretsManager.PutSecretValueRequest; output: object };
+}>;
 
 export interface SecretVersion {
   /** Both are empty while the secret has no value. */
@@ -20,24 +25,30 @@ export interface Vault {
   write(id: string, text: string): Promise<void>;
 }
 
-function noValueYet(error: AwsError): { SecretString: string } {
+function noValueYet(error: AwsError): SecretValue {
   if (error.name !== "ResourceNotFoundException") throw error;
-  return { SecretString: "" };
+  return {};
 }
 
-export function secretsManagerVault(clock: Clock, client = new SecretsManagerClient(CLIENT_OPTIONS)): Vault {
+export function secretsManagerVault(clock: Clock, environment: Environment): Vault {
+  const client: SecretsClient = jsonClient(SECRETS_MANAGER, environment);
   return {
     async read(SecretId): Promise<SecretVersion> {
-      const { SecretString = "", VersionId = "" } = await call<Partial<GetSecretValueResponse>>(clock, {
+      const { SecretString = "", VersionId = "" } = await call(clock, {
         name: "Secrets Manager GetSecretValue",
         repeatable: true,
-        send: () => client.send(new GetSecretValueCommand({ SecretId })).catch(noValueYet),
+        send: () => client("GetSecretValue", { SecretId }).catch(noValueYet),
       });
       return { text: SecretString, versionId: VersionId };
     },
     async write(SecretId, SecretString): Promise<void> {
-      const command = new PutSecretValueCommand({ SecretId, SecretString });
-      await call(clock, { name: "Secrets Manager PutSecretValue", repeatable: true, send: () => client.send(command) });
+      // With its token, a write that did land makes no second version.
+      const input = { SecretId, SecretString, ClientRequestToken: randomUUID() };
+      await call(clock, {
+        name: "Secrets Manager PutSecretValue",
+        repeatable: true,
+        send: () => client("PutSecretValue", input),
+      });
     },
   };
 }

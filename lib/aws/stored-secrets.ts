@@ -29,7 +29,7 @@ interface StripeSecret {
 }
 
 export interface StoredSecretsOptions {
-  vault: () => Promise<Vault>;
+  vault: Vault;
   store: Store;
   clock: Clock;
   stripeSecretId: () => string;
@@ -68,7 +68,7 @@ export function storedSecrets({
   function read(id: string, maxAgeMs: number): Promise<string> {
     const known = cache.get(id);
     if (known && clock.now() - known.at < maxAgeMs) return known.text;
-    const text = vault().then(async (opened) => (await opened.read(id)).text);
+    const text = vault.read(id).then((version) => version.text);
     cache.set(id, { text, at: clock.now() });
     text.catch(() => cache.delete(id));
     return text;
@@ -86,7 +86,7 @@ export function storedSecrets({
   async function readLatest(): Promise<SecretVersion> {
     const replaced = (await readSingleton(store, replacedVersions)).filter(isRecent);
     for (const pauseMs of STALE_READ_PAUSES_MS) {
-      const version = await (await vault()).read(stripeSecretId());
+      const version = await vault.read(stripeSecretId());
       if (!replaced.some(({ versionId }) => versionId === version.versionId)) return version;
       await clock.sleep(pauseMs);
     }
@@ -108,7 +108,7 @@ export function storedSecrets({
         ...(webhookSecrets && { STRIPE_WEBHOOK_SECRET: webhookSecrets.join(",") }),
         ...(apiKey !== undefined && { STRIPE_API_KEY: apiKey ?? "" }),
       } satisfies StripeSecret);
-      await (await vault()).write(stripeSecretId(), text);
+      await vault.write(stripeSecretId(), text);
       remember(text);
       const replaced = { versionId, at: clock.now() };
       await updateSingleton({ store, clock }, replacedVersions, (known) => [...known.filter(isRecent), replaced]);

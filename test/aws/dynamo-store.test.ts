@@ -1,5 +1,5 @@
-import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { describe, expect, test } from "vitest";
+import { dynamoClient } from "../../lib/aws/dynamo-client.ts";
 import { DynamoStore } from "../../lib/aws/dynamo-store.ts";
 import { BusyError } from "../../lib/engine/refusals.ts";
 import { ConflictError, UnavailableError } from "../../lib/engine/store/errors.ts";
@@ -8,8 +8,8 @@ import { pack } from "../../lib/engine/store/packing.ts";
 import { BROKEN, LOST, NOW, ok, refusal, scriptedAws } from "./scripted-aws.ts";
 
 async function setUp(...answers) {
-  const { options, clock, requests } = await scriptedAws(...answers);
-  return { store: new DynamoStore(new DynamoDBClient(options), "T", clock), requests, clock };
+  const { environment, clock, requests } = await scriptedAws(...answers);
+  return { store: new DynamoStore(dynamoClient(environment), "T", clock), requests, clock };
 }
 
 const key = (sk: string) => ({ pk: "p", sk });

@@ -25,7 +25,7 @@ function setUp(stripe: string, lagMs = 0) {
   };
   const store = new MemoryStore();
   const ids = { stripeSecretId: () => "stripe", serverKeySecretId: () => "key" };
-  const startFunction = () => storedSecrets({ vault: async () => vault, store, clock, ...ids });
+  const startFunction = () => storedSecrets({ vault, store, clock, ...ids });
   return { state, clock, store, startFunction, secrets: startFunction() };
 }
 

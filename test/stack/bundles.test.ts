@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { FUNCTION_NAMES } from "../../lib/aws/environment.ts";
 import { parseConfig } from "../../lib/billing/config/parse.ts";
-import { CLEAN_ENVIRONMENT, REGION } from "../cloud/harness/engines.ts";
+import { awsEnvironment, CLEAN_ENVIRONMENT } from "../cloud/harness/engines.ts";
 import { config } from "../support/config.ts";
 
 const bundleOf = (name: string) => `dist/lambdas/${name}/index.cjs`;
@@ -33,19 +33,15 @@ test("the API answers without loading Stripe's client", () => {
   writeFileSync(join(cwd, "settings.json"), JSON.stringify({ mode: "live", catalogue: parseConfig(config) }));
   const event = { rawPath: "/health", rawQueryString: "", headers: {}, requestContext: { http: { method: "GET" } } };
   const script = `require("./index.cjs").handler(${JSON.stringify(event)}).then(({ body }) => console.log(body))`;
-  const aws = {
-    AWS_REGION: REGION,
-    AWS_ENDPOINT_URL: "http://127.0.0.1:1",
-    AWS_ACCESS_KEY_ID: "local",
-    AWS_SECRET_ACCESS_KEY: "local",
-  };
+  const aws = awsEnvironment("http://127.0.0.1:1");
   const env = { ...CLEAN_ENVIRONMENT, ...aws, BILLHOOK_DEPLOYMENT: "shop", BILLHOOK_TABLE: "table" };
   const printed = execFileSync(process.execPath, ["--no-warnings", "-e", script], { cwd, env, encoding: "utf8" });
   expect(JSON.parse(printed)).toEqual({ status: "ok", mode: "live" });
 });
 
-test("only ingest starts with Secrets Manager's client, and none looks for ~/.aws", () => {
-  expect(holders(/com\.amazonaws\.secretsmanager/)).toEqual(["ingest"]);
+test("only the queues' users have the SDK's middleware, and none looks for ~/.aws", () => {
+  expect(holders(/middlewareStack/)).toEqual(["projector", "delivery", "sweeper"]);
+  expect(holders(/com\.amazonaws\.(dynamodb|secretsmanager)/)).toEqual([]);
   expect(holders(/AWS_SHARED_CREDENTIALS_FILE/)).toEqual([]);
 });
 

@@ -5,6 +5,7 @@ import { VirtualClock } from "billhook/testing";
 import { features } from "../../lib/api/features.ts";
 import { handleApi } from "../../lib/api/handle.ts";
 import { CLIENT_OPTIONS } from "../../lib/aws/calls.ts";
+import { dynamoClient } from "../../lib/aws/dynamo-client.ts";
 import { DynamoStore } from "../../lib/aws/dynamo-store.ts";
 import { messageOf } from "../../lib/aws/format.ts";
 import { chunks } from "../../lib/billing/common/collections.ts";
@@ -15,7 +16,7 @@ import { deliver } from "../../lib/pipeline/delivery/deliver.ts";
 import { ingest } from "../../lib/pipeline/ingest/ingest.ts";
 import { projectIds } from "../../lib/pipeline/projector/project.ts";
 import { sweep } from "../../lib/pipeline/sweeper/sweep.ts";
-import { clientOptions } from "../cloud/harness/engines.ts";
+import { awsEnvironment, clientOptions } from "../cloud/harness/engines.ts";
 import { recording } from "./expectations.ts";
 import { loadRelease, readJsonFixture } from "./fixture.ts";
 import { clientOf, receivers, SECRETS, stripeApi } from "./surroundings.ts";
@@ -59,6 +60,7 @@ async function loadTable(client: DynamoDBClient): Promise<string> {
 /** Work that a function fails is dropped, as into a dead-letter queue, so only the sweeper can bring it back. */
 export async function sharedTable(dynamoDbUrl: string, first: Release) {
   const client = new DynamoDBClient({ ...CLIENT_OPTIONS, ...clientOptions(dynamoDbUrl) });
+  const clients = { old: client, new: dynamoClient(awsEnvironment(dynamoDbUrl)) };
   const table = await loadTable(client);
   const clock = new VirtualClock(recording.recordedAt);
   const stripe = await stripeApi(recording.stripeAnswers, clock.now);
@@ -75,7 +77,7 @@ export async function sharedTable(dynamoDbUrl: string, first: Release) {
 
   function coldStart(release: Release) {
     const code = CODE[release];
-    const store = new code.DynamoStore(client, table, clock);
+    const store = new code.DynamoStore(clients[release], table, clock);
     const write = store.write.bind(store);
     store.write = async (writes) => {
       await write(writes);
@@ -131,7 +133,7 @@ export async function sharedTable(dynamoDbUrl: string, first: Release) {
     ...clientOf(handle, clock.now),
     /** An instance of the old API that is still answering. */
     oldApi: clientOf((request) => oldApi.code.handleApi(oldApi.context, request), clock.now),
-    store: new DynamoStore(client, table, clock),
+    store: new DynamoStore(clients.new, table, clock),
     clock,
     accepted,
     errors,

@@ -31,6 +31,14 @@ export const clientOptions = (endpoint: string, accessKeyId = "local") => ({
   credentials: { accessKeyId, secretAccessKey: "local" },
 });
 
+/** As Lambda would set it, but with every service at `endpoint`. */
+export const awsEnvironment = (endpoint: string) => ({
+  AWS_ENDPOINT_URL: endpoint,
+  AWS_REGION: REGION,
+  AWS_ACCESS_KEY_ID: "local",
+  AWS_SECRET_ACCESS_KEY: "local",
+});
+
 /** Gives a way to end the child, which also ends with this process. */
 export function owning(child: ChildProcess): () => Promise<void> {
   const kill = () => child.kill("SIGKILL");

@@ -4,15 +4,14 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
-import { CLIENT_OPTIONS } from "../../../lib/aws/calls.ts";
+import { dynamoClient } from "../../../lib/aws/dynamo-client.ts";
 import { DynamoStore } from "../../../lib/aws/dynamo-store.ts";
 import { serverKeyOfSecret } from "../../../lib/aws/stack-outputs.ts";
 import { systemClock } from "../../../lib/engine/system-clock.ts";
 import type { SecretValues } from "../../../lib/local/dev-secrets.ts";
 import { serve } from "../../../lib/local/server.ts";
 import { Endpoint } from "./endpoint.ts";
-import { clientOptions, startDynamoDb, startMoto } from "./engines.ts";
+import { awsEnvironment, startDynamoDb, startMoto } from "./engines.ts";
 import { createGateway } from "./gateway.ts";
 import { Background, type Glue } from "./glue.ts";
 import { Iam } from "./iam.ts";
@@ -57,11 +56,8 @@ async function deploy(options: CloudOptions, cleanups: Cleanup[]) {
   const template = new Template((await import("./synthesize.ts")).synthesize(options, outdir), outdir);
   const [dynamoDb, moto] = await Promise.all(starting);
   const wire = new Wire(dynamoDb.url, moto.url);
-  const client = new DynamoDBClient({ ...CLIENT_OPTIONS, ...clientOptions(dynamoDb.url) });
-  cleanups.push(
-    () => wire.close(),
-    () => client.destroy(),
-  );
+  const client = dynamoClient(awsEnvironment(dynamoDb.url));
+  cleanups.push(() => wire.close());
   await provision(template, wire);
   const store = new DynamoStore(client, template.idsOf("AWS::DynamoDB::Table")[0] as string, systemClock);
   await seed(template, wire, store, options.secrets ?? {});
