@@ -1,15 +1,14 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { matchPrice } from "../../lib/billing/catalogue/catalogue.ts";
 import { parseConfig } from "../../lib/billing/config/parse.ts";
 import { loadConfig } from "../../lib/local/load-config.ts";
 import { config } from "../support/config.ts";
+import { temporaryFolder } from "../support/folder.ts";
 
 function file(name, contents) {
-  const directory = mkdtempSync(join(tmpdir(), "billhook-config-"));
-  onTestFinished(() => rmSync(directory, { recursive: true }));
+  const directory = temporaryFolder();
   writeFileSync(join(directory, name), contents);
   return join(directory, name);
 }

@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { connect } from "../../lib/cli/common/connection.ts";
 import { listen } from "../../lib/cli/listen.ts";
@@ -9,16 +6,15 @@ import { verifyGuapocadoSignature } from "../../lib/sdk/receiver/verify.ts";
 import { names, setUpOutage } from "../features/operations/support.ts";
 import { MINUTE } from "../support/billhook.ts";
 import { config } from "../support/config.ts";
+import { temporaryFolder } from "../support/folder.ts";
 
 const relaying = { config: { ...config, webhooks: { devTunnel: true } } };
-const PATIENTLY = { timeout: 60_000 };
 
 /** Starts a local app and `listen`, and waits until it has said its secret. */
 async function startListening(billhook, options = {}, answers: number[] = []) {
-  const directory = mkdtempSync(join(tmpdir(), "billhook-listen-"));
   const [home, accepted, stop] = [process.cwd(), [], new AbortController()];
   let said = "";
-  process.chdir(directory);
+  process.chdir(temporaryFolder());
   for (const stream of [process.stdout, process.stderr]) {
     vi.spyOn(stream, "write").mockImplementation((text) => {
       said += text;
@@ -40,9 +36,8 @@ async function startListening(billhook, options = {}, answers: number[] = []) {
     await running.finally(app.close);
     vi.restoreAllMocks();
     process.chdir(home);
-    rmSync(directory, { recursive: true });
   });
-  await expect.poll(secret, PATIENTLY).toBeDefined();
+  await expect.poll(secret).toBeDefined();
   return { accepted, secret };
 }
 
@@ -56,7 +51,7 @@ test("new events reach the local app once each, signed, with their own bytes, pa
   const { accepted } = await startListening(billhook, {}, [500, 500]);
   for (const orgs of [names(120), ["org_soon"], ["org_later"]]) {
     await signUp(...orgs);
-    await expect.poll(() => accepted.toSorted(), PATIENTLY).toEqual(bodies(app).slice(old).sort());
+    await expect.poll(() => accepted.toSorted()).toEqual(bodies(app).slice(old).sort());
     await billhook.advance(MINUTE * 0.7);
   }
 });
@@ -72,11 +67,11 @@ test("an event that is projected late is not missed", async () => {
   for (const [n, org] of names(2).entries()) {
     await billhook.advance(2 * MINUTE);
     await signUp(org);
-    await expect.poll(() => accepted.length, PATIENTLY).toBe(3 * (n + 1));
+    await expect.poll(() => accepted.length).toBe(3 * (n + 1));
   }
   await billhook.advance(5 * MINUTE);
   expect(app.deliveries.length).toBe(9);
-  await expect.poll(() => accepted.toSorted(), PATIENTLY).toEqual(bodies(app).sort());
+  await expect.poll(() => accepted.toSorted()).toEqual(bodies(app).sort());
 });
 
 test("it can stand in for a receiver, with its secret and its types", async () => {
@@ -84,7 +79,7 @@ test("it can stand in for a receiver, with its secret and its types", async () =
   const { accepted, secret } = await startListening(billhook, { receiver: flaky.id });
   await signUp("org_1").then(() => billhook.advance(1000));
   await signUp("org_2");
-  await expect.poll(() => accepted, PATIENTLY).toEqual(bodies(flaky));
+  await expect.poll(() => accepted).toEqual(bodies(flaky));
   expect(secret()).toBe(flaky.signingSecret);
 });
 

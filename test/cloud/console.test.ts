@@ -1,14 +1,15 @@
 // Support's work through the built CLI and bundles, which are found by their stack.
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
+
+import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { serve } from "../../lib/local/server.ts";
 import { button, findCustomer, newPage, openTab, outcome, submit, textOf } from "../console/browser/support.ts";
 import { credits, owned } from "../support/billhook.ts";
+import { BUILT_CLI, spawnProgram } from "../support/program.ts";
 import { deploy, eventually } from "./deployment.ts";
 import { rpc } from "./harness/wire.ts";
 
@@ -36,14 +37,7 @@ const env = {
   AWS_SECRET_ACCESS_KEY: "dummy",
   AWS_EC2_METADATA_DISABLED: "true",
 };
-const commandLine = (...words: string[]) => [
-  resolve("dist/cli.js"),
-  ...words,
-  "--stack",
-  "billhook-test",
-  "--region",
-  "us-east-1",
-];
+const commandLine = (...words: string[]) => [BUILT_CLI, ...words, "--stack", "billhook-test", "--region", "us-east-1"];
 const billhook = async (...words: string[]) =>
   (await promisify(execFile)(process.execPath, commandLine(...words), { cwd, env })).stdout;
 
@@ -53,10 +47,10 @@ test("console --stack finds a customer, explains them, and shows the outcome of 
   s.payByCard(s.invoice(payer, s.subscribe(payer, "price_pro")));
   s.dispute(s.checkout(payer, credits("org/ada")));
   await send();
-  const child = spawn(process.execPath, commandLine("console", "--port", "0"), { cwd, env });
-  onTestFinished(() => void child.kill());
+  const served = spawnProgram(process.execPath, commandLine("console", "--port", "0"), { cwd, env });
+  const [, link] = await served.printed(/(\S+#token=\w+)\n/);
   const page = await newPage();
-  await page.goto(String((await once(child.stdout, "data"))[0]).trim());
+  await page.goto(link);
   await page.getByText("billhook-test").waitFor();
 
   await findCustomer(page, "Ada@Example.com");

@@ -1,23 +1,16 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { open as openLmdb } from "lmdb";
 import { expect, onTestFinished, test } from "vitest";
 import { EmbeddedStore } from "../../lib/local/embedded-store.ts";
+import { temporaryFolder } from "../support/folder.ts";
+import { spawnDev } from "../support/program.ts";
 
 const key = (sk: string) => ({ pk: "p", sk });
 const put = (sk: string, data: unknown, listedAs = sk) => ({
   op: "put" as const,
   item: { ...key(sk), version: 1, data, index: { pk: "list", sk: listedAs } },
 });
-
-function newDirectory() {
-  const directory = mkdtempSync(join(tmpdir(), "billhook-store-"));
-  onTestFinished(() => rmSync(directory, { recursive: true }));
-  return directory;
-}
 
 async function open(directory: string) {
   const store = await EmbeddedStore.open(directory);
@@ -26,7 +19,7 @@ async function open(directory: string) {
 }
 
 test("what was durable is in the file as a crash would leave it", async () => {
-  const [directory, copy] = [newDirectory(), newDirectory()];
+  const [directory, copy] = [temporaryFolder(), temporaryFolder()];
   const store = await open(directory);
   const text = "line\nbreak \u2028 \ud800";
   await store.write([put("a", 1), put("b", 1)]);
@@ -43,7 +36,7 @@ test("what was durable is in the file as a crash would leave it", async () => {
 });
 
 test("a directory of a newer format is refused", async () => {
-  const directory = newDirectory();
+  const directory = temporaryFolder();
   const root = openLmdb({ path: join(directory, "store.lmdb") });
   await root.openDB({ name: "meta", encoding: "json" }).put("format", 3);
   await root.close();
@@ -51,12 +44,10 @@ test("a directory of a newer format is refused", async () => {
 });
 
 test("a directory is refused while another dev runs on it, and opens once that is killed", async () => {
-  const directory = newDirectory();
-  const dev = spawn(process.execPath, ["dist/cli.js", "dev", "--port", "0", "--data", directory]);
-  onTestFinished(() => void dev.kill("SIGKILL"));
-  await once(dev.stdout, "data");
+  const directory = temporaryFolder();
+  const dev = spawnDev(temporaryFolder(), ["--data", directory]);
+  await dev.printed(/is running/);
   await expect(EmbeddedStore.open(directory)).rejects.toThrow(`in use by process ${dev.pid}`);
-  dev.kill("SIGKILL");
-  await once(dev, "exit");
+  await dev.stop("SIGKILL");
   expect(await (await open(directory)).get([key("a")])).toEqual([undefined]);
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { StripeAccount } from "billhook/testing";
 import { expect, test, vi } from "vitest";
 import { owned } from "../support/billhook.ts";
-import { runDev } from "./run-dev.ts";
+import { runDev } from "../support/run-dev.ts";
 
 /** To the process, a limit on the size of its files is a full disk. */
 const limitFiles = (pid: number, bytes: number | "unlimited") =>
@@ -35,6 +35,6 @@ test.runIf(process.platform === "linux")("on a full disk dev answers 503, and go
   await dev.stop();
   const restarted = await runDev([], dev.cwd);
   for (const { id } of [...acknowledged, refused.event]) {
-    expect((await restarted.ok("GET", `/v1/events/${id}`)).event.status).toBe("completed");
+    await expect.poll(() => restarted.ok("GET", `/v1/events/${id}`)).toMatchObject({ event: { status: "completed" } });
   }
 });

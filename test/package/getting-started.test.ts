@@ -1,10 +1,11 @@
 // The manual's first page, followed as it is printed.
+
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, inject, onTestFinished, test } from "vitest";
-import { freePort } from "../cloud/harness/engines.ts";
 import { launchChromium } from "../console/browser/chromium.ts";
 import { blocksOf } from "../support/markdown.ts";
+import { reservePort } from "../support/ports.ts";
 import { startProgram } from "./serving.ts";
 import { ROOT, run, scratchFolder } from "./support.ts";
 
@@ -23,7 +24,7 @@ test("a newcomer gets from an empty folder to a paid, gated feature", async () =
 
   writeFileSync(join(folder, "app.mjs"), app);
   const command = start.replace("http://127.0.0.1:4242", url).replace("sk_…", key);
-  const server = await startProgram(folder, ["sh", "-c", command], /Open \S+\n/, { PORT: await freePort() });
+  const server = await startProgram(folder, ["sh", "-c", command], /Open \S+\n/, { PORT: await reservePort() });
   onTestFinished(server.stop);
   const [, home] = /Open (\S+)/.exec(server.output());
 

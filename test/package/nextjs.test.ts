@@ -7,10 +7,10 @@ import type { TestBillhook } from "billhook/testing";
 import pg from "pg";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
-import { freePort } from "../cloud/harness/engines.ts";
 import { launchChromium } from "../console/browser/chromium.ts";
 import { startPostgres } from "../sdk/engines/postgres.ts";
 import { blocksOf } from "../support/markdown.ts";
+import { reservePort } from "../support/ports.ts";
 import { startProgram } from "./serving.ts";
 import { ROOT, run, scratchFolder } from "./support.ts";
 
@@ -49,7 +49,7 @@ beforeAll(async () => {
   stops.push(postgres.stop, () => database.end());
   await database.query(readFileSync(join(folder, "schema.sql"), "utf8"));
 
-  const port = await freePort();
+  const port = await reservePort();
   appUrl = `http://127.0.0.1:${port}`;
   const { host, user, password } = postgres.connection;
   const app = await startProgram(folder, ["npm", "start", "--", "-H", "127.0.0.1", "-p", `${port}`], /Ready/, {

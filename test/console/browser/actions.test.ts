@@ -1,7 +1,8 @@
 // An action shows its outcome, and happens once.
-import { setTimeout as sleep } from "node:timers/promises";
+
 import { expect, test } from "vitest";
 import { ALL_RETRIES, names, setUpOutage, unreadable } from "../../features/operations/support.ts";
+import { gate } from "../../sdk/support.ts";
 import { owned, read, setUp } from "../../support/billhook.ts";
 import { button, card, loaded, openConsole, openTab, outcome, textOf } from "./support.ts";
 
@@ -43,7 +44,7 @@ test("a replayed event that fails again says so, with the cause", async () => {
   expect(await outcome(page)).toMatch(new RegExp(`^bad: Replay ${id} It failed again.+data.object.items`));
 });
 
-test("a replay to an app that answers in 6 s shows the result then", async () => {
+test("a replay to an app that is slow to answer shows the result when it comes", async () => {
   const { billhook, s, cus, app } = await setUp();
   await billhook.api("DELETE", `/v1/webhook-endpoints/${app.id}`);
   let answer = async () => 503;
@@ -52,10 +53,12 @@ test("a replay to an app that answers in 6 s shows the result then", async () =>
   await billhook.send().then(() => billhook.advance(ALL_RETRIES));
   const { page } = await openConsole(billhook);
   await openTab(page, "Deliveries");
-  answer = () => sleep(6000, 200);
+  const slow = gate();
+  answer = () => slow.opened.then(() => 200);
   await button(page, "Replay").click();
   await page.getByText("Waiting for the receiver's answer").waitFor();
   await page.getByRole("cell", { name: "pending" }).waitFor();
+  slow.open();
   // The page's own refresh comes after 30 s.
   await page.getByRole("cell", { name: "delivered" }).waitFor({ timeout: 20_000 });
   expect(await outcome(page)).toMatch(/^good: .+ Delivered: HTTP 200/);

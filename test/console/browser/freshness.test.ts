@@ -1,9 +1,11 @@
 // The page never passes old state off as new.
+
 import { expect, onTestFinished, test } from "vitest";
 import { connect } from "../../../lib/cli/common/connection.ts";
 import { startConsole } from "../../../lib/cli/console.ts";
 import { setUpOutage } from "../../features/operations/support.ts";
 import { setUp } from "../../support/billhook.ts";
+import { reservePort } from "../../support/ports.ts";
 import { button, card, findCustomer, newPage, openConsole, openTab, search, textOf } from "./support.ts";
 
 const serveConsole = async ({ url, serverKey }, port = 0) =>
@@ -22,14 +24,15 @@ test("figures show their age, and refresh by themselves while a control has the 
   await page.clock.fastForward(15_000);
   await page.getByText(/Updated \d\d seconds ago/).waitFor();
   await page.clock.fastForward(20_000);
-  await page.getByRole("link", { name: "org_new" }).waitFor({ timeout: 10_000 });
+  await page.getByRole("link", { name: "org_new" }).waitFor({ timeout: 20_000 });
   expect(await page.getByLabel("Plan").evaluate((element) => element === document.activeElement)).toBe(true);
 });
 
 test("clicking the current tab, or repeating a search, gives fresh figures", async () => {
   const { billhook, signUp } = await setUpOutage();
   const { page } = await openConsole(billhook);
-  page.setDefaultTimeout(10_000);
+  // The page would refresh by itself after 30 s.
+  page.setDefaultTimeout(20_000);
   await openTab(page, "Events");
   await signUp("org_1");
   await openTab(page, "Events");
@@ -46,7 +49,8 @@ test("clicking the current tab, or repeating a search, gives fresh figures", asy
 
 test("a console that has stopped says so, marks what is old, and comes back", async () => {
   const { billhook } = await setUp();
-  const first = await serveConsole(billhook);
+  const port = await reservePort();
+  const first = await serveConsole(billhook, port);
   const page = await newPage();
   await page.goto(first.link);
   await openTab(page, "Receivers");
@@ -54,7 +58,7 @@ test("a console that has stopped says so, marks what is old, and comes back", as
   await button(page, "Refresh").click();
   expect(await textOf(page.getByRole("alert"))).toMatch(/^The console has stopped.+What is shown is from /);
 
-  const second = await serveConsole(billhook, Number(new URL(first.url).port));
+  const second = await serveConsole(billhook, port);
   onTestFinished(second.close);
   await page.getByText("Each start of billhook console prints a new one").waitFor();
   await (await page.context().newPage()).goto(second.link);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { startDev } from "../../cli/dev.ts";
+import { startDev } from "../../cli/dev/with-destinations.ts";
 import { owned } from "../../support/billhook.ts";
 import { paidInvoice } from "../../support/reacting.ts";
 import { newPage, openTab, textOf } from "./support.ts";

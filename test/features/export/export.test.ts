@@ -1,20 +1,19 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { recordKey } from "../../../lib/engine/store/tables.ts";
 import { COLUMNS, EXPORT_KINDS } from "../../../lib/features/export/columns.ts";
 import { REBUILDS, rebuildsTable } from "../../../lib/pipeline/deployment/rebuild-progress.ts";
 import { credits, DAY, owned, read, setUp } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 import { names } from "../operations/support.ts";
 
 async function setUpExport() {
   const world = await setUp();
-  const folder = mkdtempSync(join(tmpdir(), "billhook-export-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = temporaryFolder();
   const text = (file: string) => readFileSync(join(folder, file), "utf8");
   return {
     ...world,

@@ -109,7 +109,7 @@ test("erase asks first, takes only the customer's own id, and returns once the d
   cli("customer", "erase", "org_1", "--yes", "--json").then((ended) => {
     result = ended;
   });
-  await expect.poll(() => billhook.advance(60_000).then(() => result), { timeout: 60_000 }).toBeDefined();
+  await expect.poll(() => billhook.advance(60_000).then(() => result)).toBeDefined();
   expect([result.code, result.json().finished, await isShown()]).toEqual([0, true, false]);
   expect(await accessOf(billhook, "org_1")).toEqual(PRO);
 });

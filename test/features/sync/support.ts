@@ -1,5 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RESTRICTED_KEY, SECRET_KEY, StripeAccount, StripeStandIn, seeded, startBillhook } from "billhook/testing";
@@ -9,6 +8,7 @@ import { addCataloguePrices } from "../../../lib/testing/catalogue-prices.ts";
 import { read, SECOND } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
 import { config } from "../../support/config.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 
 export const DAY_SECONDS = 86_400;
 
@@ -17,14 +17,8 @@ export function setEnvironment(values: Record<string, string | undefined>) {
   onTestFinished(() => void vi.unstubAllEnvs());
 }
 
-export function temporaryDirectory() {
-  const directory = mkdtempSync(join(tmpdir(), "billhook-stripe-"));
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
-  return directory;
-}
-
 export function jsonFile(value: unknown) {
-  const file = join(temporaryDirectory(), "file.json");
+  const file = join(temporaryFolder(), "file.json");
   writeFileSync(file, JSON.stringify(value));
   return file;
 }

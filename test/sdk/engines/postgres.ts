@@ -1,11 +1,12 @@
 // A PostgreSQL server of the test's own, on loopback.
+
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
-import { freePort } from "../../cloud/harness/engines.ts";
+import { reservePort } from "../../support/ports.ts";
 
 const DEBIAN = "/usr/lib/postgresql";
 const NOBODY = 65_534;
@@ -29,7 +30,7 @@ export async function startPostgres({ durable = false } = {}) {
   const run = (program: string, ...args: string[]) =>
     promisify(execFile)(join(programs, program), ["-D", "data", ...args], { cwd, ...user });
 
-  const [port, password] = [await freePort(), randomUUID()];
+  const [port, password] = [await reservePort(), randomUUID()];
   writeFileSync(join(cwd, "password"), password);
   await run(
     "initdb",

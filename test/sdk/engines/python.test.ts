@@ -1,36 +1,32 @@
 // The manual's Python receiver, run as it is printed.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
-import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../cloud/harness/engines.ts";
+import { expect, test } from "vitest";
 import { owned, setUp } from "../../support/billhook.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 import { blocksOf } from "../../support/markdown.ts";
+import { reservePort } from "../../support/ports.ts";
+import { spawnProgram } from "../../support/program.ts";
 import { ROOT } from "../../support/type-check.ts";
 
 const ROWS = `import json, sqlite3
 print(json.dumps(sqlite3.connect("billing.db").execute("SELECT customer_id, plan, grants FROM subscriptions").fetchall()))`;
 
 async function startReceiver(port: number, secret: string) {
-  const cwd = mkdtempSync(join(tmpdir(), "billhook-python-"));
+  const cwd = temporaryFolder();
   const page = readFileSync(join(ROOT, "docs/receiving.md"), "utf8");
   writeFileSync(join(cwd, "receiver.py"), blocksOf(page).find(({ language }) => language === "python").code);
   const env = { ...process.env, PORT: String(port), BILLHOOK_SIGNING_SECRET: secret };
-  const child = spawn("python3", ["receiver.py"], { cwd, env, stdio: ["ignore", "pipe", "ignore"] });
-  onTestFinished(() => {
-    child.kill();
-    rmSync(cwd, { recursive: true });
-  });
-  await once(child.stdout, "data");
+  await spawnProgram("python3", ["receiver.py"], { cwd, env }).printed(/^Listening/m);
   return () => JSON.parse(execFileSync("python3", ["-c", ROWS], { cwd, encoding: "utf8" }));
 }
 
 test("it takes billhook's events, keeps the latest, and refuses what billhook did not just sign", async () => {
   const { billhook, app, s, cus } = await setUp();
-  const port = await freePort();
+  const port = await reservePort();
   const url = `http://127.0.0.1:${port}/events`;
   const { signingSecret } = (await billhook.api("POST", "/v1/webhook-endpoints/register", { url })).body;
   const rows = await startReceiver(port, signingSecret);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { connected, jsonFile, withProduct } from "../../features/sync/support.ts";
 import { accessOf, credits, FREE, owned } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
-import { connected, jsonFile, withProduct } from "./support.ts";
 
 describe("doctor --config", () => {
   const IDS = ["ada", "bob", "cy", "dee"];

@@ -8,7 +8,8 @@ import { UnavailableError } from "../../../lib/engine/store/errors.ts";
 import { FEATURE_PERMISSIONS, missingPermissions } from "../../../lib/features/sync/permissions.ts";
 import { ENDPOINT_EVENT_TYPES } from "../../../lib/features/sync/requirements.ts";
 import { devSecrets, fixedSecrets } from "../../../lib/local/dev-secrets.ts";
-import { setEnvironment, setUpStripe, temporaryDirectory } from "./support.ts";
+import { setEnvironment, setUpStripe } from "../../features/sync/support.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 
 async function freshDeployment() {
   const world = await setUpStripe({ stripeApiKey: undefined });
@@ -160,7 +161,7 @@ describe("stripe connect", () => {
   );
 
   it("outlasts a restart of billhook dev, and so does disconnecting", async () => {
-    const directory = temporaryDirectory();
+    const directory = temporaryFolder();
     const start = (environment = {}) => fixedSecrets(devSecrets(directory, environment));
     const [generated] = await start().stripeWebhookSecrets();
     await start().storeStripeSecrets({ webhookSecrets: [generated, "whsec_connected"] });

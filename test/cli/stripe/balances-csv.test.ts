@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { readBalancesCsv } from "../../lib/cli/stripe/balances-csv.ts";
-import { jsonFile, setUpStripe } from "../features/sync/support.ts";
-import { accessOf } from "../support/billhook.ts";
+import { readBalancesCsv } from "../../../lib/cli/stripe/balances-csv.ts";
+import { jsonFile, setUpStripe } from "../../features/sync/support.ts";
+import { accessOf } from "../../support/billhook.ts";
 
 const read = (text: string, encoding: BufferEncoding = "utf8") =>
   readBalancesCsv(Buffer.from(text, encoding)).map(({ balance }) => balance);

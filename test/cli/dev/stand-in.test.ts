@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { runDev } from "./run-dev.ts";
+import { runDev } from "../../support/run-dev.ts";
 
 test("dev --stripe-stand-in sells a plan with no Stripe account, and starts empty each time", async () => {
   const first = await runDev(["--stripe-stand-in"]);

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { credits, owned } from "../support/billhook.ts";
-import { paidInvoice } from "../support/reacting.ts";
-import { startDev } from "./dev.ts";
+import { credits, owned } from "../../support/billhook.ts";
+import { paidInvoice } from "../../support/reacting.ts";
+import { startDev } from "./with-destinations.ts";
 
 const FAILS_ONCE = `import type { EventHandler } from "billhook";
 let calls = 0;

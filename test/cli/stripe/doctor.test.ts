@@ -2,9 +2,9 @@ import { RESTRICTED_KEY, SECRET_KEY } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { REBUILDS, rebuildsTable } from "../../../lib/pipeline/deployment/rebuild-progress.ts";
 import { commitRequest } from "../../../lib/pipeline/projector/commit.ts";
+import { connected, setEnvironment, troubles, withProduct } from "../../features/sync/support.ts";
 import { accessOf, FREE, labels, MINUTE, owned, PRO } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
-import { connected, setEnvironment, troubles, withProduct } from "./support.ts";
 
 describe("doctor", () => {
   it("passes a sound deployment, having checked each link", async () => {

@@ -1,8 +1,8 @@
 import { SECRET_KEY } from "billhook/testing";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { serve } from "../../../lib/local/server.ts";
+import { setEnvironment, setUpStripe } from "../../features/sync/support.ts";
 import { runCli } from "../../support/cli.ts";
-import { setEnvironment, setUpStripe } from "./support.ts";
 
 const TOPIC = "arn:aws:sns:eu-west-1:111111111111:alarms";
 const SECRET = "arn:aws:secretsmanager:eu-west-1:111111111111:secret:key";
