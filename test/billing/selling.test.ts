@@ -74,19 +74,18 @@ it("a subscription's refund never exceeds a payment, and a second one gives noth
           total,
           amountPaid,
           returned: 0,
-          returnedForPurchase: 0,
           payments,
           lines: [{ amount: total, start, end: 1000 }],
         };
       });
       const { owed } = refundBasis(invoices, mode, { periodStart: 0, periodEnd: 1000, endedAt: at });
-      const parts = subscriptionRefund(invoices, mode, owed);
+      const parts = subscriptionRefund(invoices, owed);
       const after = invoices.map((each) => {
         const returned = sum(parts.filter((part) => part.stripeInvoiceId === each.id).map(({ amount }) => amount));
         expect(returned).toBeLessThanOrEqual(each.amountPaid);
         return { ...each, returned, payments: [{ ...each.payments[0], amount: each.amountPaid - returned }] };
       });
-      expect(subscriptionRefund(after, mode, owed)).toEqual([]);
+      expect(subscriptionRefund(after, owed)).toEqual([]);
     },
   );
   fc.assert(property, SEEDED);

@@ -72,7 +72,7 @@ scenario("a deferred downgrade keeps the discount, and can be withdrawn", async 
   });
   await stripe.coupons.del(coupon);
   await billing.subscription.change(key("starter"));
-  expect(await billing.subscription.resume()).toMatchObject({ scheduledChange: null });
+  expect(await billing.subscription.change(key("pro"))).toMatchObject({ scheduledChange: null });
   await billing.subscription.change(key("starter"));
   await wait(32);
   expect(await invoiced()).toEqual([3000, 450]);

@@ -12,3 +12,7 @@ export function holdsPlan(catalogue: Catalogue, { planKey, status, suspended }: 
   const isRunning = status !== "canceled" && status !== "incomplete" && suspended !== "ended";
   return isRunning && isPlan(catalogue, planKey);
 }
+
+/** Whether Stripe's events have yet to tell how the subscription of a paid checkout stands. */
+export const isStarting = (subscription: SubscriptionSnapshot | null): boolean =>
+  subscription === null || subscription.status === "incomplete";

@@ -16,13 +16,13 @@ export interface RefundPart {
 export interface PaidInvoice extends BilledInvoice {
   id: string;
   amountPaid: number;
+  /** The part of its total that bought something once, which is refunded as a purchase. */
+  purchased?: number;
 }
 
-export interface RefundableInvoice extends PaidInvoice {
-  /** What has gone back already, by refund, credit note or chargeback. */
+export interface RefundableInvoice {
+  /** What has gone back already for the subscription, by refund, credit note or chargeback. */
   returned: number;
-  /** The part of that which was for a purchase on the same invoice. */
-  returnedForPurchase: number;
   /** What each of its payments can still give back. */
   payments: readonly RefundPart[];
 }
@@ -78,12 +78,13 @@ export interface LastPeriod {
   endedAt: number;
 }
 
-/** An invoice's total, without what it charged or credited for an earlier period. */
+/** An invoice's total, without its purchase, and what it charged or credited for an earlier period. */
 function billedFor(invoice: PaidInvoice, { periodStart, periodEnd }: LastPeriod): number {
   const earlier = invoice.lines.filter(
     ({ amount, start, end }) => start < end && (end <= periodStart || (amount < 0 && end !== periodEnd)),
   );
-  return invoice.total - withTaxAndDiscounts(invoice, sum(earlier.map(({ amount }) => amount)));
+  const { total, purchased = 0 } = invoice;
+  return total - purchased - withTaxAndDiscounts(invoice, sum(earlier.map(({ amount }) => amount)));
 }
 
 /** What each invoice took from the customer's balance beyond the subscription's own credits. Nobody paid that here. */
@@ -143,14 +144,8 @@ export function drawFrom(payments: readonly RefundPart[], wanted: number): Refun
 }
 
 /** The newest payments give first. What went back before counts, so asking again gives nothing more. */
-export function subscriptionRefund(
-  invoices: readonly RefundableInvoice[],
-  mode: RefundMode,
-  owed: number,
-): RefundPart[] {
-  const returned = sum(
-    invoices.map((invoice) => invoice.returned - (mode === "prorated" ? invoice.returnedForPurchase : 0)),
-  );
+export function subscriptionRefund(invoices: readonly RefundableInvoice[], owed: number): RefundPart[] {
+  const returned = sum(invoices.map((invoice) => invoice.returned));
   return drawFrom(
     invoices.flatMap(({ payments }) => payments),
     owed - returned,

@@ -1,16 +1,20 @@
 import type { Feature } from "../../pipeline/projector/features.ts";
-import { closeCheckoutsOfSubscribers, expireCheckouts } from "./checkout/open-sessions.ts";
+import { closeCheckoutsOfSubscribers, expireCheckout } from "./checkout/one-plan.ts";
 import { billClosedPeriods, billOverage } from "./overage/billing.ts";
 import { listFailedRefunds } from "./refunds/failures.ts";
 import { finishRefund } from "./refunds/send.ts";
-import { releaseFinishedSchedules, settleSchedule } from "./subscriptions/schedules.ts";
+import { refundIfEnded } from "./refunds/subscription.ts";
+import { settleSchedule, settleSchedules } from "./subscriptions/settle.ts";
 
-export const selling: Feature<"expireCheckouts" | "settleSchedule" | "finishRefund" | "billOverage"> = {
+type SellingTask = "expireCheckout" | "settleSchedule" | "refundIfEnded" | "finishRefund" | "billOverage";
+
+export const selling: Feature<SellingTask> = {
   tasks: {
-    expireCheckouts: { run: expireCheckouts, callsStripe: true },
+    expireCheckout: { run: expireCheckout, callsStripe: true },
     settleSchedule: { run: settleSchedule, callsStripe: true, writesOutsideCommit: true },
+    refundIfEnded: { run: refundIfEnded, callsStripe: true, writesOutsideCommit: true },
     finishRefund: { run: finishRefund, callsStripe: true },
     billOverage: { run: billOverage, callsStripe: true },
   },
-  afterCustomersSettle: [closeCheckoutsOfSubscribers, releaseFinishedSchedules, billClosedPeriods, listFailedRefunds],
+  afterCustomersSettle: [closeCheckoutsOfSubscribers, settleSchedules, billClosedPeriods, listFailedRefunds],
 };

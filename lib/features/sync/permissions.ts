@@ -2,7 +2,7 @@
 import type Stripe from "stripe";
 import { concurrently } from "../../engine/concurrently.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
-import { SELLING_PERMISSIONS, type SellingFeature } from "../selling/common/permissions.ts";
+import { probeRefunding, SELLING_PERMISSIONS, type SellingFeature } from "../selling/common/permissions.ts";
 
 const ONE = { limit: 1 };
 /** A sandbox allows 25 requests a second. */
@@ -11,7 +11,7 @@ const PROBES_AT_ONCE = 4;
 /** A read lists one object. A write names an object that does not exist, so it changes nothing. */
 const PROBES = {
   "Charges and Refunds Read": (stripe) => stripe.refunds.list(ONE),
-  "Charges and Refunds Write": (stripe) => stripe.refunds.update("re_billhook_permission_check"),
+  "Charges and Refunds Write": probeRefunding,
   "Checkout Sessions Read": (stripe) => stripe.checkout.sessions.list(ONE),
   "Checkout Sessions Write": (stripe) => stripe.checkout.sessions.expire("cs_billhook_permission_check"),
   "Credit Notes Read": (stripe) => stripe.creditNotes.list(ONE),

@@ -41,7 +41,7 @@ export interface SubscriptionSelling<Product = string> {
   change(planKey: Product, options?: PlanChangeOptions): Promise<SubscriptionChange>;
   preview(planKey: Product, options?: PlanChangeOptions): Promise<PlanChangePreview>;
   cancel(options?: CancelOptions): Promise<SubscriptionSnapshot>;
-  /** Withdraws a cancellation, or a change that waits for the period's end. */
+  /** Withdraws a cancellation, and brings back the change that waited before it. */
   resume(options?: SubscriptionOptions): Promise<SubscriptionSnapshot>;
   /** Ends it now, and by default refunds its unused time. */
   refund(subscriptionId: string, input: RefundInput): Promise<Refund>;

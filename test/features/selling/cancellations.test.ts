@@ -1,7 +1,7 @@
 import { RESTRICTED_KEY } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { DAY, FREE, MINUTE, PRO, read } from "../../support/billhook.ts";
-import { MAY, openShop, refusal, subscribed } from "./shop.ts";
+import { HOUR, MAY, openShop, refusal, subscribed } from "./shop.ts";
 
 describe("a cancellation", () => {
   it("keeps access to the period's end", async () => {
@@ -91,4 +91,105 @@ it("leaves a year for a monthly plan only when told to", async () => {
   const { change } = await subscribed("starter", { interval: "year" });
   expect(await change("team")).toMatchObject(refusal(400, "no yearly price"));
   expect((await change("team", { interval: "month" })).body).toMatchObject({ planKey: "team" });
+});
+
+describe("a downgrade that waited when the subscription was cancelled", () => {
+  async function cancelled({ from = {}, to = { planKey: "starter" } as object } = {}) {
+    const shop = await subscribed("pro", from, { stripeApi: { webhooks: false } });
+    await shop.post("/v1/subscriptions/change", to);
+    await shop.post("/v1/subscriptions/cancel");
+    const { url } = (await shop.post("/v1/portal", { returnUrl: "https://app.example.com" })).body;
+    const renewInPortal = () => fetch(url, { method: "POST", body: `subscription=${shop.id}`, redirect: "manual" });
+    async function pass(ms: number) {
+      await shop.billhook.skip(ms);
+      for (const _ of [1, 2]) await shop.billhook.send();
+    }
+    return { ...shop, renewInPortal, pass };
+  }
+
+  it("comes back with a resume, however often and late that is repeated", async () => {
+    const { post, pass, charges } = await cancelled();
+    for (const _ of [1, 2]) {
+      await pass(DAY);
+      expect((await post("/v1/subscriptions/resume")).body.scheduledChange).toMatchObject({ planKey: "starter" });
+    }
+    await pass(21 * DAY);
+    expect(charges()).toEqual([3000, 900]);
+  });
+
+  it.each([
+    ["after", DAY],
+    ["before", 0],
+  ])("comes back from Stripe's portal, %s the cancellation's own events have come", async (_, wait) => {
+    const { renewInPortal, pass, subscription, charges } = await cancelled();
+    if (wait) await pass(wait);
+    await renewInPortal();
+    await pass(MINUTE);
+    expect((await subscription()).scheduledChange).toMatchObject({ planKey: "starter", effectiveAt: MAY });
+    await pass(21 * DAY);
+    expect(charges()).toEqual([3000, 900]);
+  });
+
+  it.each([
+    ["creating", "/v1/subscription_schedules"],
+    ["filling in", "/v1/subscription_schedules/sub_sched"],
+  ])("comes back although Stripe fails at %s its schedule", async (_, failing) => {
+    const { stripe, renewInPortal, pass, charges } = await cancelled();
+    await renewInPortal();
+    stripe.failure = ({ method, path }) => (method === "POST" && path.startsWith(failing) ? "after" : undefined);
+    await pass(MINUTE);
+    stripe.failure = () => undefined;
+    await pass(HOUR);
+    await pass(21 * DAY);
+    expect(charges()).toEqual([3000, 900]);
+  });
+
+  it.each([
+    ["is a draft", {}, 20 * DAY + 10 * MINUTE, [3000, 900, 900]],
+    ["is paid", {}, 21 * DAY, [3000, 3000]],
+    [
+      "of a year is a draft",
+      { from: { interval: "year" }, to: { planKey: "pro", interval: "month" } },
+      356 * DAY + 10 * MINUTE,
+      [30_000, 3000, 3000],
+    ],
+  ])("is backdated if billhook hears only when the renewal %s", async (_, terms, delay, paid) => {
+    const { billhook, stripe, renewInPortal, pass, charges, subscription } = await cancelled(terms);
+    await renewInPortal();
+    stripe.before = () => 503;
+    await billhook.skip(delay);
+    stripe.before = () => undefined;
+    await pass(0);
+    expect(await subscription()).toMatchObject({ scheduledChange: null });
+    await pass(32 * DAY);
+    expect(charges()).toEqual(paid);
+  });
+
+  it("stays away once the customer has asked to keep their plan", async () => {
+    const { change, renewInPortal, pass, charges } = await cancelled();
+    await renewInPortal();
+    await change("pro");
+    await pass(MINUTE);
+    await pass(21 * DAY);
+    expect(charges()).toEqual([3000, 3000]);
+  });
+
+  it("is under attention if the key can no longer bring it back", async () => {
+    const { stripe, renewInPortal, pass, attention } = await cancelled();
+    await pass(MINUTE);
+    stripe.keys.set(RESTRICTED_KEY, ["Subscriptions Write"]);
+    await renewInPortal();
+    await pass(MINUTE);
+    expect(await attention()).toMatchObject([{ detail: expect.stringContaining("Subscriptions Write") }]);
+  });
+
+  it("comes back if the cancellation broke off halfway", async () => {
+    const { billhook, stripe, id, change, post, charges } = await subscribed("pro");
+    await change("starter");
+    stripe.before = ({ method, path }) => (method === "POST" && path.endsWith(id) ? 503 : undefined);
+    expect((await post("/v1/subscriptions/cancel")).status).toBe(503);
+    await billhook.skip(HOUR);
+    await billhook.skip(21 * DAY);
+    expect(charges()).toEqual([3000, 900]);
+  });
 });

@@ -147,7 +147,6 @@ describe("a change that costs less", () => {
 
   it.each([
     ["change", { planKey: "pro" }, [3000, 3000]],
-    ["resume", {}, [3000, 3000]],
     ["cancel", {}, [3000]],
     ["change", { planKey: "team", quantity: 3 }, [3000, 2000, 6000]],
   ])("is withdrawn by %s %j", async (route, fields, paid) => {
@@ -185,16 +184,6 @@ describe("a change that costs less", () => {
     expect((await change("team")).body.scheduledChange).toEqual({ ...toStarter, planKey: "team" });
     await billhook.skip(21 * DAY);
     expect(charges()).toEqual([3000, 2000]);
-  });
-
-  it("comes back when a cancellation is withdrawn, even twice over", async () => {
-    const { billhook, change, post, charges } = await subscribed("pro");
-    await change("starter");
-    await post("/v1/subscriptions/cancel");
-    await billhook.skip(DAY);
-    for (const _ of [1, 2]) expect((await post("/v1/subscriptions/resume")).body.scheduledChange).toEqual(toStarter);
-    await billhook.skip(21 * DAY);
-    expect(charges()).toEqual([3000, 900]);
   });
 
   it("does not show in the preview of a change that would replace it", async () => {
@@ -252,6 +241,19 @@ describe("a change that costs less", () => {
     expect(await change("extra-seat", { quantity: 3 })).toMatchObject(refusal(409, "waits for the period's end"));
     await billhook.skip(21 * DAY);
     expect([(await access()).seats, charges().at(-1)]).toEqual([5, 1140]);
+  });
+
+  it("is not refused when an earlier try's request reaches Stripe just ahead of it", async () => {
+    const { stripe, id, change } = await subscribed("pro");
+    let late = () => stripe.client().subscriptionSchedules.create({ from_subscription: id });
+    stripe.after = ({ path }) => {
+      if (path !== "/v1/prices" || !late) return undefined;
+      const send = late;
+      late = undefined;
+      return send();
+    };
+    expect((await change("starter")).status).toBe(503);
+    expect((await change("starter")).body.scheduledChange).toEqual(toStarter);
   });
 
   it("touches no schedule but billhook's", async () => {

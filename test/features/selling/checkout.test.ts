@@ -126,14 +126,6 @@ describe("a customer who has a plan", () => {
     expect(await access()).toMatchObject({ seats: 5, calls: 2000 });
     expect(stripe.all("customer")).toHaveLength(1);
   });
-
-  it("cannot pay for another in a second tab", async () => {
-    const { buy, checkout, stripe } = await openShop();
-    const { url } = (await checkout("pro")).body;
-    await buy("starter");
-    expect(() => stripe.completeCheckout(url)).toThrow();
-    expect(stripe.all("subscription")).toHaveLength(1);
-  });
 });
 
 it("passes on metadata and the config's defaults, under the config's own key for a customer", async () => {

@@ -1,5 +1,7 @@
 import { RESTRICTED_KEY } from "billhook/testing";
 import { expect, it } from "vitest";
+import { bills } from "../../../lib/features/selling/overage/bills.ts";
+import { commitRequest } from "../../../lib/pipeline/projector/commit.ts";
 import { DAY, read } from "../../support/billhook.ts";
 import { shopConfig, withProduct } from "./config.ts";
 import { HOUR, openShop } from "./shop.ts";
@@ -107,4 +109,18 @@ it("raises attention for a customer with no Stripe customer, and bills them once
   const { customer } = await buy("pack");
   await billhook.skip(HOUR);
   expect([stripe.all("invoice"), await attention()]).toMatchObject([[{ customer, total: 200 }], []]);
+});
+
+it("bills a period once although a restored table closes it again, days later", async () => {
+  const { billhook, periods, billed } = await overspent();
+  await billhook.skip(31 * DAY);
+  const [{ id }] = await periods();
+  await billhook.skip(3 * DAY);
+  await commitRequest(billhook.system.context, async (commit) => {
+    const { bill } = await commit.read(bills, id);
+    await commit.update(bills, id, { bill: { ...bill, createdAt: commit.now, status: "pending" } });
+    commit.spawn({ kind: "billOverage", periodId: id });
+  });
+  await billhook.skip(HOUR);
+  expect([billed().length, (await periods())[0].invoice.status]).toEqual([1, "invoiced"]);
 });

@@ -1,5 +1,8 @@
 import { RESTRICTED_KEY } from "billhook/testing";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { tryWrite } from "../../../lib/engine/retrying.ts";
+import { UnavailableError } from "../../../lib/engine/store/errors.ts";
+import { keyOfWrite } from "../../../lib/engine/store/store.ts";
 import { DAY, FREE, PRO, read } from "../../support/billhook.ts";
 import { withProduct } from "./config.ts";
 import { HOUR, openShop, refusal } from "./shop.ts";
@@ -222,7 +225,10 @@ describe("a subscription", () => {
     expect(refunded()).toEqual([]);
   });
 
-  it("and a pack on the same invoice are each refunded for themselves", async () => {
+  it.each([
+    ["prorated", 600],
+    ["full", 900],
+  ])("and a pack on the same invoice are each refunded for themselves, %s", async (ofPlan, amount) => {
     const { billhook, stripe, post, access } = await openShop();
     const client = stripe.client();
     const priceOf = async (key: string) => (await client.prices.list({ lookup_keys: [key] })).data[0].id;
@@ -232,26 +238,73 @@ describe("a subscription", () => {
     await client.subscriptions.create({ customer, items: [{ price: await priceOf("starter") }] });
     await billhook.skip(10 * DAY);
     await post("/v1/usage/api-calls/consume", { amount: 1400 });
-    async function refund(things: string, idempotencyKey: string) {
+    async function refund(things: string, idempotencyKey: string, mode = "prorated") {
       const [{ id }] = (await read(billhook, `/v1/${things}?customerId=ada`))[things];
-      return (await billhook.api("POST", `/v1/${things}/${id}/refunds`, { idempotencyKey, mode: "prorated" })).body;
+      return (await billhook.api("POST", `/v1/${things}/${id}/refunds`, { idempotencyKey, mode })).body;
     }
     expect(await refund("purchases", "a")).toMatchObject({ refund: { amount: 3000 } });
     expect((await access()).calls).toBe(0);
-    expect(await refund("subscriptions", "b")).toMatchObject({ refund: { amount: 600 } });
+    expect(await refund("subscriptions", "b", ofPlan)).toMatchObject({ refund: { amount } });
     expect(await refund("purchases", "c")).toMatchObject({ error: expect.stringContaining("Nothing is left") });
     expect(await access()).toEqual(FREE);
   });
 
-  it("that was cancelled and could not be refunded is listed until the call is repeated", async () => {
-    const { billhook, stripe, refund, refunded } = await bought("subscriptions", "starter");
-    const attention = async () => (await read(billhook, "/v1/attention")).items;
+  it("goes on when the key cannot refund", async () => {
+    const { billhook, stripe, refund, refunded, subscription, attention } = await bought("subscriptions", "starter");
     stripe.keys.set(RESTRICTED_KEY, ["Charges and Refunds Write"]);
-    expect((await refund()).status).toBe(501);
-    expect(await attention()).toMatchObject([{ kind: "refund_unfinished", customerId: "ada" }]);
+    expect(await refund()).toMatchObject(refusal(501, "Charges and Refunds Write"));
     stripe.keys.set(RESTRICTED_KEY, []);
+    await billhook.skip(HOUR);
+    expect([(await subscription()).status, refunded(), await attention()]).toEqual(["active", [], []]);
+  });
+
+  it.each([
+    ["after", [900]],
+    ["before", []],
+  ])("whose call breaks off %s its cancellation, and is not repeated, is refunded %j", async (when, amounts) => {
+    const { billhook, stripe, post, refund, refunded, attention } = await bought("subscriptions", "starter");
+    stripe.failure = ({ method }) => (method === "DELETE" ? when : undefined);
+    expect((await refund()).status).toBe(503);
+    stripe.failure = () => undefined;
+    await billhook.advance(HOUR);
+    await post("/v1/subscriptions/cancel", { when: "now" });
+    await billhook.advance(HOUR);
+    expect([refunded(), await attention()]).toEqual([amounts, []]);
+  });
+
+  it.each([
+    ["its cancellation", ({ method }) => method === "DELETE"],
+    ["its refund", isRefund],
+  ])("is listed through an outage from %s on, and no longer once a repeat has refunded it", async (_, isCut) => {
+    const { billhook, stripe, refund, refunded, attention } = await bought("subscriptions", "starter");
+    stripe.failure = (request) => (isCut(request) ? "after" : undefined);
+    await refund();
+    stripe.failure = () => undefined;
+    stripe.before = () => 503;
+    await billhook.skip(2 * HOUR);
+    expect(await attention()).toMatchObject([{ kind: "refund_unfinished", customerId: "ada" }]);
+    stripe.before = () => undefined;
     await refund();
     expect([refunded(), await attention()]).toEqual([[900], []]);
+  });
+
+  it("is not left under attention by a write that times out and lands late", async () => {
+    const { billhook, refund, refunded, attention } = await bought("subscriptions", "starter");
+    const { store } = billhook.system.context;
+    const write = store.write.bind(store);
+    const late = [];
+    let writes = 0;
+    vi.spyOn(store, "write").mockImplementation(async (each) => {
+      const isOfRefund = each.some((one) => /^(refunds|attention)#/.test(keyOfWrite(one).pk));
+      if (!isOfRefund || writes++ % 2) return write(each);
+      late.push(each);
+      throw new UnavailableError("timed out");
+    });
+    const answer = await refund();
+    vi.restoreAllMocks();
+    for (const each of late) await tryWrite(store, each);
+    await billhook.advance(HOUR);
+    expect([answer.status, refunded(), await attention()]).toEqual([200, [900], []]);
   });
 
   it("whose refund the bank fails is listed", async () => {
@@ -271,4 +324,29 @@ describe("a subscription", () => {
     expect(await refund()).toMatchObject(refusal(409, "/v1/subscriptions/cancel"));
     expect(await access()).toEqual(PRO);
   });
+});
+
+it.each([
+  ["purchases", "pack", "full", 4600],
+  ["subscriptions", "starter", "prorated", 200],
+])("a refund of %s allows for one in the Dashboard whose event has not come", async (things, key, mode, amount) => {
+  const { billhook, stripe, buy } = await openShop({ stripeApi: { webhooks: false } });
+  await buy(key);
+  await billhook.skip(10 * DAY);
+  await stripe.client().refunds.create({ payment_intent: stripe.all("payment_intent")[0].id, amount: 400 });
+  const [{ id }] = (await read(billhook, `/v1/${things}?customerId=ada`))[things];
+  const { body } = await billhook.api("POST", `/v1/${things}/${id}/refunds`, { idempotencyKey: "k", mode });
+  expect(body.refund).toMatchObject({ status: "succeeded", amount });
+});
+
+it("a refund that Stripe refused leaves attention once another has been made", async () => {
+  const { billhook, stripe, refund, refunded, attention } = await bought("purchases", "pack");
+  stripe.before = (request) => (isRefund(request) ? 503 : undefined);
+  await refund();
+  stripe.before = (request) => (isRefund(request) ? 400 : undefined);
+  await billhook.skip(HOUR);
+  expect(await attention()).toMatchObject([{ kind: "refund_unfinished" }]);
+  stripe.before = () => undefined;
+  await refund({ idempotencyKey: "second" });
+  expect([refunded(), await attention()]).toEqual([[5000], []]);
 });

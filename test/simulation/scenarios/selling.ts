@@ -1,4 +1,4 @@
-// Plan changes, refunds and overage, while workers crash and Stripe's answers are lost, late or a replayed 500, and
+// Checkouts, plan changes, refunds and overage, while workers crash and Stripe's answers are lost, late or a replayed 500, and
 // through outages that outlast its idempotency keys. The oracle is Stripe's own books.
 import { sum } from "../../../lib/billing/common/collections.ts";
 import { DAY_MS, MINUTE_MS } from "../../../lib/billing/common/time.ts";
@@ -132,6 +132,64 @@ const changesPlan: Story = async ({ simulation, stripe, buy, race, first, invoic
   };
 };
 
+/** Each tab pays as soon as it can, so whether a session is open is Stripe's to say. */
+const paysInEveryTab: Story = async ({ simulation, stripe, call, sendEvents }) => {
+  const { dice, loop } = simulation;
+  async function tab() {
+    await loop.sleep(dice.pick([1, 300, 5000]) * dice.random());
+    const { body } = await call("/v1/checkout", {
+      customerId: "di",
+      productKey: dice.pick(["starter", "team"]),
+      ...URLS,
+    });
+    await loop.sleep(dice.pick([1, 300, 5000]) * dice.random());
+    const isOpen = stripe.all("checkout.session").some(({ url }) => url && url === body.url);
+    if (isOpen) stripe.completeCheckout(body.url);
+    sendEvents();
+  }
+  return {
+    act: () => Promise.all(dice.times(2, 4, tab)),
+    async check() {
+      const held = stripe.all("subscription").filter(({ metadata }) => metadata.customerId === "di");
+      simulation.expect("one plan for all tabs", held.length, 1);
+    },
+  };
+};
+
+const staysAfterAll: Story = async ({ simulation, stripe, buy, call, race, first, sendEvents }) => {
+  await buy("ed", "pro");
+  await call("/v1/subscriptions/change", { customerId: "ed", planKey: "starter" });
+  const { stripeSubscriptionId } = await first("subscriptions", "ed");
+  const { url } = (await call("/v1/portal", { customerId: "ed", returnUrl: URLS.successUrl })).body;
+  return {
+    async act() {
+      await race("/v1/subscriptions/cancel", { customerId: "ed" });
+      await simulation.loop.sleep(MINUTE_MS);
+      if (simulation.dice.chance(0.3)) return race("/v1/subscriptions/resume", { customerId: "ed" });
+      const body = new TextEncoder().encode(`subscription=${stripeSubscriptionId}`);
+      await stripe.handle({ method: "POST", path: url.slice(url.indexOf("/portal/")), query: "", headers: {}, body });
+      return sendEvents();
+    },
+    async check() {
+      const { cancelsAt, scheduledChange } = await first("subscriptions", "ed");
+      simulation.expect("the downgrade after a resume", [cancelsAt, scheduledChange?.planKey], [null, "starter"]);
+    },
+  };
+};
+
+/** The app asks once, and never learns or repeats a call that failed. */
+const asksOnce: Story = async ({ simulation, stripe, cloud, buy, first, refundsOf }) => {
+  const customer = await buy("flo", "starter");
+  const { id } = await first("subscriptions", "flo");
+  return {
+    act: () => cloud.postApi(`/v1/subscriptions/${id}/refunds`, { idempotencyKey: "once", mode: "full" }),
+    async check() {
+      const { status } = stripe.all("subscription").find((each) => each.customer === customer);
+      simulation.expect("refunded if it has ended", refundsOf(customer), status === "canceled" ? [900] : []);
+    },
+  };
+};
+
 const returnsPack: Story = async ({ simulation, cloud, buy, call, race, first, refundsOf }) => {
   const customer = await buy("bob", "pack");
   // The first 100 are the default product's. Under half of the pack is left, so Stripe would allow a second refund.
@@ -197,7 +255,11 @@ export const runWith = (tamper: Tamper): Run =>
     const { dice, loop } = simulation;
     const shop = openShop(simulation, tamper);
     const stories = await simulation.finish(() =>
-      Promise.all([changesPlan, returnsPack, leavesWithOverage].map((story) => story(shop))),
+      Promise.all(
+        [changesPlan, paysInEveryTab, staysAfterAll, asksOnce, returnsPack, leavesWithOverage].map((story) =>
+          story(shop),
+        ),
+      ),
     );
 
     const outageMs = dice.pick([0, 0, 40 * MINUTE_MS, 26 * HOUR_MS, 50 * HOUR_MS]);

@@ -54,7 +54,7 @@ export const subscriptionRoutes = [
   route({
     method: "POST",
     path: "/v1/subscriptions/resume",
-    summary: "Withdraw a cancellation or a change that waits for the period's end",
+    summary: "Withdraw a cancellation, and bring back the change that waited before it",
     input: () => z.strictObject({ customerId: customerId(), subscriptionId: z.optional(text()) }),
     output: subscription,
     audit: { action: "subscription.resume", outsideTheTable: true, resourceId },

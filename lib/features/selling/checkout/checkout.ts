@@ -4,15 +4,12 @@ import type Stripe from "stripe";
 import type { Catalogue } from "../../../billing/catalogue/catalogue.ts";
 import type { Product } from "../../../billing/catalogue/config.ts";
 import { trustedContact, trustedStripeCustomer } from "../../../billing/customers/customer.ts";
-import { holdsPlan, isPlan } from "../../../billing/selling/checkout.ts";
+import { isPlan } from "../../../billing/selling/checkout.ts";
 import type { Terms } from "../../../billing/selling/prices.ts";
 import type { CheckoutRequest } from "../../../billing/wire/selling.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
-import { learnPrice } from "../../../pipeline/projection/price.ts";
-import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { type CustomerRecord, customers } from "../../../pipeline/records/records.ts";
-import { listSubscriptions } from "../../customers/lists.ts";
 import {
   type ContractPrice,
   contractPriceOf,
@@ -21,10 +18,10 @@ import {
   requireTerms,
 } from "../catalogue/offers.ts";
 import { chargeOf, findPrice } from "../catalogue/prices.ts";
-import { conflict, invalid } from "../common/refusals.ts";
+import { invalid } from "../common/refusals.ts";
 import { withStripe } from "../common/stripe-calls.ts";
-import { checkoutPrices } from "../contracts/prices.ts";
-import { notePlanCheckout } from "./open-sessions.ts";
+import { learnCheckoutPrice } from "../contracts/prices.ts";
+import { openPlanSession } from "./one-plan.ts";
 import { checkRedirects } from "./redirects.ts";
 
 type Request = CheckoutRequest & { customerId: string };
@@ -72,14 +69,6 @@ async function listedSale(
 function checkMetadata({ identity }: Catalogue, metadata: Record<string, string> = {}): void {
   const reserved = [...identity.metadataKeys, "productKey", "quantity"].find((key) => Object.hasOwn(metadata, key));
   if (reserved) throw invalid(`metadata: ${JSON.stringify(reserved)} is billhook's to set`);
-}
-
-async function refuseSecondPlan(context: PipelineContext, customerId: string): Promise<void> {
-  const { rows } = await listSubscriptions(context, { customerId, limit: 100 });
-  const held = rows.find((subscription) => holdsPlan(context.settings.catalogue, subscription));
-  if (!held) return;
-  const remedy = "Change it with POST /v1/subscriptions/change. A product to be held beside a plan needs addOn: true";
-  throw conflict(`The customer has the plan ${JSON.stringify(held.planKey)}, which is ${held.status}. ${remedy}`);
 }
 
 function buyerParams(customerId: string, record: CustomerRecord, { mode }: Sale, hasTax: boolean): SessionParams {
@@ -147,28 +136,12 @@ export async function openCheckout(context: PipelineContext, request: Request): 
       ? contractSale(product, contractPrice)
       : await listedSale(stripe, catalogue, product, terms, quantity);
     if (sale.mode === "payment" && request.trialDays) throw invalid("trialDays: a purchase has no trial");
-    const sellsPlan = sale.mode === "subscription" && isPlan(catalogue, product.key);
-    if (sellsPlan) await refuseSecondPlan(context, customerId);
-
     const params = sessionParams(catalogue, request, product, record, sale);
-    const session = await stripe.checkout.sessions.create({
-      ...params,
-      ...(contractPrice && { expand: ["line_items"] }),
-    });
-    // A subscription is known by its price, and the one that Stripe has made for a contract says nothing of itself.
-    const madePrice = contractPrice && session.line_items?.data[0]?.price;
-    if (sale.mode === "subscription") {
-      await commitRequest(context, async (commit) => {
-        if (sellsPlan) await notePlanCheckout(commit, customerId, session.id);
-        if (!madePrice) return;
-        await commit.update(checkoutPrices, madePrice.id, { isForContract: true });
-        await learnPrice(
-          commit,
-          { id: madePrice.id, lookupKey: null, product: null, productKey: product.key },
-          session.created,
-        );
-      });
-    }
+    const sellsPlan = sale.mode === "subscription" && isPlan(catalogue, product.key);
+    const session = sellsPlan
+      ? await openPlanSession(context, stripe, customerId, params)
+      : await stripe.checkout.sessions.create(params);
+    if (contractPrice) await learnCheckoutPrice(context, stripe, session, product.key);
     return { url: session.url as string };
   });
 }

@@ -1,5 +1,7 @@
 // What each way of selling needs of the stored Stripe key, as Stripe's Dashboard names it.
 
+import type Stripe from "stripe";
+
 export interface SellingPermission {
   resource: string;
   access: "Read" | "Write";
@@ -19,3 +21,7 @@ export const SELLING_PERMISSIONS = {
 } as const satisfies Record<string, readonly SellingPermission[]>;
 
 export type SellingFeature = keyof typeof SELLING_PERMISSIONS;
+
+/** It names a refund that does not exist, so it changes nothing, and is 403 only for a key that may not refund. */
+export const probeRefunding = (stripe: Stripe): Promise<unknown> =>
+  stripe.refunds.update("re_billhook_permission_check");

@@ -8,6 +8,8 @@ import { type StripeFailure, stripeFailure } from "../../../engine/stripe-failur
 import { SELLING_PERMISSIONS, type SellingFeature } from "./permissions.ts";
 import { invalid } from "./refusals.ts";
 
+export const NO_KEY = "No Stripe API key is stored";
+
 export const idOf = (object: string | { id: string }): string => (typeof object === "string" ? object : object.id);
 
 /** Like `stripeFailure`. A clash with another call under the same idempotency key passes by itself too. */
@@ -58,6 +60,17 @@ export async function unlessMissing<Found>(request: Promise<Found>): Promise<Fou
     return await request;
   } catch (error) {
     if (stripeFailure(error).cause === "missing") return null;
+    throw error;
+  }
+}
+
+/** Null if Stripe turns it down for what it asks. Trouble with the key or with Stripe itself is thrown. */
+export async function unlessRefused<Done>(request: Promise<Done>): Promise<Done | null> {
+  try {
+    return await request;
+  } catch (error) {
+    const { cause } = failureOf(error);
+    if (cause === "missing" || cause === "invalid") return null;
     throw error;
   }
 }

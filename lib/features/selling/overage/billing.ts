@@ -16,7 +16,7 @@ import { concernKey } from "../../../pipeline/records/pointers.ts";
 import { customers, subscriptions } from "../../../pipeline/records/records.ts";
 import { putAttention } from "../common/attention.ts";
 import { tryAgainLater } from "../common/retry.ts";
-import { failureOf } from "../common/stripe-calls.ts";
+import { failureOf, NO_KEY } from "../common/stripe-calls.ts";
 import { type Bill, bills } from "./bills.ts";
 import { type AddressedBill, type Issued, issueInvoice } from "./invoice.ts";
 
@@ -58,7 +58,7 @@ export async function billClosedPeriods(commit: Commit): Promise<void> {
 
 async function attempt({ catalogue }: Commit, bill: Bill, context: TaskContext): Promise<Attempt> {
   const stripe = await context.stripe();
-  if (!stripe) return { result: "stopped", cause: "No Stripe API key is stored", mayPass: false };
+  if (!stripe) return { result: "stopped", cause: NO_KEY, mayPass: false };
   if (!bill.stripeCustomerId)
     return { result: "stopped", cause: "The customer has no verified Stripe customer", mayPass: false };
   const window = openWindow(context.clock.now() - bill.createdAt);

@@ -18,11 +18,12 @@ const SKEW_MS = DAY_MS;
 /** A draft that Stripe made after answering 500 may stand beside the real one. It has no line, and charges nothing. */
 async function findInvoice(
   stripe: Stripe,
-  { stripeCustomerId, period, createdAt }: AddressedBill,
+  { stripeCustomerId, period }: AddressedBill,
 ): Promise<Stripe.Invoice | undefined> {
   const found: Stripe.Invoice[] = [];
   for await (const invoice of stripe.invoices.list({ customer: stripeCustomerId, limit: 100 })) {
-    if (invoice.created * SECOND_MS < createdAt - SKEW_MS && !invoice.test_clock) break;
+    // By the period and not by the bill, which a restored table makes anew.
+    if (invoice.created * SECOND_MS < Date.parse(period.periodStart) - SKEW_MS && !invoice.test_clock) break;
     if (invoice.metadata?.billhook_overage === period.id) found.push(invoice);
   }
   return (

@@ -8,7 +8,9 @@ import type { Refund, RefundMode } from "../../../billing/wire/selling.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { ReadStore } from "../../../engine/store/store.ts";
 import { readRecord, type Table } from "../../../engine/store/tables.ts";
+import { concernKey } from "../../../pipeline/records/pointers.ts";
 import { payments } from "../../../pipeline/records/records.ts";
+import { putAttention } from "../common/attention.ts";
 
 export interface Outcome {
   status: Refund["status"];
@@ -21,7 +23,7 @@ export interface IntendedPart extends RefundPart {
   outcome: Outcome | null;
 }
 
-export interface RefundIntent {
+export interface AskedRefund {
   id: string;
   kind: Refund["kind"];
   /** billhook's id of the purchase or subscription. */
@@ -29,17 +31,55 @@ export interface RefundIntent {
   customerId: string;
   idempotencyKey: string;
   mode: RefundMode;
-  currency: string;
   /** It may be personal, so it is kept only until Stripe has it. */
   reason: string | null;
-  createdAt: number;
+}
+
+export interface RefundPlan {
+  parts: RefundPart[];
+  currency: string;
   effectiveAt: number;
   endsPurchase?: boolean;
+}
+
+export interface RefundIntent extends AskedRefund, RefundPlan {
+  createdAt: number;
   parts: IntendedPart[];
 }
 
-/** By `targetId`, so that two refunds of one thing cannot be started at once. */
-export const refunds: Table<{ intents: RefundIntent[] }> = { kind: "refunds", blank: { intents: [] } };
+/** A refund whose subscription is being ended. Its amount is known only after that. */
+export interface Ending {
+  asked: AskedRefund;
+  stripeSubscriptionId: string;
+  since: number;
+  /** By Stripe's clock. A later end is not this refund's doing. */
+  endsBy: number;
+}
+
+/**
+ * By `targetId`, so that two refunds of one thing cannot be started at once. A refund enters and leaves attention only
+ * in a commit that holds this record, so a write that lands late cannot bring an item back.
+ */
+export const refunds: Table<{ intents: RefundIntent[]; ending: Ending | null }> = {
+  kind: "refunds",
+  blank: { intents: [], ending: null },
+};
+
+export function listRefund(commit: Commit, asked: AskedRefund, trouble: string, since: number): void {
+  const { id, customerId, targetId } = asked;
+  putAttention(commit, id, { kind: "refund_unfinished", customerId, detail: `${targetId}: ${trouble}` }, since);
+}
+
+const unlistRefund = (commit: Commit, { id }: AskedRefund): void => commit.remove(concernKey("refund_unfinished", id));
+
+export async function setEnding(commit: Commit, targetId: string, ending: Ending | null): Promise<void> {
+  const { ending: earlier } = await commit.read(refunds, targetId);
+  if (earlier) unlistRefund(commit, earlier.asked);
+  await commit.update(refunds, targetId, { ending });
+}
+
+const wasRefused = ({ parts }: RefundIntent): boolean =>
+  parts.some(({ outcome }) => outcome !== null && outcome.stripeRefundId === null);
 
 export const isUnsent = ({ parts }: RefundIntent): boolean => parts.some(({ outcome }) => outcome === null);
 
@@ -64,6 +104,9 @@ export async function recordOutcome(
   if (part.outcome?.stripeRefundId && !outcome.stripeRefundId) return known;
   const recorded = { ...known, parts: known.parts.with(index, { ...part, outcome }) };
   const next = isUnsent(recorded) ? recorded : { ...recorded, reason: null };
+  if (isUnsent(known) && !isUnsent(next) && !wasRefused(next)) {
+    for (const settled of [next, ...intents.filter(wasRefused)]) unlistRefund(commit, settled);
+  }
   await commit.update(refunds, targetId, { intents: intents.map((intent) => (intent === known ? next : intent)) });
   return next;
 }

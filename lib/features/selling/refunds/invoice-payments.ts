@@ -1,12 +1,15 @@
 import type Stripe from "stripe";
-import { sum } from "../../../billing/common/collections.ts";
+import { own, sum } from "../../../billing/common/collections.ts";
 import { returnedForInvoice } from "../../../billing/payments/invoice.ts";
-import { refundedForPurchase } from "../../../billing/payments/payment.ts";
 import type { RefundPart } from "../../../billing/selling/refunds.ts";
+import type { Commit } from "../../../engine/commit.ts";
+import type { Clock } from "../../../engine/ports.ts";
 import type { ReadStore } from "../../../engine/store/store.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
+import { importObject } from "../../../pipeline/projection/tasks.ts";
 import { invoices, payments } from "../../../pipeline/records/records.ts";
 import { idOf } from "../common/stripe-calls.ts";
+import { refundsOf } from "./send.ts";
 
 /** Stripe is asked unless its events have shown that one payment paid it all. */
 async function paymentsOf(
@@ -25,25 +28,29 @@ async function paymentsOf(
   });
 }
 
+/** A refund that was made in Stripe counts even while its event is on its way. */
+export async function importRefunds(commit: Commit, stripe: Stripe, clock: Clock, paymentId: string): Promise<void> {
+  const known = (await commit.peek(payments, paymentId)).refunds;
+  for await (const { refund, readAt } of refundsOf(stripe, clock, paymentId)) {
+    if (own(known, refund.id)) continue;
+    await importObject(commit, { objectType: "refund", object: refund, readAt, isBackfill: false });
+  }
+}
+
 /** What each payment of an invoice can still give back, and what has gone back of them all. */
 export async function refundablePayments(
-  store: ReadStore,
+  commit: Commit,
   stripe: Stripe,
+  clock: Clock,
   stripeInvoiceId: string,
   amountPaid: number,
-): Promise<{ payments: RefundPart[]; returned: number; returnedForPurchase: number }> {
-  const paid = await paymentsOf(store, stripe, stripeInvoiceId, amountPaid);
+): Promise<{ payments: RefundPart[]; returned: number }> {
+  const paid = await paymentsOf(commit.store, stripe, stripeInvoiceId, amountPaid);
   const left: RefundPart[] = [];
-  let returnedForPurchase = 0;
   for (const [paymentId, amount] of paid) {
-    const returned = returnedForInvoice(await readRecord(store, payments, paymentId), stripeInvoiceId);
-    const { refunded, disputed } = returned;
-    returnedForPurchase += refundedForPurchase(returned);
+    await importRefunds(commit, stripe, clock, paymentId);
+    const { refunded, disputed } = returnedForInvoice(await commit.peek(payments, paymentId), stripeInvoiceId);
     left.push({ paymentId, stripeInvoiceId, amount: Math.max(0, amount - refunded - disputed) });
   }
-  return {
-    payments: left,
-    returnedForPurchase,
-    returned: sum(paid.map(([, amount]) => amount)) - sum(left.map(({ amount }) => amount)),
-  };
+  return { payments: left, returned: sum(paid.map(([, amount]) => amount)) - sum(left.map(({ amount }) => amount)) };
 }

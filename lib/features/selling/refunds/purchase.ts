@@ -12,16 +12,18 @@ import {
 } from "../../../billing/selling/refunds.ts";
 import type { Refund, RefundInput } from "../../../billing/wire/selling.ts";
 import type { PurchaseSnapshot } from "../../../billing/wire/wire.ts";
-import type { Context } from "../../../engine/ports.ts";
+import type { Commit } from "../../../engine/commit.ts";
+import type { Clock, Context } from "../../../engine/ports.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
+import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { heldPurchaseOf, invoices, type SessionRecord, sessions } from "../../../pipeline/records/records.ts";
 import { purchaseView } from "../../customers/lists.ts";
 import { unspentOfPurchase } from "../../usage/unspent.ts";
 import { findPurchase } from "../common/by-id.ts";
 import { conflict } from "../common/refusals.ts";
-import { refundablePayments } from "./invoice-payments.ts";
+import { importRefunds, refundablePayments } from "./invoice-payments.ts";
 import { type RefundTarget, requestRefund } from "./request.ts";
 
 async function refundOfRest(
@@ -48,11 +50,19 @@ async function refundOfRest(
   return proratedRefund(purchase, held, credits, context.clock.now());
 }
 
-async function paymentsOf({ store }: Context, stripe: Stripe, purchase: PurchaseSnapshot): Promise<RefundPart[]> {
+async function paymentsOf(
+  commit: Commit,
+  stripe: Stripe,
+  clock: Clock,
+  purchase: PurchaseSnapshot,
+): Promise<RefundPart[]> {
   const { stripePaymentIntentId: paymentId, stripeInvoiceId, amount } = purchase;
-  const invoice = stripeInvoiceId ? (await readRecord(store, invoices, stripeInvoiceId)).snapshot : null;
-  if (invoice) return (await refundablePayments(store, stripe, invoice.stripeInvoiceId, invoice.amountPaid)).payments;
-  return paymentId ? [{ paymentId, stripeInvoiceId, amount }] : [];
+  const invoice = stripeInvoiceId ? (await commit.peek(invoices, stripeInvoiceId)).snapshot : null;
+  if (invoice)
+    return (await refundablePayments(commit, stripe, clock, invoice.stripeInvoiceId, invoice.amountPaid)).payments;
+  if (!paymentId) return [];
+  await importRefunds(commit, stripe, clock, paymentId);
+  return [{ paymentId, stripeInvoiceId, amount }];
 }
 
 export async function refundPurchase(context: PipelineContext, id: string, input: RefundInput): Promise<Refund> {
@@ -61,6 +71,9 @@ export async function refundPurchase(context: PipelineContext, id: string, input
   const { mode = "full" } = input;
 
   const plan: RefundTarget["plan"] = async (stripe) => {
+    const { result: payments } = await commitRequest(context, (commit) =>
+      paymentsOf(commit, stripe, context.clock, purchaseView(found)),
+    );
     // Read again, so that it shows every refund that came before this one.
     const record = await readRecord(context.store, sessions, found.stripeId);
     const purchase = purchaseView({ snapshot: record.snapshot ?? found.snapshot });
@@ -72,7 +85,7 @@ export async function refundPurchase(context: PipelineContext, id: string, input
       throw conflict(
         `Nothing is left to refund: it was free, or has ${mode === "full" ? "" : "been used or "}gone back`,
       );
-    const parts = drawFrom(await paymentsOf(context, stripe, purchase), amount);
+    const parts = drawFrom(payments, amount);
     if (!parts.length) throw conflict("Stripe took no payment for it that it could give back");
     return { parts, endsPurchase, currency: purchase.currency, effectiveAt: context.clock.now() };
   };

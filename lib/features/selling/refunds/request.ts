@@ -3,8 +3,8 @@
 import type Stripe from "stripe";
 import { digest } from "../../../billing/common/digest.ts";
 import { MINUTE_MS } from "../../../billing/common/time.ts";
-import type { RefundPart } from "../../../billing/selling/refunds.ts";
 import type { Refund, RefundInput, RefundMode } from "../../../billing/wire/selling.ts";
+import type { Commit } from "../../../engine/commit.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
 import { refOf } from "../../../engine/store/keys.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
@@ -15,25 +15,42 @@ import { fileAlias } from "../../search/aliases.ts";
 import { conflict } from "../common/refusals.ts";
 import { withStripe } from "../common/stripe-calls.ts";
 import { watchForFailure } from "./failures.ts";
-import { hasFailed, type IntendedPart, isUnsent, type RefundIntent, refunds, refundView } from "./intents.ts";
+import {
+  type AskedRefund,
+  hasFailed,
+  type IntendedPart,
+  isUnsent,
+  type RefundIntent,
+  type RefundPlan,
+  refunds,
+  refundView,
+  setEnding,
+} from "./intents.ts";
 import { recordSent, sendPart } from "./send.ts";
 
 const MAX_REFUNDS = 25;
 
-export interface RefundPlan {
-  parts: RefundPart[];
-  currency: string;
-  effectiveAt: number;
-  endsPurchase?: boolean;
-}
-
 export interface RefundTarget extends Pick<RefundIntent, "kind" | "targetId" | "customerId"> {
   /** Works out what to give back, or refuses. */
-  plan(stripe: Stripe): Promise<RefundPlan>;
+  plan(stripe: Stripe, asked: AskedRefund): Promise<RefundPlan>;
 }
 
 const anotherUnderWay = (): RefusedError =>
   conflict("Another refund of this is under way. Repeat that call, with its idempotencyKey");
+
+export function intentOf(asked: AskedRefund, plan: RefundPlan, createdAt: number): RefundIntent {
+  return { ...asked, ...plan, parts: plan.parts.map((part) => ({ ...part, outcome: null })), createdAt };
+}
+
+export async function addIntent(commit: Commit, intent: RefundIntent): Promise<void> {
+  const { id, targetId } = intent;
+  const { intents } = await commit.read(refunds, targetId);
+  await commit.update(refunds, targetId, { intents: [...intents, intent] });
+  await setEnding(commit, targetId, null);
+  await watchForFailure(commit, intent);
+  fileAlias(commit, id, refOf(customers.kind, intent.customerId));
+  commit.setTimer({ kind: "finishRefund", targetId, refundId: id }, commit.now + MINUTE_MS);
+}
 
 /** A repeat that came in between has stored it already, and then that one stands. */
 async function storeIntent(
@@ -47,10 +64,7 @@ async function storeIntent(
     const stored = intents.find((each) => each.id === id);
     if (stored) return stored;
     if (intents.length !== earlierCount) throw anotherUnderWay();
-    await commit.update(refunds, targetId, { intents: [...intents, intent] });
-    await watchForFailure(commit, intent);
-    fileAlias(commit, id, refOf(customers.kind, intent.customerId));
-    commit.setTimer({ kind: "finishRefund", targetId, refundId: id }, commit.now + MINUTE_MS);
+    await addIntent(commit, intent);
     return intent;
   });
   return result;
@@ -81,7 +95,8 @@ async function advance(
     const sent = await sendPart(stripe, context.clock, intent, index, isNew);
     if (sent.result !== "later") {
       intent = (await commitRequest(context, (commit) => recordSent(commit, stored, index, sent))).result;
-    } else if (sent.keyError && isNew && index === 0) {
+    } else if (sent.keyError && isNew && index === 0 && intent.kind === "purchase") {
+      // A subscription has been ended by now, so its refund is owed and stays.
       await dropIntent(context, intent);
       throw sent.keyError;
     } else {
@@ -94,7 +109,7 @@ async function advance(
 /** `isNew` is false if a call with the same key has stored it, even while this one was planning. */
 async function findOrStore(
   context: PipelineContext,
-  asked: Omit<RefundIntent, keyof RefundPlan | "createdAt">,
+  asked: AskedRefund,
   plan: () => Promise<RefundPlan>,
 ): Promise<{ intent: RefundIntent; isNew: boolean }> {
   const readIntents = async (): Promise<RefundIntent[]> =>
@@ -105,9 +120,7 @@ async function findOrStore(
   if (earlier.some(isUnsent)) throw anotherUnderWay();
   if (earlier.length >= MAX_REFUNDS) throw conflict(`This has had ${MAX_REFUNDS} refunds. Make any more in Stripe`);
   try {
-    const planned = await plan();
-    const parts = planned.parts.map((part) => ({ ...part, outcome: null }));
-    const wanted = { ...asked, ...planned, parts, createdAt: context.clock.now() };
+    const wanted = intentOf(asked, await plan(), context.clock.now());
     const intent = await storeIntent(context, wanted, earlier.length);
     return { intent, isNew: intent === wanted };
   } catch (error) {
@@ -127,7 +140,7 @@ export function requestRefund(
   const id = `ref_${digest(`${target.targetId} ${idempotencyKey}`, 24)}`;
   const asked = { ...target, id, idempotencyKey, mode, reason: reason ?? null };
   return withStripe(context, "refunds", async (stripe) => {
-    const { intent, isNew } = await findOrStore(context, asked, () => plan(stripe));
+    const { intent, isNew } = await findOrStore(context, asked, () => plan(stripe, asked));
     if (intent.mode !== mode) throw conflict(`This idempotencyKey was used for a ${intent.mode} refund`);
     return refundView(await advance(context, stripe, intent, isNew), reason);
   });

@@ -10,15 +10,30 @@ import type { Clock } from "../../../engine/ports.ts";
 import { timed } from "../../../engine/stripe-time.ts";
 import type { TaskOf } from "../../../engine/tasks.ts";
 import { importObject } from "../../../pipeline/projection/tasks.ts";
-import { concernKey } from "../../../pipeline/records/pointers.ts";
-import { putAttention } from "../common/attention.ts";
 import { tryAgainLater } from "../common/retry.ts";
-import { failureOf } from "../common/stripe-calls.ts";
-import { type IntendedPart, isUnsent, type Outcome, type RefundIntent, recordOutcome, refunds } from "./intents.ts";
+import { failureOf, NO_KEY } from "../common/stripe-calls.ts";
+import {
+  type AskedRefund,
+  type IntendedPart,
+  isUnsent,
+  listRefund,
+  type Outcome,
+  type RefundIntent,
+  recordOutcome,
+  refunds,
+} from "./intents.ts";
+
+interface RefundTask {
+  targetId: string;
+  refundId: string;
+  isListed?: true;
+}
 
 declare module "../../../engine/tasks.ts" {
   interface Tasks {
-    finishRefund: { targetId: string; refundId: string; isListed?: true };
+    /** Stores the refund of a subscription, if the call that broke off has ended it. */
+    refundIfEnded: RefundTask;
+    finishRefund: RefundTask;
   }
 }
 
@@ -28,19 +43,28 @@ export type Sent =
   /** It is unknown whether Stripe made it. `error` is the client's, when the key is at fault. */
   | { result: "later"; summary: string; keyError?: unknown };
 
-const paymentOf = ({ paymentId }: IntendedPart): { payment_intent: string } | { charge: string } =>
+const paymentOf = (paymentId: string): { payment_intent: string } | { charge: string } =>
   paymentId.startsWith("pi_") ? { payment_intent: paymentId } : { charge: paymentId };
 
-async function lookUp(stripe: Stripe, clock: Clock, part: IntendedPart, partId: string): Promise<Sent | null> {
+export async function* refundsOf(
+  stripe: Stripe,
+  clock: Clock,
+  paymentId: string,
+): AsyncGenerator<{ refund: Stripe.Refund; readAt: number }> {
   let after: string | undefined;
   do {
     const [page, readAt] = await timed(clock, () =>
-      stripe.refunds.list({ ...paymentOf(part), limit: 100, starting_after: after }),
+      stripe.refunds.list({ ...paymentOf(paymentId), limit: 100, starting_after: after }),
     );
-    const refund = page.data.find(({ metadata }) => metadata?.billhook_refund === partId);
-    if (refund) return { result: "made", refund, readAt };
+    for (const refund of page.data) yield { refund, readAt };
     after = page.has_more ? page.data.at(-1)?.id : undefined;
   } while (after);
+}
+
+async function lookUp(stripe: Stripe, clock: Clock, part: IntendedPart, partId: string): Promise<Sent | null> {
+  for await (const found of refundsOf(stripe, clock, part.paymentId)) {
+    if (found.refund.metadata?.billhook_refund === partId) return { result: "made", ...found };
+  }
   return null;
 }
 
@@ -67,7 +91,7 @@ export async function sendPart(
       ...(intent.endsPurchase && { endsPurchase: "true" }),
       ...(intent.reason && { reason: intent.reason }),
     };
-    const params = { ...paymentOf(part), amount: part.amount, metadata };
+    const params = { ...paymentOf(part.paymentId), amount: part.amount, metadata };
     isCreating = true;
     const [refund, readAt] = await timed(clock, () =>
       stripe.refunds.create(params, { idempotencyKey: `billhook-${partId}-${window}` }),
@@ -105,34 +129,36 @@ export async function recordSent(
   });
 }
 
-/** Finishes a refund that its request could not. Its caller may never ask again, so trouble raises attention. */
+/** Its caller may never ask again, so lasting trouble raises attention: once, so as not to undo a dismissal. */
+export function keepTrying(
+  commit: Commit,
+  context: TaskContext,
+  task: TaskOf<"finishRefund" | "refundIfEnded">,
+  asked: AskedRefund,
+  since: number,
+  trouble: string,
+): void {
+  const isDue = commit.now - since >= PATIENCE_MS && !task.isListed;
+  if (isDue) listRefund(commit, asked, `${trouble}. billhook keeps trying`, since);
+  tryAgainLater(commit, context, { ...task, ...(isDue && { isListed: true }) }, since);
+}
+
+/** Finishes a refund that its request could not. */
 export async function finishRefund(commit: Commit, task: TaskOf<"finishRefund">, context: TaskContext): Promise<void> {
-  const { targetId, refundId, isListed } = task;
-  const key = concernKey("refund_unfinished", refundId);
+  const { targetId, refundId } = task;
   const intent = (await commit.read(refunds, targetId)).intents.find(({ id }) => id === refundId);
-  if (!intent || !isUnsent(intent)) return isListed && commit.remove(key);
-  const list = (detail: string): void =>
-    putAttention(
-      commit,
-      refundId,
-      { kind: "refund_unfinished", customerId: intent.customerId, detail: `${targetId}: ${detail}` },
-      intent.createdAt,
-    );
+  if (!intent || !isUnsent(intent)) return;
 
   const stripe = await context.stripe();
   const index = intent.parts.findIndex(({ outcome }) => outcome === null);
   const sent: Sent = stripe
     ? await sendPart(stripe, context.clock, intent, index, false)
-    : { result: "later", summary: "No Stripe API key is stored" };
-  if (sent.result === "later") {
-    const age = commit.now - intent.createdAt;
-    const isDue = age >= PATIENCE_MS && !isListed;
-    if (isDue) list(`${sent.summary}. billhook keeps trying`);
-    return tryAgainLater(commit, context, { ...task, ...(isDue && { isListed: true }) }, intent.createdAt);
-  }
+    : { result: "later", summary: NO_KEY };
+  if (sent.result === "later") return keepTrying(commit, context, task, intent, intent.createdAt, sent.summary);
   const next = await recordSent(commit, intent, index, sent);
   // One that Stripe made and that then failed is listed by `listFailedRefunds`.
-  if (sent.result === "refused") list(`${sent.summary}. It will not be tried again`);
-  else if (isListed) commit.remove(key);
-  if (isUnsent(next)) commit.spawn({ kind: "finishRefund", targetId, refundId });
+  if (sent.result === "refused") {
+    listRefund(commit, intent, `${sent.summary}. It will not be tried again`, intent.createdAt);
+  }
+  if (isUnsent(next)) commit.spawn(task);
 }

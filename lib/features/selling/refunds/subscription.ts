@@ -1,109 +1,97 @@
-// Ends a subscription, and gives back its unused time or its whole period.
+// Ends a subscription, and gives back its unused time or its whole period. It ends first, so that the amount is for the
+// time that really goes unused, however long Stripe then takes.
 
 import type Stripe from "stripe";
-import { DAY_MS, SECOND_MS } from "../../../billing/common/time.ts";
-import {
-  type PaidInvoice,
-  type RefundableInvoice,
-  refundBasis,
-  subscriptionRefund,
-} from "../../../billing/selling/refunds.ts";
-import type { Refund, RefundInput, RefundMode } from "../../../billing/wire/selling.ts";
-import type { Context } from "../../../engine/ports.ts";
+import { MINUTE_MS, SECOND_MS } from "../../../billing/common/time.ts";
+import { hasEnded } from "../../../billing/subscriptions/status.ts";
+import type { Refund, RefundInput } from "../../../billing/wire/selling.ts";
+import type { Commit } from "../../../engine/commit.ts";
+import type { StripeContext } from "../../../engine/ports.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
+import type { TaskOf } from "../../../engine/tasks.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
-import { concernKey } from "../../../pipeline/records/pointers.ts";
-import { putAttention } from "../common/attention.ts";
 import { findSubscription } from "../common/by-id.ts";
-import { linesOf } from "../common/invoices.ts";
-import { conflict } from "../common/refusals.ts";
-import { type Answer, billingTime, retrieve, storeAnswer } from "../subscriptions/answers.ts";
+import { probeRefunding } from "../common/permissions.ts";
+import { tryAgainLater } from "../common/retry.ts";
+import { failureOf, NO_KEY, unlessRefused } from "../common/stripe-calls.ts";
+import { type Answer, applyAnswer, retrieve, storeAnswer } from "../subscriptions/answers.ts";
 import { endNow } from "../subscriptions/cancel.ts";
 import { withLease } from "../subscriptions/lease.ts";
-import { refunds } from "./intents.ts";
-import { refundablePayments } from "./invoice-payments.ts";
-import { type RefundPlan, type RefundTarget, requestRefund } from "./request.ts";
+import { type AskedRefund, type Ending, type RefundPlan, refunds, setEnding } from "./intents.ts";
+import { addIntent, intentOf, type RefundTarget, requestRefund } from "./request.ts";
+import { keepTrying } from "./send.ts";
+import { planFor } from "./subscription-amount.ts";
 
-/** A yearly invoice still has unused time after a change to monthly. */
-const LOOKBACK_SECONDS = (367 * DAY_MS) / SECOND_MS;
+/** By then, a cancellation that was cut short has reached Stripe or never will. */
+const ENDS_WITHIN_MS = 15 * MINUTE_MS;
 
-type Paid = PaidInvoice & { amountCredited: number; currency: string };
-
-/** Newest first. */
-async function paidInvoices(stripe: Stripe, subscription: string, periodStart: number): Promise<Paid[]> {
-  const paid: Paid[] = [];
-  for await (const invoice of stripe.invoices.list({ subscription, status: "paid", limit: 100 })) {
-    const {
-      id,
-      created,
-      total,
-      currency,
-      amount_paid: amountPaid,
-      post_payment_credit_notes_amount: amountCredited = 0,
-    } = invoice;
-    if (created < periodStart - LOOKBACK_SECONDS) break;
-    paid.push({ id, total, currency, amountPaid, amountCredited, lines: await linesOf(stripe, invoice) });
-  }
-  return paid;
-}
-
-async function planFor(
-  context: Context,
-  stripe: Stripe,
-  { subscription, fact }: Answer,
-  mode: RefundMode,
-): Promise<RefundPlan> {
-  const { periodStart, periodEnd } = fact.observation.state as { periodStart: number; periodEnd: number };
-  const endedAt = subscription.ended_at ?? (await billingTime(stripe, context.clock, subscription));
-  const paid = await paidInvoices(stripe, subscription.id, periodStart);
-  const { owed, invoices: chosen } = refundBasis(paid, mode, { periodStart, periodEnd, endedAt });
-  const refundable: RefundableInvoice[] = [];
-  for (const invoice of chosen) {
-    const { returned, ...rest } = await refundablePayments(context.store, stripe, invoice.id, invoice.amountPaid);
-    refundable.push({ ...invoice, ...rest, returned: Math.max(returned, invoice.amountCredited) });
-  }
-  const parts = subscriptionRefund(refundable, mode, owed);
-  if (chosen[0] && parts.length) return { parts, currency: chosen[0].currency, effectiveAt: endedAt * SECOND_MS };
-  const cause = mode === "full" ? "its present period has no payment" : "it has no unused time that was paid for";
-  throw conflict(
-    `Nothing is left to refund: ${cause} that has not gone back. To end it, use POST /v1/subscriptions/cancel`,
-  );
-}
-
-/** It stands until the refund is stored, so that a call which breaks off after the cancellation is not lost in silence. */
-async function listAsUnrefunded(
-  context: PipelineContext,
-  stripeId: string,
-  { targetId, customerId }: Pick<RefundTarget, "targetId" | "customerId">,
-  { idempotencyKey }: RefundInput,
-): Promise<void> {
-  const detail = "It may have been cancelled with no refund. Repeat the call";
+/** What was asked for is stored first, so that the refund follows even if this call goes no further. */
+async function endForRefund(context: PipelineContext, stripe: Stripe, before: Answer, ending: Ending): Promise<Answer> {
+  const { targetId, id: refundId } = ending.asked;
   await commitRequest(context, async (commit) => {
-    // A copy of this call may have stored the refund since, and then nobody would take the item away.
-    const { intents } = await commit.read(refunds, targetId);
-    if (intents.some((intent) => intent.idempotencyKey === idempotencyKey)) return;
-    putAttention(commit, stripeId, { kind: "refund_unfinished", customerId, detail }, commit.now);
+    await setEnding(commit, targetId, ending);
+    commit.setTimer({ kind: "refundIfEnded", targetId, refundId }, commit.now + MINUTE_MS);
   });
+  try {
+    return await endNow(context, stripe, before);
+  } catch (error) {
+    if (failureOf(error).cause !== "busy") await commitRequest(context, (commit) => setEnding(commit, targetId, null));
+    throw error;
+  }
+}
+
+async function endAndPlan(
+  context: PipelineContext,
+  stripe: Stripe,
+  stripeSubscriptionId: string,
+  asked: AskedRefund,
+): Promise<RefundPlan> {
+  const { clock } = context;
+  async function plan(answer: Answer): Promise<RefundPlan> {
+    return (await commitRequest(context, (commit) => planFor(commit, stripe, clock, answer, asked.mode))).result;
+  }
+  const before = await retrieve(context, stripe, stripeSubscriptionId);
+  // Nothing is ended if there is nothing to give back, or the key could not give it.
+  const estimate = await plan(before);
+  await unlessRefused(probeRefunding(stripe));
+  const ending = { asked, stripeSubscriptionId, since: clock.now(), endsBy: estimate.effectiveAt + ENDS_WITHIN_MS };
+  const ended = hasEnded(before.subscription.status) ? before : await endForRefund(context, stripe, before, ending);
+  await storeAnswer(context, { answer: ended });
+  return ended === before ? estimate : plan(ended);
 }
 
 export async function refundSubscription(context: PipelineContext, id: string, input: RefundInput): Promise<Refund> {
   const found = await findSubscription(context.store, id);
   if (!found) throw new RefusedError("not_found", `There is no subscription ${JSON.stringify(id)}`);
   const { mode = "prorated" } = input;
-
   const { id: targetId, customerId } = found.snapshot;
-  // It ends first, so that the amount is for the time that really goes unused, however long Stripe then takes.
-  const plan: RefundTarget["plan"] = (stripe) =>
-    withLease(context, found.stripeId, async () => {
-      const before = await retrieve(context, stripe, found.stripeId);
-      const estimate = await planFor(context, stripe, before, mode);
-      await listAsUnrefunded(context, found.stripeId, { targetId, customerId }, input);
-      const ended = await endNow(context, stripe, before);
-      await storeAnswer(context, ended);
-      return ended === before ? estimate : planFor(context, stripe, ended, mode);
-    });
-  const refund = await requestRefund(context, { kind: "subscription", targetId, customerId, plan }, input, mode);
-  await context.store.write([{ op: "delete", key: concernKey("refund_unfinished", found.stripeId) }]);
-  return refund;
+  const plan: RefundTarget["plan"] = (stripe, asked) =>
+    withLease(context, found.stripeId, () => endAndPlan(context, stripe, found.stripeId, asked));
+  return requestRefund(context, { kind: "subscription", targetId, customerId, plan }, input, mode);
+}
+
+export async function refundIfEnded(
+  commit: Commit,
+  task: TaskOf<"refundIfEnded">,
+  context: StripeContext,
+): Promise<void> {
+  const { ending } = await commit.read(refunds, task.targetId);
+  if (ending?.asked.id !== task.refundId) return;
+  const { asked, since, endsBy } = ending;
+  const forget = (): Promise<void> => setEnding(commit, task.targetId, null);
+  const stripe = await context.stripe();
+  if (!stripe) return keepTrying(commit, context, task, asked, since, NO_KEY);
+  try {
+    const answer = await retrieve(context, stripe, ending.stripeSubscriptionId);
+    const { ended_at } = answer.subscription;
+    if (!ended_at && commit.now < since + ENDS_WITHIN_MS) return tryAgainLater(commit, context, task, since);
+    if (!ended_at || ended_at * SECOND_MS > endsBy) return await forget();
+    await applyAnswer(commit, { answer });
+    const plan = await planFor(commit, stripe, context.clock, answer, asked.mode);
+    await addIntent(commit, intentOf(asked, plan, commit.now));
+  } catch (error) {
+    const isNothingLeft = error instanceof RefusedError;
+    return isNothingLeft ? forget() : keepTrying(commit, context, task, asked, since, failureOf(error).summary);
+  }
 }

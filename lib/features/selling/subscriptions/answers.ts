@@ -27,6 +27,8 @@ export interface Answer {
 export interface Made {
   answer: Answer;
   scheduledChange?: PendingChange;
+  /** A change that was set aside is back, or is no longer wanted. */
+  settlesSetAside?: boolean;
 }
 
 /** Makes a call that gives a subscription. Its answer is newer than all that was stored before the call. */
@@ -47,19 +49,17 @@ export async function ask(
 export const retrieve = (context: Context, stripe: Stripe, id: string): Promise<Answer> =>
   ask(context, id, () => stripe.subscriptions.retrieve(id));
 
-export async function applyAnswer(commit: Commit, { fact }: Answer, scheduledChange?: PendingChange): Promise<void> {
+export async function applyAnswer(commit: Commit, { answer, scheduledChange, settlesSetAside }: Made): Promise<void> {
+  const { fact } = answer;
   commit.cause = { ...commit.cause, source: { provider: "stripe", objectId: fact.id, objectType: "subscription" } };
   if (scheduledChange) await commit.update(subscriptions, fact.id, { scheduledChange });
+  if (settlesSetAside) await commit.update(subscriptions, fact.id, { setAside: undefined });
   await applyFact(commit, fact);
 }
 
-export async function storeAnswer(
-  context: PipelineContext,
-  answer: Answer,
-  scheduledChange?: PendingChange,
-): Promise<SubscriptionSnapshot> {
-  const { commit } = await commitRequest(context, (commit) => applyAnswer(commit, answer, scheduledChange));
-  const { snapshot, suspensions } = await commit.peek(subscriptions, answer.fact.id);
+export async function storeAnswer(context: PipelineContext, made: Made): Promise<SubscriptionSnapshot> {
+  const { commit } = await commitRequest(context, (commit) => applyAnswer(commit, made));
+  const { snapshot, suspensions } = await commit.peek(subscriptions, made.answer.fact.id);
   return subscriptionView({ snapshot: snapshot as SubscriptionSnapshot, suspensions }, commit.now);
 }
 

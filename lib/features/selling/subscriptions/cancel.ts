@@ -5,14 +5,16 @@ import { hasEnded } from "../../../billing/subscriptions/status.ts";
 import type { ChangeTiming } from "../../../billing/wire/selling.ts";
 import type { SubscriptionSnapshot } from "../../../billing/wire/wire.ts";
 import type { Context } from "../../../engine/ports.ts";
+import { readRecord } from "../../../engine/store/tables.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
+import { subscriptions } from "../../../pipeline/records/records.ts";
 import { subscriptionEnded } from "../common/refusals.ts";
 import { failureOf, withStripe } from "../common/stripe-calls.ts";
 import { type Answer, ask, type Made, retrieve, storeAnswer } from "./answers.ts";
 import { chooseSubscription, refuseIfRepeated, type SubscriptionRequest } from "./choose.ts";
 import { withLease } from "./lease.ts";
 import { findSchedule, refuseOthersSchedule, releaseSchedule } from "./schedules.ts";
-import { findSetAside, restore, setAside } from "./set-aside.ts";
+import { bringBack, setAside } from "./set-aside.ts";
 
 /** Each starts from the subscription as Stripe has it, so a repeat changes nothing. */
 type Step = (context: PipelineContext, stripe: Stripe, answer: Answer) => Promise<Made>;
@@ -47,24 +49,22 @@ const endWithPeriod: Step = async (context, stripe, answer) => {
 const goOn: Step = async (context, stripe, answer) => {
   const { id, status, cancel_at, cancel_at_period_end } = answer.subscription;
   if (hasEnded(status)) throw subscriptionEnded();
-  const found = await findSchedule(context, stripe, answer.subscription);
-  const kept = await findSetAside(context, answer);
+  const { setAside: kept } = await readRecord(context.store, subscriptions, id);
   const isEnding = cancel_at || cancel_at_period_end;
-  if (!isEnding && !kept) return { answer: await releaseSchedule(context, stripe, answer, found) };
+  if (!isEnding && !kept) return { answer };
+  const found = await findSchedule(context, stripe, answer.subscription);
   refuseOthersSchedule(found);
   // Stripe's portal may set the date and not the flag.
   const undo = cancel_at_period_end ? { cancel_at_period_end: false } : { cancel_at: "" as const };
   const resumed = isEnding ? await ask(context, id, () => stripe.subscriptions.update(id, undo)) : answer;
-  if (!kept) return { answer: resumed };
-  const scheduledChange = await restore(context, stripe, resumed, found, kept);
-  return { answer: await retrieve(context, stripe, id), scheduledChange };
+  return kept ? bringBack(context, stripe, resumed, found, kept) : { answer: resumed };
 };
 
 function take(context: PipelineContext, id: string, step: Step): Promise<SubscriptionSnapshot> {
   return withStripe(context, "cancellations", (stripe) =>
     withLease(context, id, async () => {
-      const { answer, scheduledChange } = await step(context, stripe, await retrieve(context, stripe, id));
-      return storeAnswer(context, answer, scheduledChange);
+      const before = await retrieve(context, stripe, id);
+      return storeAnswer(context, await step(context, stripe, before));
     }),
   );
 }
@@ -79,7 +79,7 @@ export async function cancelSubscription(
   return take(context, chosen.stripeId, endAtOnce);
 }
 
-/** Withdraws a cancellation, or else a change that waits for the period's end. */
+/** Withdraws a cancellation, and brings back the change that waited before it. */
 export async function resumeSubscription(
   context: PipelineContext,
   request: SubscriptionRequest,

@@ -9,13 +9,13 @@ import type { Context } from "../../../engine/ports.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { requireProduct } from "../catalogue/offers.ts";
 import { conflict } from "../common/refusals.ts";
-import { failureOf, idOf, withStripe } from "../common/stripe-calls.ts";
+import { idOf, unlessRefused, withStripe } from "../common/stripe-calls.ts";
 import { type Answer, ask, type Made, retrieve, storeAnswer } from "./answers.ts";
 import { chooseSubscription } from "./choose.ts";
 import { withLease } from "./lease.ts";
 import { type Proposal, pendingInvoiceFor, propose } from "./proposal.ts";
 import { hasItem, releaseSchedule, scheduleChange } from "./schedules.ts";
-import { forgetSetAside } from "./set-aside.ts";
+import { intendSchedule } from "./settle.ts";
 import { type ChangeRequest, refuseUnlessRecurring } from "./target.ts";
 
 type Step = (context: PipelineContext, stripe: Stripe, answer: Answer, proposal: Proposal) => Promise<Made>;
@@ -25,7 +25,7 @@ function refuseIfAnotherWaits({ settings: { catalogue } }: Context, { schedule, 
   const waiting = schedule.owner === "billhook" && schedule.change?.planKey;
   if (!waiting || waiting === terms.planKey) return;
   if (![waiting, terms.planKey].some((key) => findProduct(catalogue, key)?.addOn)) return;
-  const remedy = "Withdraw it with POST /v1/subscriptions/resume, and ask for it again afterwards";
+  const remedy = "Withdraw it with a change to what the subscription has now, and ask for it again afterwards";
   throw conflict(`A change to ${JSON.stringify(waiting)} waits for the period's end. ${remedy}`);
 }
 
@@ -44,11 +44,7 @@ const stay: Step = async (context, stripe, answer, { schedule }) => {
 
 /** The customer may have put in another card since. A decline leaves the update waiting, as it was. */
 async function payAgain(context: Context, stripe: Stripe, id: string, invoiceId: string): Promise<Answer> {
-  try {
-    await stripe.invoices.pay(invoiceId);
-  } catch (error) {
-    if (!["missing", "invalid"].includes(failureOf(error).cause)) throw error;
-  }
+  await unlessRefused(stripe.invoices.pay(invoiceId));
   return retrieve(context, stripe, id);
 }
 
@@ -65,7 +61,7 @@ const changeNow: Step = async (context, stripe, before, { schedule, next, update
   const answer = unpaidId
     ? await payAgain(context, stripe, id, unpaidId)
     : await ask(context, id, () => stripe.subscriptions.update(id, params));
-  // A change that waits stands until this one is paid for. If that is later, `releaseFinishedSchedules` sees it.
+  // A change that waits stands until this one is paid for. If that is later, `settleSchedules` sees it.
   if (answer.subscription.pending_update) return { answer };
   return { answer: await releaseSchedule(context, stripe, answer, schedule) };
 };
@@ -75,6 +71,7 @@ const changeLater: Step = async (context, stripe, answer, { schedule, next, term
     return { answer, scheduledChange: schedule.change };
   }
   await voidPendingUpdate(stripe, answer.subscription);
+  await intendSchedule(context, answer.subscription.id);
   const scheduledChange = await scheduleChange(context, stripe, answer, schedule, next, terms);
   return { answer: await retrieve(context, stripe, answer.subscription.id), scheduledChange };
 };
@@ -104,10 +101,11 @@ export async function changePlan(
       const proposal = await propose(context, stripe, { known, answer: before, product }, request);
       const { when } = proposal;
       refuseIfAnotherWaits(context, proposal);
-      const { answer, scheduledChange } = await (when ? STEPS[when] : stay)(context, stripe, before, proposal);
-      await forgetSetAside(context, known.stripeId);
-      const snapshot = await storeAnswer(context, answer, scheduledChange);
-      const pendingPayment = when === "now" ? await pendingPaymentOf(stripe, answer.subscription) : null;
+      const made = await (when ? STEPS[when] : stay)(context, stripe, before, proposal);
+      const { subscription } = made.answer;
+      const awaitsPayment = when === "now" && Boolean(subscription.pending_update);
+      const snapshot = await storeAnswer(context, { ...made, settlesSetAside: !awaitsPayment });
+      const pendingPayment = awaitsPayment ? await pendingPaymentOf(stripe, subscription) : null;
       return { ...snapshot, changed: when !== null && pendingPayment === null, pendingPayment };
     }),
   );

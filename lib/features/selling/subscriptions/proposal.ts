@@ -18,9 +18,11 @@ import {
   type FoundSchedule,
   findSchedule,
   hasItem,
+  type ItemUpdate,
   type NextItem,
   refuseOthersSchedule,
   textOfItem,
+  updateTo,
 } from "./schedules.ts";
 import { type ChangeRequest, targetOf } from "./target.ts";
 
@@ -29,8 +31,7 @@ export interface Proposal {
   when: ChangeTiming | null;
   terms: { planKey: string; interval: string; quantity: number };
   next: NextItem;
-  /** As an update and a preview take it. */
-  update: { items: { id: string; price?: string; quantity?: number }[]; billing_cycle_anchor?: { type: "now" } };
+  update: ItemUpdate;
   schedule: FoundSchedule;
   /** Stripe's times. */
   prorationDate: number;
@@ -123,8 +124,7 @@ export async function propose(
   if (hasEnded(subscription.status)) throw subscriptionEnded();
   const { from, to, price } = await targetOf(context, stripe, known, subscription, product, request);
   const { charge, quantity } = to;
-  const isNewPrice = price.id !== from.item.price.id;
-  const isChange = isNewPrice || quantity !== from.quantity;
+  const isChange = price.id !== from.item.price.id || quantity !== from.quantity;
   const when = isChange ? (request.when ?? timingOf(from, to, product)) : null;
   const schedule = await findSchedule(context, stripe, subscription);
   const { periodStart, periodEnd } = fact.observation.state as { periodStart: number; periodEnd: number };
@@ -139,24 +139,14 @@ export async function propose(
   // The end of a trial starts a new period in any case.
   const restartsCycle = subscription.status !== "trialing" && !isDeepStrictEqual(recurrence, from.charge.recurrence);
   const seats = charge.isMetered ? undefined : quantity;
+  const replaces = textOfItem(from.item);
+  const next = { itemId: from.item.id, priceId: price.id, quantity: seats, recurrence, restartsCycle, replaces };
   const givenDate = when === "now" ? request.prorationDate : undefined;
   return {
     when,
     terms: { planKey: product.key, interval: recurrenceText(recurrence), quantity },
-    next: {
-      itemId: from.item.id,
-      priceId: price.id,
-      quantity: seats,
-      recurrence,
-      restartsCycle,
-      replaces: textOfItem(from.item),
-    },
-    update: {
-      items: [
-        { id: from.item.id, ...(isNewPrice && { price: price.id }), ...(seats !== undefined && { quantity: seats }) },
-      ],
-      ...(restartsCycle && { billing_cycle_anchor: { type: "now" } }),
-    },
+    next,
+    update: updateTo(subscription, next),
     schedule,
     prorationDate: await prorationDateOf(stripe, subscription, givenDate, { now, periodStart, periodEnd }),
     periodEnd,

@@ -1,41 +1,23 @@
 // A change that waits for the period's end is a Stripe schedule of two phases, tagged as billhook's.
 
-import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import type Stripe from "stripe";
 import { isManaged, MANAGED } from "../../../billing/common/managed.ts";
-import { isoFromSeconds, MINUTE_MS } from "../../../billing/common/time.ts";
-import { latest } from "../../../billing/facts/history.ts";
+import { isoFromSeconds } from "../../../billing/common/time.ts";
 import type { Recurrence } from "../../../billing/selling/prices.ts";
 import type { PendingChange } from "../../../billing/subscriptions/subscription.ts";
-import type { Commit } from "../../../engine/commit.ts";
-import type { Context, StripeContext } from "../../../engine/ports.ts";
+import type { Context } from "../../../engine/ports.ts";
 import { BusyError } from "../../../engine/refusals.ts";
+import type { ReadStore } from "../../../engine/store/store.ts";
 import { readRecord, type Table } from "../../../engine/store/tables.ts";
-import type { TaskOf } from "../../../engine/tasks.ts";
-import { commitRequest } from "../../../pipeline/projector/commit.ts";
-import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { subscriptions } from "../../../pipeline/records/records.ts";
 import { conflict } from "../common/refusals.ts";
-import { tryAgainLater } from "../common/retry.ts";
 import { failureOf, idOf } from "../common/stripe-calls.ts";
-import { type Answer, applyAnswer, retrieve } from "./answers.ts";
-import { withLease } from "./lease.ts";
-
-declare module "../../../engine/tasks.ts" {
-  interface Tasks {
-    /** Releases a schedule of billhook's that has nothing left to do, and records one that has. */
-    settleSchedule: { subscriptionId: string; since: number; intentId?: string };
-  }
-}
+import { type Answer, retrieve } from "./answers.ts";
 
 type Phase = Stripe.SubscriptionScheduleUpdateParams.Phase;
 
-/** By then, a call that was cut short has reached Stripe or never will. */
-const SETTLE_AFTER_MS = 15 * MINUTE_MS;
-
 /** A schedule cannot be tagged as it is created. While this is set, an untagged one that changes nothing is billhook's. */
-const scheduleIntents: Table<{ intentId: string | null }> = { kind: "schedule", blank: { intentId: null } };
+export const scheduleIntents: Table<{ intentId: string | null }> = { kind: "schedule", blank: { intentId: null } };
 
 export interface NextItem {
   itemId: string;
@@ -58,6 +40,21 @@ export const hasItem = (
   next: NextItem,
 ): boolean =>
   items.some(({ price, quantity }) => idOf(price) === next.priceId && (quantity ?? undefined) === next.quantity);
+
+/** As an update of the subscription, or its preview, takes it. */
+export interface ItemUpdate {
+  items: { id: string; price?: string; quantity?: number }[];
+  billing_cycle_anchor?: { type: "now" };
+}
+
+export function updateTo({ items }: Stripe.Subscription, next: NextItem): ItemUpdate {
+  const { itemId, priceId, quantity, restartsCycle } = next;
+  const isNewPrice = items.data.find(({ id }) => id === itemId)?.price.id !== priceId;
+  return {
+    items: [{ id: itemId, ...(isNewPrice && { price: priceId }), ...(quantity !== undefined && { quantity }) }],
+    ...(restartsCycle && { billing_cycle_anchor: { type: "now" } }),
+  };
+}
 
 export const stillHolds = ({ items }: Stripe.Subscription, { replaces }: NextItem): boolean =>
   items.data.some((item) => textOfItem(item) === replaces);
@@ -85,6 +82,12 @@ function changeAhead(subscription: Stripe.Subscription, schedule: Stripe.Subscri
   };
 }
 
+/** A change that was set aside is an intent too, since billhook brings it back by itself. */
+async function intendsSchedule(store: ReadStore, id: string): Promise<boolean> {
+  if ((await readRecord(store, scheduleIntents, id)).intentId !== null) return true;
+  return Boolean((await readRecord(store, subscriptions, id)).setAside);
+}
+
 export async function findSchedule(
   { store }: Context,
   stripe: Stripe,
@@ -95,13 +98,20 @@ export async function findSchedule(
   if (isManaged(schedule)) return { owner: "billhook", schedule, change: changeAhead(subscription, schedule) };
   const { phases, end_behavior, metadata } = schedule;
   const isBare = phases.length === 1 && end_behavior === "release" && Object.keys(metadata ?? {}).length === 0;
-  const isOurs = isBare && (await readRecord(store, scheduleIntents, subscription.id)).intentId !== null;
+  const isOurs = isBare && (await intendsSchedule(store, subscription.id));
   return isOurs ? { owner: "billhook", schedule, change: null } : { owner: "other" };
 }
 
 export function refuseOthersSchedule({ owner }: FoundSchedule): void {
   if (owner !== "other") return;
   throw conflict("The subscription follows a schedule that billhook did not make. Change or release that in Stripe");
+}
+
+/** An earlier try's request can reach Stripe late, just ahead of this one, which Stripe then refuses. */
+async function refusalOrRace(stripe: Stripe, before: Stripe.Subscription, error: unknown): Promise<never> {
+  if (failureOf(error).cause !== "invalid") throw error;
+  const { schedule } = await stripe.subscriptions.retrieve(before.id);
+  throw schedule === before.schedule ? error : new BusyError("The subscription's schedule has just changed. Try again");
 }
 
 /** Gives the subscription as it is without billhook's schedule. */
@@ -112,7 +122,9 @@ export async function releaseSchedule(
   found: FoundSchedule,
 ): Promise<Answer> {
   if (found.owner !== "billhook") return answer;
-  await stripe.subscriptionSchedules.release(found.schedule.id);
+  await stripe.subscriptionSchedules
+    .release(found.schedule.id)
+    .catch((error) => refusalOrRace(stripe, answer.subscription, error));
   return retrieve(context, stripe, answer.subscription.id);
 }
 
@@ -161,7 +173,7 @@ export function phasesOf(
 
 /** A change that waits is overwritten in one call, so a failure leaves it as it was. */
 export async function scheduleChange(
-  context: PipelineContext,
+  context: Context,
   stripe: Stripe,
   answer: Answer,
   found: FoundSchedule,
@@ -170,15 +182,11 @@ export async function scheduleChange(
 ): Promise<PendingChange> {
   const waiting = found.owner === "billhook" && found.change ? found.schedule : null;
   const { subscription } = waiting ? answer : await releaseSchedule(context, stripe, answer, found);
-  const intentId = randomUUID();
-  await commitRequest(context, async (commit) => {
-    await commit.update(scheduleIntents, subscription.id, { intentId });
-    commit.setTimer(
-      { kind: "settleSchedule", subscriptionId: subscription.id, since: commit.now, intentId },
-      commit.now + SETTLE_AFTER_MS,
-    );
-  });
-  const schedule = waiting ?? (await stripe.subscriptionSchedules.create({ from_subscription: subscription.id }));
+  const schedule =
+    waiting ??
+    (await stripe.subscriptionSchedules
+      .create({ from_subscription: subscription.id })
+      .catch((error) => refusalOrRace(stripe, subscription, error)));
   await stripe.subscriptionSchedules.update(schedule.id, {
     end_behavior: "release",
     proration_behavior: "none",
@@ -187,45 +195,4 @@ export async function scheduleChange(
   });
   const effectiveAt = isoFromSeconds(schedule.current_phase?.end_date ?? null) as string;
   return { scheduleId: schedule.id, planKey, interval, quantity, effectiveAt };
-}
-
-/**
- * Stripe would keep a schedule for a further period, and its portal cannot change a subscription that has one.
- * One that an upgrade has overtaken would undo that upgrade.
- */
-export function releaseFinishedSchedules(commit: Commit): void {
-  for (const { id, before, after } of commit.edits(subscriptions)) {
-    if (!before.snapshot?.scheduledChange) continue;
-    const isOver = !after.snapshot?.scheduledChange || !isDeepStrictEqual(before.snapshot.items, after.snapshot.items);
-    const isAttached = after.history && latest(after.history).scheduleId === after.scheduledChange?.scheduleId;
-    if (isOver && isAttached)
-      commit.setTimer({ kind: "settleSchedule", subscriptionId: id, since: commit.now }, commit.now);
-  }
-}
-
-export async function settleSchedule(
-  commit: Commit,
-  task: TaskOf<"settleSchedule">,
-  context: StripeContext,
-): Promise<void> {
-  const { subscriptionId } = task;
-  const stripe = await context.stripe();
-  if (!stripe) return;
-  // Read before Stripe is asked, so that a change that follows makes this commit start again.
-  const { intentId } = await commit.read(scheduleIntents, subscriptionId);
-  await commit.read(subscriptions, subscriptionId);
-  try {
-    await withLease(context, subscriptionId, async () => {
-      const answer = await retrieve(context, stripe, subscriptionId);
-      const found = await findSchedule(context, stripe, answer.subscription);
-      if (found.owner !== "billhook") return;
-      if (found.change) await applyAnswer(commit, answer, found.change);
-      else await stripe.subscriptionSchedules.release(found.schedule.id);
-    });
-  } catch (error) {
-    const mayPass = error instanceof BusyError || failureOf(error).cause === "busy";
-    if (mayPass) tryAgainLater(commit, context, task, task.since);
-    return;
-  }
-  if (intentId === task.intentId) await commit.update(scheduleIntents, subscriptionId, { intentId: null });
 }

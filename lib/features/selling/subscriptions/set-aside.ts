@@ -1,59 +1,80 @@
-// Stripe cannot set a subscription to end while it has a schedule. The change that waited is kept here for a resume.
+// Stripe cannot set a subscription to end while it has a schedule. The change that waited is set aside, and comes back
+// when the cancellation is withdrawn, through billhook or in Stripe.
 
+import { randomUUID } from "node:crypto";
 import type Stripe from "stripe";
-import { isoFromSeconds, MINUTE_MS } from "../../../billing/common/time.ts";
+import { SECOND_MS } from "../../../billing/common/time.ts";
+import type { SubscriptionState } from "../../../billing/facts/facts.ts";
+import { cancelsAt } from "../../../billing/subscriptions/status.ts";
 import type { PendingChange } from "../../../billing/subscriptions/subscription.ts";
 import type { Context } from "../../../engine/ports.ts";
-import { readRecord, type Table } from "../../../engine/store/tables.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
-import type { Answer } from "./answers.ts";
-import { type FoundSchedule, type NextItem, nextItemOf, scheduleChange, stillHolds } from "./schedules.ts";
+import { subscriptions } from "../../../pipeline/records/records.ts";
+import { type Answer, ask, type Made, retrieve } from "./answers.ts";
+import {
+  type FoundSchedule,
+  type NextItem,
+  nextItemOf,
+  releaseSchedule,
+  scheduleChange,
+  stillHolds,
+  updateTo,
+} from "./schedules.ts";
 
-interface SetAside {
+export interface SetAside {
+  /** It is new each time, so that whoever is just bringing the same change back has to look again. */
+  id: string;
   change: PendingChange;
   next: NextItem;
-  restoredAt: number | null;
 }
 
-const changesSetAside: Table<{ kept: SetAside | null }> = { kind: "changeSetAside", blank: { kept: null } };
-
-/** A resume this soon after the one that restored a change is a repeat, and must not withdraw that change. */
-const REPEATS_WITHIN_MS = MINUTE_MS;
-
-async function keep(context: PipelineContext, id: string, kept: SetAside | null): Promise<void> {
-  await commitRequest(context, (commit) => commit.update(changesSetAside, id, { kept }));
+declare module "../../../pipeline/records/records.ts" {
+  interface SubscriptionRecord {
+    /** It is kept here so that projection sees it with no further read. */
+    setAside?: SetAside | undefined;
+  }
 }
 
 export async function setAside(context: PipelineContext, id: string, found: FoundSchedule): Promise<void> {
   if (found.owner !== "billhook" || !found.change) return;
-  await keep(context, id, { change: found.change, next: nextItemOf(found.schedule), restoredAt: null });
+  const kept = { id: randomUUID(), change: found.change, next: nextItemOf(found.schedule) };
+  await commitRequest(context, (commit) => commit.update(subscriptions, id, { setAside: kept }));
 }
 
-export async function forgetSetAside(context: PipelineContext, id: string): Promise<void> {
-  if ((await readRecord(context.store, changesSetAside, id)).kept) await keep(context, id, null);
+/** It is not set to end. Nor has a renewal gone unpaid, since a backdated change would credit that. */
+export function isReadyForChange(state: SubscriptionState, change: PendingChange): boolean {
+  const isPaidUp = state.status === "active" || state.status === "trialing";
+  const isAhead = (state.periodStart ?? 0) * SECOND_MS < Date.parse(change.effectiveAt);
+  return cancelsAt(state) === null && (isPaidUp || (isAhead && state.status === "past_due"));
 }
 
-/** Null once its period is over, or the subscription has changed in another way. */
-export async function findSetAside(
-  { store, clock }: Context,
-  { subscription, fact }: Answer,
-): Promise<SetAside | null> {
-  const { kept } = await readRecord(store, changesSetAside, subscription.id);
-  if (!kept || clock.now() >= (kept.restoredAt ?? Number.POSITIVE_INFINITY) + REPEATS_WITHIN_MS) return null;
-  const isAhead = kept.change.effectiveAt === isoFromSeconds(fact.observation.state.periodEnd);
-  return isAhead && stillHolds(subscription, kept.next) ? kept : null;
-}
-
-export async function restore(
-  context: PipelineContext,
+export async function bringBack(
+  context: Context,
   stripe: Stripe,
   answer: Answer,
   found: FoundSchedule,
-  kept: SetAside,
-): Promise<PendingChange> {
-  const waiting = found.owner === "billhook" ? found.change : null;
-  const change = waiting ?? (await scheduleChange(context, stripe, answer, found, kept.next, kept.change));
-  await keep(context, answer.subscription.id, { ...kept, restoredAt: context.clock.now() });
-  return change;
+  { change, next }: SetAside,
+): Promise<Made> {
+  const { subscription, fact } = answer;
+  const settled = { answer, settlesSetAside: true };
+  if (found.owner === "billhook" && found.change) return { ...settled, scheduledChange: found.change };
+  const isOvertaken = found.owner === "other" || !stillHolds(subscription, next);
+  if (isOvertaken) return { ...settled, answer: await releaseSchedule(context, stripe, answer, found) };
+  if (!isReadyForChange(fact.observation.state, change)) return { answer };
+
+  const dueAt = Date.parse(change.effectiveAt) / SECOND_MS;
+  if (fact.observation.state.periodStart !== dueAt) {
+    const scheduledChange = await scheduleChange(context, stripe, answer, found, next, change);
+    return { ...settled, scheduledChange, answer: await retrieve(context, stripe, subscription.id) };
+  }
+  // It has renewed on the old terms. Stripe takes the credit off that invoice while it is a draft, or else off the next.
+  await releaseSchedule(context, stripe, answer, found);
+  const backdated: Stripe.SubscriptionUpdateParams = {
+    ...updateTo(subscription, next),
+    proration_behavior: "always_invoice",
+    proration_date: dueAt,
+  };
+  const changed = await ask(context, subscription.id, () => stripe.subscriptions.update(subscription.id, backdated));
+  return { ...settled, answer: changed };
 }
