@@ -96,29 +96,45 @@ export function checkBacklog(waiting: EventView[], receivers: ReceiverView[], no
   );
 }
 
-/** Whatever else needs a person. What the customer must fix, or the merchant meant, is not listed. */
-const OTHER_CONCERNS: [AttentionKind, name: string, "failed" | "warning"][] = [
-  ["failed_event", "failed events", "failed"],
-  ["unknown_product", "unknown products", "failed"],
-  ["unknown_status", "unknown statuses", "failed"],
-  ["overage_unbilled", "unbilled overage", "failed"],
-  ["not_one_time", "payments for plans", "failed"],
-  ["partial_items", "unseen items", "failed"],
-  ["paid_after_end", "late payments", "warning"],
-  ["unmatched_invoice_line", "unmatched lines", "warning"],
-  ["possible_duplicate", "possible duplicates", "warning"],
-  ["access_changed_by_upgrade", "changed access", "warning"],
-  ["no_app_id", "no app id", "warning"],
-  ["amount_mismatch", "odd amounts", "warning"],
-  ["undecided", "undecided ties", "warning"],
-  ["invoice_waiting", "waiting invoices", "warning"],
-  ["notice_without_address", "unsent notices", "warning"],
-];
+/** Every kind is here, so that a new one cannot be overlooked. */
+const OTHER_CONCERNS: Record<AttentionKind, [name: string, "failed" | "warning"] | null> = {
+  failed_event: ["failed events", "failed"],
+  unknown_product: ["unknown products", "failed"],
+  unknown_status: ["unknown statuses", "failed"],
+  overage_unbilled: ["unbilled overage", "failed"],
+  refund_unfinished: ["unfinished refunds", "failed"],
+  not_one_time: ["payments for plans", "failed"],
+  partial_items: ["unseen items", "failed"],
+  paid_after_end: ["late payments", "warning"],
+  unmatched_invoice_line: ["unmatched lines", "warning"],
+  possible_duplicate: ["possible duplicates", "warning"],
+  access_changed_by_upgrade: ["changed access", "warning"],
+  no_app_id: ["no app id", "warning"],
+  amount_mismatch: ["odd amounts", "warning"],
+  undecided: ["undecided ties", "warning"],
+  invoice_waiting: ["waiting invoices", "warning"],
+  notice_without_address: ["unsent notices", "warning"],
+  // These have checks of their own.
+  foreign_event: null,
+  unknown_price: null,
+  failing_receiver: null,
+  paused_receiver: null,
+  // The merchant meant these, or they are the customer's to fix.
+  payment_failed: null,
+  subscription_suspended: null,
+  invoice_refunded: null,
+  invoice_charged_back: null,
+  invoice_written_off: null,
+  collection_paused: null,
+  reference_overridden: null,
+};
 
 export const checkOtherConcerns = (attention: AttentionView): Check[] =>
-  OTHER_CONCERNS.flatMap(([kind, name, status]) => {
-    const found = concerns(attention, kind);
-    return found ? check(name)[status](`${found.count} to look at`, found.remedy, found.subjects) : [];
+  Object.entries(OTHER_CONCERNS).flatMap(([kind, reported]) => {
+    const found = concerns(attention, kind as AttentionKind);
+    if (!reported || !found) return [];
+    const [name, status] = reported;
+    return check(name)[status](`${found.count} to look at`, found.remedy, found.subjects);
   });
 
 /** A table that has never been upgraded has none to show. */

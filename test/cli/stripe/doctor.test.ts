@@ -1,7 +1,10 @@
 import { RESTRICTED_KEY, SECRET_KEY } from "billhook/testing";
 import { describe, expect, it } from "vitest";
+import { isAlarming, REMEDIES } from "../../../lib/billing/attention/concerns.ts";
+import { putAttention } from "../../../lib/features/selling/common/attention.ts";
 import { REBUILDS, rebuildsTable } from "../../../lib/pipeline/deployment/rebuild-progress.ts";
 import { commitRequest } from "../../../lib/pipeline/projector/commit.ts";
+import { concernKey } from "../../../lib/pipeline/records/pointers.ts";
 import { connected, setEnvironment, troubles, withProduct } from "../../features/sync/support.ts";
 import { accessOf, FREE, labels, MINUTE, owned, PRO } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
@@ -16,6 +19,17 @@ describe("doctor", () => {
     expect(passed.join(", ")).toBe(
       "signing secret, endpoint, event types, mode, API key, catch-up, prices, on sale, receivers, backlog",
     );
+  });
+
+  it("reports every kind of attention that sounds the alarm", async () => {
+    const { billhook, cli } = await connected();
+    for (const kind of Object.keys(REMEDIES).filter(isAlarming)) {
+      await commitRequest(billhook.system.context, async (commit) =>
+        putAttention(commit, "subject", { kind, customerId: null, detail: null }, commit.now),
+      );
+      expect(troubles((await cli("doctor", "--json")).json()), kind).toHaveLength(1);
+      await billhook.system.context.store.write([{ op: "delete", key: concernKey(kind, "subject") }]);
+    }
   });
 
   it("names a price that the catalogue lacks, and a fix of the config restores access", async () => {

@@ -25,7 +25,7 @@ interface Props {
 
 const SHOWN = 3;
 
-const TITLES: Partial<Record<Item["kind"], string>> = {
+const TITLES: Record<Item["kind"], string> = {
   failing_receiver: "A receiver has not taken its events",
   paused_receiver: "A receiver is still paused",
   undelivered: "A receiver has not taken their events",
@@ -51,6 +51,8 @@ const TITLES: Partial<Record<Item["kind"], string>> = {
   possible_duplicate: "An invoice and a payment may be the same purchase",
   access_changed_by_upgrade: "An upgrade changed a customer's access",
   invoice_written_off: "A subscription whose invoice was written off still grants",
+  invoice_charged_back: "A subscription with an earlier chargeback still grants",
+  refund_unfinished: "A refund has not been made",
   overage_unbilled: "Overage could not be billed",
 };
 
