@@ -4,8 +4,8 @@ import type { Catalogue } from "../billing/catalogue/catalogue.ts";
 import type { Change } from "../billing/wire/wire.ts";
 import { type Cause, putTask } from "./ledger.ts";
 import type { Clock, Settings } from "./ports.ts";
-import { type Ref, refOf, startingWith } from "./store/keys.ts";
-import { getOne, itemPage, pages } from "./store/reading.ts";
+import { type Ref, startingWith } from "./store/keys.ts";
+import { itemPage, pages } from "./store/reading.ts";
 import { type Key, keyOfWrite, type ReadStore, type Write } from "./store/store.ts";
 import { recordIndex, recordKey, type Table, withDefaults } from "./store/tables.ts";
 import type { Task } from "./tasks.ts";
@@ -23,6 +23,8 @@ interface Tracked extends Edit<object> {
   table: Table<unknown>;
   /** What the commit does with it even if it is unedited. */
   hold: "nothing" | "check" | "rewrite";
+  /** Undefined while it is not known. */
+  isEdited: boolean | undefined;
 }
 
 export interface Announcement {
@@ -33,9 +35,16 @@ export interface Announcement {
   receiverId?: string | undefined;
 }
 
-function isEdited({ before, after }: Edit<object>): boolean {
-  const stored = before as Record<string, unknown>;
-  return after !== before && Object.entries(after).some(([field, value]) => !isDeepStrictEqual(value, stored[field]));
+/** Whether `fields` would change a record. */
+function differs(record: object, fields: object, isSame: (a: unknown, b: unknown) => boolean): boolean {
+  const [known, given] = [record as Record<string, unknown>, fields as Record<string, unknown>];
+  return Object.keys(given).some((field) => given[field] !== known[field] && !isSame(given[field], known[field]));
+}
+
+/** Many observers ask, so the answer is kept until the next update. */
+function isEdited(tracked: Tracked): boolean {
+  tracked.isEdited ??= differs(tracked.before, tracked.after, isDeepStrictEqual);
+  return tracked.isEdited;
 }
 
 export class Commit {
@@ -46,7 +55,7 @@ export class Commit {
   readonly announcements: Announcement[] = [];
   /** Records to derive again, once, before the commit closes. */
   readonly stale = new Set<Ref>();
-  readonly #records = new Map<Ref, Tracked>();
+  readonly #records = new Map<Table<unknown>, Map<string, Tracked>>();
   readonly #writes = new Map<string, Write>();
 
   constructor({ store, settings, clock }: { store: ReadStore; settings: Settings; clock: Clock }, cause: Cause) {
@@ -56,58 +65,70 @@ export class Commit {
     this.cause = cause;
   }
 
-  async #track(table: Table<unknown>, id: string): Promise<Tracked> {
-    const ref = refOf(table.kind, id);
-    const known = this.#records.get(ref);
-    if (known) return known;
-    const item = await getOne(this.store, recordKey(table.kind, id));
+  #known(table: Table<unknown>, id: string): Tracked | undefined {
+    return this.#records.get(table)?.get(id);
+  }
+
+  async #load(table: Table<unknown>, id: string): Promise<Tracked> {
+    const [item] = await this.store.get([recordKey(table.kind, id)]);
     const before = withDefaults(table, item?.data) as object;
-    const read: Tracked = { table, id, before, after: before, version: item?.version ?? 0, hold: "nothing" };
+    const version = item?.version ?? 0;
+    const read: Tracked = { table, id, before, after: before, version, hold: "nothing", isEdited: false };
     // Another read of it may have ended meanwhile.
-    const tracked = this.#records.get(ref) ?? read;
-    this.#records.set(ref, tracked);
+    const tracked = this.#known(table, id) ?? read;
+    const ofTable = this.#records.get(table) ?? new Map<string, Tracked>();
+    this.#records.set(table, ofTable.set(id, tracked));
     return tracked;
+  }
+
+  #tracked(table: Table<unknown>): Tracked[] {
+    const ofTable = this.#records.get(table);
+    return ofTable ? [...ofTable.values()] : [];
   }
 
   /** A record as it will be after this commit, which holds only if nobody else changes it. */
   async read<Row>(table: Table<Row>, id: string): Promise<Readonly<Row>> {
-    const tracked = await this.#track(table, id);
+    const tracked = this.#known(table, id) ?? (await this.#load(table, id));
     if (tracked.hold === "nothing") tracked.hold = "check";
     return tracked.after as Row;
   }
 
   /** Like `read`, but unless it is edited the commit does not depend on it, which saves a billed check. */
   async peek<Row>(table: Table<Row>, id: string): Promise<Readonly<Row>> {
-    return (await this.#track(table, id)).after as Row;
+    const tracked = this.#known(table, id) ?? (await this.#load(table, id));
+    return tracked.after as Row;
   }
 
   /** Replaces the fields given, and gives the record with them. */
   async update<Row>(table: Table<Row>, id: string, fields: Partial<NoInfer<Row>>): Promise<Readonly<Row>> {
-    const tracked = await this.#track(table, id);
-    tracked.after = { ...tracked.after, ...fields };
+    const tracked = this.#known(table, id) ?? (await this.#load(table, id));
+    if (differs(tracked.after, fields, Object.is)) {
+      tracked.after = { ...tracked.after, ...fields };
+      tracked.isEdited = undefined;
+    }
     return tracked.after as Row;
   }
 
   /** Has a record written even if it is unedited. Whoever changes the items listed under it does this. */
   async touch<Row>(table: Table<Row>, id: string): Promise<Readonly<Row>> {
-    const tracked = await this.#track(table, id);
+    const tracked = this.#known(table, id) ?? (await this.#load(table, id));
     tracked.hold = "rewrite";
     return tracked.after as Row;
   }
 
   /** The records of a table that this commit has read, edited or not. */
   seen<Row>(table: Table<Row>): Edit<Readonly<Row>>[] {
-    return [...this.#records.values()].filter((tracked) => tracked.table === table) as Edit<object>[] as Edit<Row>[];
+    return this.#tracked(table) as Edit<object>[] as Edit<Row>[];
   }
 
   edits<Row>(table: Table<Row>): Edit<Readonly<Row>>[] {
-    return this.seen(table).filter((record) => isEdited(record));
+    return this.#tracked(table).filter(isEdited) as Edit<object>[] as Edit<Row>[];
   }
 
   /** A later write to the same item replaces an earlier one. */
   write(write: Write): void {
     const { pk, sk } = keyOfWrite(write);
-    this.#writes.set(JSON.stringify([pk, sk]), write);
+    this.#writes.set(`${pk.length} ${pk}${sk}`, write);
   }
 
   put(key: Key, data: unknown, expiresAt?: number): void {
@@ -152,7 +173,7 @@ export class Commit {
   writes(): Write[] {
     const edits: Write[] = [];
     const checks: Write[] = [];
-    for (const tracked of this.#records.values()) {
+    for (const tracked of [...this.#records.keys()].flatMap((table) => this.#tracked(table))) {
       const { table, id, version, after, hold } = tracked;
       const key = recordKey(table.kind, id);
       if (hold === "rewrite" || isEdited(tracked)) {

@@ -25,5 +25,7 @@ export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b
 
 export function nestsWithin(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return true;
-  return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
+  if (levels === 0) return false;
+  for (const key in value) if (!nestsWithin(value[key as keyof object], levels - 1)) return false;
+  return true;
 }

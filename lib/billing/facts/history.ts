@@ -114,8 +114,11 @@ function settle(earlier: Verdict | undefined, second: Second): Verdict {
   return start && pool.includes(start.winner) ? start : pick(pool);
 }
 
-const verdictOf = (history: History<unknown>): Verdict =>
-  history.seconds.reduceRight<Verdict | undefined>(settle, undefined) as Verdict;
+function verdictOf({ seconds }: History<unknown>): Verdict {
+  const [first, second] = (seconds[0] as Second).links as [Link, ...Link[]];
+  if (!second) return { winner: first.to, decided: true };
+  return seconds.reduceRight<Verdict | undefined>(settle, undefined) as Verdict;
+}
 
 export const latest = <State>(history: History<State>): State => history.states[verdictOf(history).winner] as State;
 

@@ -14,6 +14,7 @@ import { getOne } from "../../engine/store/reading.ts";
 export const MAX_WEBHOOK_BYTES = 4 * 1024 * 1024;
 const MAX_NESTING = 64;
 const TOLERANCE_SECONDS = 300;
+const UTF_8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export type IngestContext = Pick<Context, "store" | "secrets" | "clock" | "report">;
 
@@ -128,7 +129,7 @@ const refuseOversized = (context: IngestContext): Answer => refuse(context, 413,
 export async function ingest(context: IngestContext, body: Uint8Array, signature: string | undefined): Promise<Answer> {
   if (body.byteLength > MAX_WEBHOOK_BYTES) return refuseOversized(context);
   try {
-    const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(body);
+    const text = UTF_8.decode(body);
     await verify(context, text, signature);
     const json = parseJson(text);
     if (!isPing(json)) await recordEvent(context, asEvent(json), text, signedAt(signature, context.clock.now()));
