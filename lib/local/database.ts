@@ -1,4 +1,4 @@
-// The files behind the embedded store: two ordered LMDB tables, and how keys are laid out in them.
+// The files behind the embedded store: two ordered LMDB tables and their log, and how keys are laid out in them.
 import { hash } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -9,9 +9,11 @@ import type { Key, Range } from "../engine/store/store.ts";
 export interface Files {
   root: RootDatabase;
   /** Items as JSON. */
-  items: Database<string, Buffer>;
+  items: Database<Buffer, Buffer>;
   /** `IndexEntry` as JSON. */
-  index: Database<string, Buffer>;
+  index: Database<Buffer, Buffer>;
+  /** Groups of lines, by number. It has a file of its own, so that a checkpoint does not hold it up. */
+  log: RootDatabase<Buffer, number>;
 }
 
 class DataDirectoryError extends Error {
@@ -25,24 +27,22 @@ const partition = (pk: string): string => (pk.length > 200 ? `#${hash("sha256", 
 export const placeOf = ({ pk, sk }: Key): string => partition(pk) + sk;
 
 /** Several items can share a place in the index. */
-export const indexPlaceOf = (index: Key, place: string): Buffer =>
-  Buffer.from(`${placeOf(index)}\0${hash("md5", place, "base64url")}`);
+export const indexPlaceOf = (index: Key, place: string): string =>
+  `${placeOf(index)}\0${hash("md5", place, "base64url")}`;
+
+/** The places of a range: from `low`, and short of `high`. All of them start with `prefix`. */
+export interface Bounds {
+  prefix: string;
+  low: Buffer;
+  high: Buffer;
+}
 
 /** `pastTo` is the least suffix that sorts after everything stored under the sort key `to`. */
-export function scan<Row>(
-  table: Files["items"],
-  { pk, from = "", to, descending, limit }: Range,
-  pastTo: string,
-): Row[] {
-  const low = Buffer.from(partition(pk) + from);
+export function boundsOf({ pk, from = "", to }: Range, pastTo: string): Bounds {
+  const prefix = partition(pk);
   const high =
-    to === undefined
-      ? Buffer.concat([Buffer.from(partition(pk)), Buffer.of(0xff)])
-      : Buffer.from(partition(pk) + to + pastTo);
-  const bounds = descending
-    ? { start: high, end: low, reverse: true, exclusiveStart: true, inclusiveEnd: true }
-    : { start: low, end: high };
-  return Array.from(table.getRange({ ...bounds, limit }), ({ value }) => JSON.parse(value));
+    to === undefined ? Buffer.concat([Buffer.from(prefix), Buffer.of(0xff)]) : Buffer.from(prefix + to + pastTo);
+  return { prefix, low: Buffer.from(prefix + from), high };
 }
 
 /** LMDB keeps a slot for each process that reads, and frees it when that process dies, however it does. */
@@ -53,14 +53,16 @@ function otherProcess(root: RootDatabase): number | undefined {
 }
 
 const storeFile = (directory: string): string => join(directory, "store.lmdb");
+const logFile = (directory: string): string => join(directory, "log.lmdb");
+
+// Without overlapping syncs, a commit resolves only once it is on disk.
+// LMDB's own batching of a turn's writes is not needed, and when a commit fails it ends the process.
+const OPTIONS = { overlappingSync: false, eventTurnBatching: false };
 
 export async function openFiles(directory: string): Promise<Files> {
   mkdirSync(directory, { recursive: true, mode: 0o700 });
-  // Without overlapping syncs, a commit resolves only once it is on disk.
-  // LMDB's own batching of a turn's writes is not needed, and when a commit fails it ends the process.
-  const root = open({ path: storeFile(directory), overlappingSync: false, eventTurnBatching: false });
-  const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "string" });
-  const files = { root, items: table("items"), index: table("index") };
+  const root = open({ path: storeFile(directory), ...OPTIONS });
+  const table = (name: string): Files["items"] => root.openDB({ name, keyEncoding: "binary", encoding: "binary" });
   const meta = root.openDB<number, string>({ name: "meta", encoding: "json" });
   const format = meta.get("format");
   const pid = otherProcess(root);
@@ -73,12 +75,18 @@ export async function openFiles(directory: string): Promise<Files> {
     throw new DataDirectoryError(`The data directory ${directory} ${problem}.`);
   }
   if (format !== FORMAT_VERSION) await meta.put("format", FORMAT_VERSION);
-  return files;
+  const log = open<Buffer, number>({ path: logFile(directory), encoding: "binary", ...OPTIONS });
+  return { root, items: table("items"), index: table("index"), log };
+}
+
+export async function closeFiles({ root, log }: Files): Promise<void> {
+  await log.close();
+  await root.close();
 }
 
 /** It refuses a store that another process is using. */
 export async function removeStore(directory: string): Promise<void> {
-  const { root } = await openFiles(directory);
-  await root.close();
+  await closeFiles(await openFiles(directory));
+  rmSync(logFile(directory));
   rmSync(storeFile(directory));
 }
