@@ -1,14 +1,18 @@
 // Runs a route that makes a change, and records who made it.
+
 import { isDeepStrictEqual } from "node:util";
 import { anonymousMetadata } from "../billing/audit/anonymous.ts";
 import { isoFromMs } from "../billing/common/time.ts";
 import type { AuditLog } from "../billing/wire/audit.ts";
 import { errorReport } from "../engine/error-report.ts";
+import { BusyError } from "../engine/refusals.ts";
 import { retrying } from "../engine/retrying.ts";
+import { RefusedError } from "../engine/store/errors.ts";
+import type { Write } from "../engine/store/store.ts";
 import { readRecord } from "../engine/store/tables.ts";
-import { auditedStore } from "../features/audit/audited-store.ts";
-import { auditWrites, newAuditId } from "../features/audit/entries.ts";
-import { prepareDeployment } from "../pipeline/deployment/deployment.ts";
+import { auditedStore, type EntryOfCall } from "../features/audit/audited-store.ts";
+import { auditDeletes, auditWrites, newAuditId, storeIfNew } from "../features/audit/entries.ts";
+import { preparedWithStore } from "../pipeline/deployment/deployment.ts";
 import type { PipelineContext } from "../pipeline/projector/features.ts";
 import { customers } from "../pipeline/records/records.ts";
 import type { AuditRule, Route, RouteCall } from "./http/route.ts";
@@ -46,7 +50,11 @@ function subjectReader({ store }: PipelineContext, rule: Rule, input: unknown): 
   };
 }
 
-function headOf({ clock, settings }: PipelineContext, rule: Rule, call: RouteCall): Omit<AuditLog, keyof Subject> {
+function headOf(
+  { clock, settings }: PipelineContext,
+  rule: Rule,
+  call: RouteCall,
+): Omit<AuditLog, keyof Subject | "outcome"> {
   const { caller, requestId } = call;
   if (caller.kind !== "server" && caller.kind !== "support") throw new Error(`A ${caller.kind} key may change nothing`);
   const now = clock.now();
@@ -60,10 +68,12 @@ function headOf({ clock, settings }: PipelineContext, rule: Rule, call: RouteCal
     mode: settings.mode,
     resourceType: rule.action.slice(0, rule.action.indexOf(".")),
     requestId,
-    outcome: "succeeded",
     createdAt: isoFromMs(now),
   };
 }
+
+/** These answers say that the call did nothing. */
+const isRefusal = (error: unknown): boolean => error instanceof RefusedError || error instanceof BusyError;
 
 export async function runAudited(context: PipelineContext, call: RouteCall): Promise<unknown> {
   const { route, input, caller, requestId } = call;
@@ -71,31 +81,44 @@ export async function runAudited(context: PipelineContext, call: RouteCall): Pro
   const head = headOf(context, rule, call);
   const subjectOf = subjectReader(context, rule, input);
   let stored: AuditLog | undefined;
-  const audited = auditedStore(context.store, async () => {
-    stored = { ...head, ...(await subjectOf(undefined)) };
-    return auditWrites(stored);
-  });
+  const entry: EntryOfCall = {
+    async writes(): Promise<Write[]> {
+      stored = { ...head, outcome: "succeeded", ...(await subjectOf(undefined)) };
+      return auditWrites(stored);
+    },
+    async writeAhead(): Promise<void> {
+      stored = { ...head, outcome: "unknown", ...(await subjectOf(undefined)) };
+      await storeIfNew(context, stored);
+    },
+  };
+  const audited = auditedStore(context.store, entry);
 
-  /** Adds what only the end of the call tells. The change stands even if this fails, so the caller is not told. */
-  async function complete(outcome: AuditLog["outcome"], output: unknown): Promise<void> {
-    try {
-      await retrying(context.clock, async () => {
-        const entry = { ...head, outcome, ...(await subjectOf(output)) };
-        if (!audited.hasEntry || !isDeepStrictEqual(entry, stored)) await context.store.write(auditWrites(entry));
-      });
-    } catch (error) {
-      context.report(errorReport(`audit of ${rule.action} (request ${requestId})`, error));
-    }
+  /** Adds what only the end of the call tells. Null takes back an entry that went ahead of no change. */
+  async function complete(outcome: AuditLog["outcome"] | null, output: unknown): Promise<void> {
+    if (!outcome) return stored?.outcome === "unknown" ? context.store.write(auditDeletes(stored)) : undefined;
+    const whole = { ...head, outcome, ...(await subjectOf(output)) };
+    if (!audited.hasEntry || !isDeepStrictEqual(whole, stored)) await context.store.write(auditWrites(whole));
   }
 
+  /** The change stands even if this fails, so the caller is not told. */
+  const end = (outcome: AuditLog["outcome"] | null, output?: unknown): Promise<void> =>
+    retrying(context.clock, () => complete(outcome, output)).catch((error) =>
+      context.report(errorReport(`audit of ${rule.action} (request ${requestId})`, error)),
+    );
+
   // Otherwise the deployment's own first write would pass for the call's change.
-  await prepareDeployment(context);
+  const auditedContext = await preparedWithStore(context, audited.store);
+  if (rule.outsideTheTable) {
+    await entry.writeAhead();
+    audited.hasEntry = true;
+  }
   try {
-    const output = await route.handle(input, { ...context, store: audited.store }, caller);
-    if (audited.hasChanged || rule.outsideTheTable) await complete("succeeded", output);
+    const output = await route.handle(input, auditedContext, caller);
+    await end(audited.hasChanged || rule.outsideTheTable ? "succeeded" : null, output);
     return output;
   } catch (error) {
-    if (audited.hasChanged) await complete("failed", undefined);
+    if (audited.hasChanged) await end("failed");
+    else if (!rule.outsideTheTable || isRefusal(error)) await end(null);
     throw error;
   }
 }

@@ -43,7 +43,7 @@ export interface AuditRule<Input, Output> {
   customerId?(input: Input, output: Output | undefined): string | undefined;
   /** Takes the input's place, where that holds a secret or is long. */
   metadata?(input: Input): Record<string, unknown>;
-  /** The change may be in Stripe or in a secret alone. Otherwise a call that writes nothing leaves no entry. */
+  /** The change may be in Stripe or in a secret alone, so its entry is stored before the call runs. */
   outsideTheTable?: true;
 }
 

@@ -14,8 +14,8 @@ export interface AuditLog {
   resourceId: string | null;
   customerId: string | null;
   requestId: string;
-  /** `failed` says that the call answered with an error after it had changed something. */
-  outcome: "succeeded" | "failed";
+  /** `failed`: it answered with an error after it had changed something. `unknown`: it is running, or broke off. */
+  outcome: "succeeded" | "failed" | "unknown";
   /** What was asked for. Of an erased customer's entries, only ids, keys, times and amounts remain. */
   metadata: Record<string, unknown>;
   createdAt: string;

@@ -5,6 +5,8 @@ import { followPages, type ListOptions, moreLine, remote, when, withListOptions 
 
 type Options = ListOptions & { customer?: string; action?: string; resource?: string; actor?: string };
 
+const OUTCOME_NOTES = { succeeded: "", failed: " (failed midway)", unknown: " (outcome unknown)" };
+
 export function addAuditCommand(program: Command): void {
   remote<Options>(
     withListOptions(program.command("audit"))
@@ -22,7 +24,7 @@ export function addAuditCommand(program: Command): void {
         {
           when: ({ createdAt }) => when(createdAt),
           key: ({ actorLabel }) => actorLabel,
-          action: ({ action, outcome }) => (outcome === "failed" ? `${action} (failed midway)` : action),
+          action: ({ action, outcome }) => action + OUTCOME_NOTES[outcome],
           customer: (log) => log.customerId,
           resource: (log) => log.resourceId,
           details: (log) => auditDetails(log) || null,

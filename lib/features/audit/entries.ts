@@ -1,8 +1,12 @@
 // How the audit log is stored: an item for each entry, and a pointer to it in the list of each value that can be filtered by.
+
 import { randomBytes } from "node:crypto";
 import type { AuditFilter, AuditLog } from "../../billing/wire/audit.ts";
+import type { Context } from "../../engine/ports.ts";
+import { retrying } from "../../engine/retrying.ts";
 import { shardOf, shardsOf, sortable } from "../../engine/store/keys.ts";
-import type { Key, Put } from "../../engine/store/store.ts";
+import { getOne } from "../../engine/store/reading.ts";
+import type { Key, Put, Write } from "../../engine/store/store.ts";
 
 /** From the most selective. */
 export const FILTERS = ["resourceId", "customerId", "action", "actorId", "resourceType"] as const;
@@ -53,4 +57,16 @@ export function auditWrites(entry: AuditLog): Put[] {
     return [{ op: "put", item: { pk: isSharded(filter) ? shardOf(list, id) : list, sk: id, version: 1, data } }];
   });
   return [putAuditEntry(entry), ...pointers];
+}
+
+export const auditDeletes = (entry: AuditLog): Write[] =>
+  auditWrites(entry).map(({ item: { pk, sk } }) => ({ op: "delete", key: { pk, sk } }));
+
+/** A try that times out and lands late must not replace what the call's end has stored. */
+export async function storeIfNew({ store, clock }: Context, entry: AuditLog): Promise<void> {
+  const writes = auditWrites(entry).map((put) => ({ ...put, ifVersion: 0 }));
+  await retrying(clock, async (tries) => {
+    const hasLanded = tries > 0 && (await getOne(store, auditKey(entry.id)));
+    if (!hasLanded) await store.write(writes);
+  });
 }

@@ -1,12 +1,14 @@
 import { expect, test, vi } from "vitest";
 import { anonymousMetadata } from "../../../lib/billing/audit/anonymous.ts";
 import { ConflictError, UnavailableError } from "../../../lib/engine/store/errors.ts";
+import { getOne } from "../../../lib/engine/store/reading.ts";
+import { keyOfWrite } from "../../../lib/engine/store/store.ts";
 import { auditedStore } from "../../../lib/features/audit/audited-store.ts";
 import { auditWrites, newAuditId } from "../../../lib/features/audit/entries.ts";
 import { createGuapocadoClient } from "../../../lib/sdk/client/client.ts";
 import { setUpApi } from "../../api/support.ts";
 import { read } from "../../support/billhook.ts";
-import { openShop } from "../selling/shop.ts";
+import { openShop, subscribed } from "../selling/shop.ts";
 
 async function setUpAudit() {
   const system = await setUpApi();
@@ -97,15 +99,58 @@ test("a write whose answer was lost leaves one entry", async () => {
   expect((await audit.list()).logs).toMatchObject([{ resourceId: id, outcome: "succeeded" }]);
 });
 
-test("the entry never makes a write fail that would have held alone", async () => {
+test("the entry goes ahead of a write that it cannot share a transaction with", async () => {
   const put = (sk) => ({ op: "put", item: { pk: "test", sk: `${sk}`, version: 1, data: 1 } });
   const { store } = await setUpAudit();
-  const full = auditedStore(store, async () => [put("entry")]);
+  const foundAhead = [];
+  const storeFor = (first) =>
+    auditedStore(store, {
+      writes: async () => [put("entry")],
+      writeAhead: async () => void foundAhead.push(await getOne(store, { pk: "test", sk: first })),
+    });
+  const [full, met] = [storeFor("0"), storeFor("lone")];
   await full.store.write(Array.from({ length: 100 }, (_, n) => put(n)));
-  const met = auditedStore(store, async () => [put("entry")]);
   vi.spyOn(store, "write").mockRejectedValueOnce(new ConflictError("two transactions met"));
   await met.store.write([put("lone")]);
-  expect([full, met]).toMatchObject(Array(2).fill({ hasChanged: true, hasEntry: false }));
+  expect([foundAhead, full.hasChanged, met.hasChanged]).toEqual([[undefined, undefined], true, true]);
+});
+
+test("of a call's simultaneous writes, none lands without the entry", async () => {
+  const { post, store, actions } = await setUpAudit();
+  const write = store.write.bind(store);
+  let others = 0;
+  const dying = vi.spyOn(store, "write").mockImplementation(async (each) => {
+    if (each.some((one) => keyOfWrite(one).pk.startsWith("audit"))) throw new Error("killed");
+    others++;
+    await write(each);
+  });
+  const balances = ["a", "b", "c"].map((customerId) => ({ customerId, key: "api-calls", credits: 5 }));
+  await post("opening-balances", { balances });
+  dying.mockRestore();
+  expect([others, await actions()]).toEqual([0, []]);
+});
+
+test("a change in Stripe or in a secret has its entry, though the process dies right after it", async () => {
+  const { billhook, stripe } = await subscribed("pro");
+  const { store, secrets } = billhook.system.context;
+  const die = () => void vi.spyOn(store, "write").mockRejectedValue(new Error("killed"));
+  stripe.after = ({ method }) => method === "DELETE" && die();
+  const call = (path: string, body: object) =>
+    fetch(billhook.url + path, {
+      method: "POST",
+      headers: { authorization: `Bearer ${billhook.serverKey}` },
+      body: JSON.stringify(body),
+    });
+  await call("/v1/subscriptions/cancel", { customerId: "ada", when: "now" });
+  vi.restoreAllMocks();
+  vi.spyOn(secrets, "storeStripeSecrets").mockImplementation(async () => die());
+  await call("/v1/stripe/connection", { apiKey: "rk_test_another" });
+  vi.restoreAllMocks();
+  expect((await read(billhook, "/v1/audit")).logs).toMatchObject([
+    { action: "stripe_connection.update", outcome: "unknown" },
+    { action: "subscription.cancel", outcome: "unknown", customerId: "ada" },
+    { action: "checkout.create", outcome: "succeeded" },
+  ]);
 });
 
 test("every mix of filters pages through exactly its entries, and one filter reads only what it gives", async () => {

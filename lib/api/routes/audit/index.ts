@@ -19,7 +19,7 @@ const auditLog = (): Schema<AuditLog> =>
     resourceId: textOrNull(),
     customerId: textOrNull(),
     requestId: z.string(),
-    outcome: z.enum(["succeeded", "failed"]),
+    outcome: z.enum(["succeeded", "failed", "unknown"]),
     metadata: z.record(z.string(), z.unknown()),
     createdAt: z.string(),
   });

@@ -11,7 +11,7 @@ const COLUMNS: Columns<AuditLog> = {
       <Link view="audit" query={{ action }}>
         {action}
       </Link>{" "}
-      {outcome === "failed" && <Badge word="failed" />}
+      {outcome !== "succeeded" && <Badge word={outcome} />}
     </>
   ),
   Key: ({ actorId, actorLabel, keyType }) => (
