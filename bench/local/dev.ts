@@ -32,7 +32,7 @@ export class Dev {
   #problem: string | undefined;
   #printedAt = performance.now();
 
-  private constructor(defer: Defer, flags: readonly string[]) {
+  private constructor(defer: Defer, flags: readonly string[], environment: NodeJS.ProcessEnv) {
     this.folder = temporaryFolder(defer);
     writeFileSync(join(this.folder, "billing.config.json"), JSON.stringify(config));
     this.#child = fork(CLI, ["dev", "--port", "0", ...flags], {
@@ -42,6 +42,7 @@ export class Dev {
         ...CLEAN_ENVIRONMENT,
         STRIPE_WEBHOOK_SECRET: WEBHOOK_SECRET,
         BILLHOOK_SERVER_KEY: SERVER_KEY,
+        ...environment,
       },
       stdio: ["ignore", "pipe", "inherit", "ipc"],
     });
@@ -50,8 +51,8 @@ export class Dev {
     createInterface(this.#child.stdout as Readable).on("line", (line) => this.#read(line));
   }
 
-  static async start(defer: Defer, flags: readonly string[] = []): Promise<Dev> {
-    const dev = new Dev(defer, flags);
+  static async start(defer: Defer, flags: readonly string[] = [], environment: NodeJS.ProcessEnv = {}): Promise<Dev> {
+    const dev = new Dev(defer, flags, environment);
     await dev.#until(() => dev.consoleLink !== "");
     return dev;
   }

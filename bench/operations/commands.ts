@@ -1,6 +1,8 @@
 // Runs each command once, as a process of its own.
+
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { RESTRICTED_KEY, SECRET_KEY } from "billhook/testing";
 import { CLEAN_ENVIRONMENT } from "../../test/cloud/harness/engines.ts";
 import { SERVER_KEY } from "../client.ts";
 import type { Stopwatch } from "../figures.ts";
@@ -10,15 +12,23 @@ import { emailOf, idOf, type Subjects } from "./subjects.ts";
 /** Has a command end its standard error with the most memory that it used, in KiB. */
 const REPORT_MEMORY = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
+const USES_STRIPE_KEYS = /^(stripe|push)\b/;
+
 /** The word in capitals stands for `ids`. */
-async function run(
+export async function run(
   stopwatch: Stopwatch,
-  { dev }: Subjects,
+  { dev, stripe }: Subjects,
   line: string,
   ...ids: string[]
 ): Promise<{ stdout: string; stderr: string }> {
   const words = line.split(" ").flatMap((word) => (/^[A-Z_]+$/.test(word) ? ids : word));
-  const options = { cwd: dev.folder, env: { ...CLEAN_ENVIRONMENT, BILLHOOK_SERVER_KEY: SERVER_KEY } };
+  const env = {
+    ...CLEAN_ENVIRONMENT,
+    BILLHOOK_SERVER_KEY: SERVER_KEY,
+    BILLHOOK_STRIPE_API_URL: stripe.url,
+    ...(USES_STRIPE_KEYS.test(line) && { STRIPE_API_KEY: SECRET_KEY, STRIPE_RESTRICTED_KEY: RESTRICTED_KEY }),
+  };
+  const options = { cwd: dev.folder, env };
   return stopwatch.time(`billhook ${line}`, () =>
     promisify(execFile)(process.execPath, ["--import", REPORT_MEMORY, CLI, ...words], options).catch((error) => {
       // The doctor's exit code says that it found the outage, and it prints a report all the same.
@@ -34,7 +44,7 @@ export async function timeCommands(stopwatch: Stopwatch, subjects: Subjects): Pr
   const idIn = (output: string): string => /(whe|key|grt)_\w+/.exec(output)?.[0] as string;
 
   const plain = ["attention", "events", "deliveries", "deliveries --status failed", "receivers", "keys", "doctor"];
-  for (const line of [...plain, "doctor --config billing.config.json"]) await billhook(line);
+  for (const line of plain) await billhook(line);
   for (const line of ["customers", "customers --status past_due", "audit"]) await billhook(line);
   for (const line of ["customers EMAIL", "customer EMAIL"]) await billhook(line, emailOf(7));
   const ofCustomer = ["customer CUSTOMER", "customer assign CUSTOMER cs_1", "grants CUSTOMER", "keys token CUSTOMER"];
@@ -53,9 +63,12 @@ export async function timeCommands(stopwatch: Stopwatch, subjects: Subjects): Pr
 /** These work through everything, or leave nothing for a second run to do. It gives the export's memory, in MiB. */
 export async function timeLongCommands(stopwatch: Stopwatch, subjects: Subjects): Promise<number> {
   const { stderr } = await run(stopwatch, subjects, "export");
+  await run(stopwatch, subjects, "doctor --config billing.config.json");
   await run(stopwatch, subjects, "replay RECEIVER", subjects.receiverId);
   await run(stopwatch, subjects, "customer erase ONE --yes", idOf(0));
   const hundred = Array.from({ length: 100 }, (_, n) => idOf(100 + n));
   await run(stopwatch, subjects, "customer erase A_HUNDRED --yes", ...hundred);
+  // It comes last, since its tasks would lengthen the ledger that an erasure reads.
+  await run(stopwatch, subjects, "receivers send-state RECEIVER", subjects.receiverId);
   return Number(stderr.trim().split("\n").at(-1)) / 1024;
 }

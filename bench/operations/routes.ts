@@ -14,13 +14,14 @@ type Input = Record<string, unknown>;
 interface Answer {
   id: string;
   holdId: string;
+  url: string;
   grant: { id: string };
 }
 
 /** `route` is a method and a path pattern. What follows a `?` is sent too, and sets its row apart. */
 type Call = (route: string, input?: Input) => Promise<Answer>;
 
-function caller(stopwatch: Stopwatch, { dev }: Subjects): Call {
+export function caller(stopwatch: Stopwatch, { dev }: Subjects): Call {
   return (route, input = {}) => {
     const [name = "", fixed] = route.split("?");
     const { method, path, query, body } = encodeCall(name as CallName, {

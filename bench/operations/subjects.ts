@@ -1,7 +1,10 @@
 // A running `billhook dev` with a history, and things in it for an operator to look at.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { StripeAccount, type StripeEvent, seeded } from "billhook/testing";
+import { StripeAccount, type StripeEvent, StripeStandIn, seeded } from "billhook/testing";
+import { parseConfig } from "../../lib/billing/config/parse.ts";
+import { addCataloguePrices } from "../../lib/testing/catalogue-prices.ts";
 import { type Defer, temporaryFolder } from "../cleanup.ts";
 import { addReceiver, bodiesOf, callApi, inChunks, signed } from "../client.ts";
 import { Dev } from "../local/dev.ts";
@@ -9,6 +12,8 @@ import { config, LARGE_CUSTOMER, largeCustomer } from "../workload.ts";
 
 export interface Subjects {
   dev: Dev;
+  /** It has the catalogue's prices, and knows none of the history's customers. */
+  stripe: StripeStandIn;
   /** Has a hundredth as many invoices as there are customers. */
   customerId: string;
   receiverId: string;
@@ -40,15 +45,18 @@ function* signUps(from: number, to: number): Generator<StripeEvent> {
 }
 
 /** Failures must stay, to be looked at, so nothing heals them. */
-function startDev(defer: Defer): Promise<Dev> {
+function startDev(defer: Defer, stripe: StripeStandIn): Promise<Dev> {
   const file = join(temporaryFolder(defer), "billing.config.json");
   writeFileSync(file, JSON.stringify({ ...config, delivery: { autoReplay: false } }));
-  return Dev.start(defer, ["--config", file, "--time-scale", "300"]);
+  return Dev.start(defer, ["--config", file, "--time-scale", "300"], { BILLHOOK_STRIPE_API_URL: stripe.url });
 }
 
 /** The receiver comes with the last customers, whose deliveries fail for good, and then works. */
 export async function withHistory(defer: Defer, customers: number): Promise<Subjects> {
-  const dev = await startDev(defer);
+  const stripe = await new StripeStandIn(new StripeAccount(), Date.now).start();
+  defer(() => stripe.close());
+  addCataloguePrices(stripe, parseConfig(config));
+  const dev = await startDev(defer, stripe);
   const early = customers - CUSTOMERS_IN_OUTAGE;
   for (const events of [largeCustomer(customers / 100), signUps(0, early)]) {
     for (const webhooks of inChunks(events, EVENTS_AT_ONCE)) await dev.play(webhooks);
@@ -69,6 +77,7 @@ export async function withHistory(defer: Defer, customers: number): Promise<Subj
   const failed = await idsOf("deliveries", "status=failed&limit=100");
   return {
     dev,
+    stripe,
     customerId: LARGE_CUSTOMER,
     receiverId: receiver.id,
     eventId: await firstOf("events", "limit=1"),

@@ -1,10 +1,12 @@
 // Times each route, command and console view against a small history and a large one.
+import assert from "node:assert/strict";
 import { routes } from "../../lib/api/route-table.ts";
 import { launchChromium } from "../../test/console/browser/chromium.ts";
 import { withCleanup } from "../cleanup.ts";
 import { figure, machine, median, ratio, type Section, Stopwatch, table } from "../figures.ts";
 import { timeCommands, timeLongCommands } from "./commands.ts";
 import { timeLastRoutes, timeRoutes } from "./routes.ts";
+import { timeStripe } from "./stripe.ts";
 import { withHistory } from "./subjects.ts";
 import { timeViews } from "./views.ts";
 
@@ -33,6 +35,7 @@ function timeEverything(customers: number): Promise<Record<Kind, Timings> & { ex
     await page.getByRole("heading", { name: "Traffic" }).waitFor();
     for (let round = 0; round < ROUNDS; round++) await timeViews(views, subjects, page);
     await page.close();
+    for (let round = 0; round < ROUNDS; round++) await timeStripe(api, cli, subjects, round);
     const exportMiB = await timeLongCommands(cli, subjects);
     await timeLastRoutes(api, subjects);
     return { routes: api.medians(), commands: cli.medians(), views: views.medians(), exportMiB };
@@ -50,8 +53,16 @@ const row = (name: string, few: number, many: number): string[] => [
 const rowsOf = (few: Timings, many: Timings): string[][] =>
   [...many].sort(([, a], [, b]) => b - a).map(([name, ms]) => row(`\`${name}\``, few.get(name) as number, ms));
 
+function requireEveryRoute(timings: Timings): void {
+  const timed = [...timings.keys()].map((name) => name.split("?")[0]);
+  const untimed = routes.map(({ method, path }) => `${method} ${path}`).filter((name) => !timed.includes(name));
+  assert.deepEqual(untimed, [], "These routes are not timed");
+}
+
 export const operations: Section = async () => {
-  const [few, many] = [await timeEverything(FEW), await timeEverything(MANY)];
+  const few = await timeEverything(FEW);
+  requireEveryRoute(few.routes);
+  const many = await timeEverything(MANY);
   const headings = ["", `${figure(FEW)} customers`, `${figure(MANY)} customers`, "Ratio"];
   const everyRow = KINDS.flatMap((kind) => rowsOf(few[kind], many[kind]));
   console.error(table(headings, everyRow).join("\n"));
@@ -63,14 +74,6 @@ export const operations: Section = async () => {
     ),
     ...rowsOf(few[kind], many[kind]).slice(0, SLOWEST_SHOWN),
   ]);
-  const timed = [...many.routes.keys()].map((name) => name.split("?")[0]);
-  const untimed = routes.map(({ method, path }) => `${method} ${path}`).filter((name) => !timed.includes(name));
   const memory = `The export used at most ${figure(few.exportMiB)} MiB and ${figure(many.exportMiB)} MiB.`;
-  return [
-    ...table(headings, summary),
-    "",
-    memory,
-    machine(),
-    `Not timed: ${untimed.map((name) => `\`${name}\``).join(", ")}.`,
-  ];
+  return [...table(headings, summary), "", memory, machine()];
 };
