@@ -1,4 +1,5 @@
 // billhook's own CloudWatch metrics. Each is billed for the hours in which it has data, so zeros are not sent.
+import { SECOND_MS } from "../billing/common/time.ts";
 import type { Report } from "../engine/ports.ts";
 
 export const NAMESPACE = "billhook";
@@ -15,6 +16,9 @@ export type MetricName =
   | "Attention"
   | "Errors";
 
+/** Lambda reports the ordinary lag of the stream for nothing, as `IteratorAge`. */
+const LATE_MS = 10 * SECOND_MS;
+
 export type Measures = Partial<Record<MetricName, number>>;
 
 export function measuresOf(report: Report): Measures {
@@ -28,7 +32,10 @@ export function measuresOf(report: Report): Measures {
     case "rejected":
       return { WebhooksRejected: 1 };
     case "projected":
-      return { ProjectionLag: Math.max(0, report.lagMs), ...(report.status === "failed" && { EventsFailed: 1 }) };
+      return {
+        ...(report.lagMs >= LATE_MS && { ProjectionLag: report.lagMs }),
+        ...(report.status === "failed" && { EventsFailed: 1 }),
+      };
     case "attempted":
       if (report.error === null) return { Delivered: 1 };
       return { AttemptsFailed: 1, ...(report.status === "failed" && { DeliveriesFailed: 1 }) };

@@ -41,7 +41,11 @@ function rows(monitored: Monitored, alarms: Alarm[]): IWidget[][] {
     ],
     [
       graph("Webhooks", functions.ingest.metricInvocations({ label: "Received" }), own("WebhooksRejected", "Rejected")),
-      graph("Projection lag (ms)", own("ProjectionLag", "Longest", "Maximum")),
+      graph(
+        "Projection lag (ms)",
+        functions.projector.metric("IteratorAge", { label: "Stream", statistic: "Maximum" }),
+        own("ProjectionLag", "Late events and tasks", "Maximum"),
+      ),
       graph("Failed events", own("EventsFailed", "Failed"), own("Attention", "Needing attention", "Maximum")),
     ],
     [

@@ -13,18 +13,18 @@ function linesOf(...invocations) {
   return lines;
 }
 
-test("an accepted webhook costs no log line", () => {
-  expect(linesOf([REPORTS.received])).toEqual([]);
+test("a webhook that is accepted and promptly projected costs no log line", () => {
+  expect(linesOf([REPORTS.received], [{ ...REPORTS.projected, lagMs: 9999 }])).toEqual([]);
 });
 
 test("an invocation's successes share one line, and the next starts afresh", () => {
-  const projected = [7, 90, 12].map((lagMs) => ({ ...REPORTS.projected, lagMs }));
+  const projected = [7, 90_000, 12_000].map((lagMs) => ({ ...REPORTS.projected, lagMs }));
   const [first, ...rest] = linesOf([...projected, REPORTS.delivered, REPORTS.delivered], [REPORTS.delivered]);
   const Metrics = [{ Name: "ProjectionLag" }, { Name: "Delivered" }];
   expect(first).toEqual({
     _aws: { Timestamp: NOW, CloudWatchMetrics: [{ Namespace: "billhook", Dimensions: [["Deployment"]], Metrics }] },
     Deployment: "shop",
-    ProjectionLag: 90,
+    ProjectionLag: 90_000,
     Delivered: 2,
   });
   expect(rest).toMatchObject([{ Delivered: 1 }]);

@@ -14,7 +14,7 @@ const watched = [...widgets.flatMap(metricsOfWidget), ...alarms.flatMap(metricsO
 const lines = all("Lambda::Function").flatMap(({ Environment }) => {
   const written = [];
   const telemetry = createTelemetry(Environment.Variables.BILLHOOK_DEPLOYMENT, Date, (line) => written.push(line));
-  for (const report of Object.values(REPORTS)) telemetry.report(report);
+  for (const report of [...Object.values(REPORTS), { ...REPORTS.projected, lagMs: 60_000 }]) telemetry.report(report);
   telemetry.flush();
   return written;
 });
@@ -22,7 +22,7 @@ const ours = lines.flatMap(metricsOfLine);
 
 /** From each service's list of CloudWatch metrics. An HTTP API's differ from a REST API's. */
 const FROM_AWS = [
-  ["AWS/Lambda", ["Invocations", "Errors", "Throttles"], "FunctionName", "Lambda::Function"],
+  ["AWS/Lambda", ["Invocations", "Errors", "Throttles", "IteratorAge"], "FunctionName", "Lambda::Function"],
   ["AWS/SQS", ["ApproximateAgeOfOldestMessage", "ApproximateNumberOfMessagesVisible"], "QueueName", "SQS::Queue"],
   ["AWS/ApiGateway", ["Count", "5xx"], "ApiId", "ApiGatewayV2::Api"],
 ].flatMap(([namespace, names, dimension, type]) =>
