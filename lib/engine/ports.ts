@@ -39,6 +39,8 @@ export interface DeliveryMessage {
   /** Epoch milliseconds at which the message was meant to be handled. */
   dueAt: number;
   deliveries: { entryId: string; eventId: string }[];
+  /** Only in the projector's messages: the receiver as it was read after the events were committed. */
+  receiverFingerprint?: string | undefined;
 }
 
 /** Every method may throw `UnavailableError`. */

@@ -3,27 +3,26 @@
 import { groupBy } from "../../billing/common/collections.ts";
 import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
 import { bodyOf } from "../../billing/delivery/body.ts";
-import type { Finding, Health } from "../../billing/delivery/health.ts";
+import type { Finding } from "../../billing/delivery/health.ts";
 import { canBeOutdated, isOutdated } from "../../billing/delivery/outdated.ts";
 import { awaitsTrial } from "../../billing/delivery/trials.ts";
 import { concurrently } from "../../engine/concurrently.ts";
-import { type Emitted, type Outcome, outcomeKey } from "../../engine/ledger.ts";
+import type { Emitted } from "../../engine/ledger.ts";
 import type { AttemptResult, DeliveryContext, DeliveryMessage, Transport } from "../../engine/ports.ts";
 import { retrying } from "../../engine/retrying.ts";
 import { parseRef, type Ref } from "../../engine/store/keys.ts";
 import { getOne } from "../../engine/store/reading.ts";
-import type { Item } from "../../engine/store/store.ts";
 import { readRecord } from "../../engine/store/tables.ts";
 import { subscriptions } from "../records/records.ts";
 import { afterAttempt, skipped } from "./attempts.ts";
 import { type AttemptRecord, type Delivery, deliveryId, deliveryKey, isOpen } from "./deliveries.ts";
-import { newDelivery } from "./dispatch.ts";
-import { findingOfAttempt, findingsOfEnd, healthFrom, healthOf, noteFindings } from "./health.ts";
+import { findingOfAttempt, findingsOfEnd, noteFindings } from "./health.ts";
 import { mailing, readMailSubject } from "./mail.ts";
-import { isGivenUp, type Receiver, receivers } from "./receivers.ts";
+import { isGivenUp, type Receiver } from "./receivers.ts";
 import { unanswered } from "./results.ts";
 import { scheduleDeliveries } from "./schedule.ts";
 import { changeDelivery, lackedAddress } from "./unaddressed.ts";
+import { readWork, type Stored } from "./work.ts";
 
 /** With the lanes, this caps a receiver's attempts in flight. */
 const ATTEMPTS_PER_LANE = 4;
@@ -31,40 +30,6 @@ const ATTEMPTS_PER_LANE = 4;
 const BUDGET_MS = 30 * SECOND_MS;
 /** What waits longer has been taken over by the sweeper. Dropping it keeps a slow receiver from clogging the queue. */
 const STALE_MESSAGE_MS = 15 * MINUTE_MS;
-
-/** A delivery and its version, which is 0 while it has no record. */
-type Stored = Pick<Item<Delivery>, "data" | "version">;
-
-interface Work {
-  receiver: Receiver | undefined;
-  health: Health;
-  deliveries: Stored[];
-}
-
-async function load({ store }: DeliveryContext, { receiverId, deliveries }: DeliveryMessage): Promise<Work> {
-  const references = [...new Map(deliveries.map((one) => [one.eventId, one])).values()];
-  const entryIds = [...new Set(references.map(({ entryId }) => entryId))];
-  const recordKeys = references.map(({ eventId }) => deliveryKey(receiverId, eventId));
-  const [registry, storedHealth, ...items] = await store.get([
-    receivers.key,
-    healthOf(receiverId).key,
-    ...recordKeys,
-    ...entryIds.map(outcomeKey),
-  ]);
-  const outcomes = new Map(entryIds.map((id, n) => [id, items[references.length + n]?.data as Outcome | undefined]));
-  return {
-    receiver: (registry?.data as Receiver[] | undefined)?.find(
-      ({ id, status }) => id === receiverId && status !== "removed",
-    ),
-    health: healthFrom(storedHealth?.data),
-    deliveries: references.flatMap(({ entryId, eventId }, n): Stored[] => {
-      if (items[n]) return [items[n] as Stored];
-      const outcome = outcomes.get(entryId);
-      const emitted = outcome?.emitted.find(({ event }) => event.id === eventId);
-      return outcome && emitted ? [{ data: newDelivery(receiverId, outcome, emitted), version: 0 }] : [];
-    }),
-  };
-}
 
 /** Writes a change to a delivery, unless another worker has moved it on, and gives the delivery as it stands. */
 function save(
@@ -150,7 +115,7 @@ export async function deliver(context: DeliveryContext, message: DeliveryMessage
   const { clock } = context;
   const startedAt = clock.now();
   if (startedAt - message.dueAt > STALE_MESSAGE_MS) return;
-  const { receiver, health, deliveries } = await retrying(clock, () => load(context, message));
+  const { receiver, health, deliveries } = await retrying(clock, () => readWork(context.store, message));
   const findings: Finding[] = [];
 
   async function advance(stored: Stored): Promise<Delivery> {

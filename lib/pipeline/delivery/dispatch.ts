@@ -1,5 +1,6 @@
 // Turns committed domain events into queue messages.
 import { chunks, groupBy } from "../../billing/common/collections.ts";
+import { fingerprint } from "../../billing/common/digest.ts";
 import { MINUTE_MS } from "../../billing/common/time.ts";
 import { customerOf, laneOf } from "../../billing/events/stamping.ts";
 import type { Emitted, Outcome } from "../../engine/ledger.ts";
@@ -56,5 +57,11 @@ export async function enqueue({ queue, clock }: Context, deliveries: readonly De
  */
 export async function dispatch(context: Context, outcomes: readonly Outcome[]): Promise<void> {
   if (!outcomes.some(({ emitted }) => emitted.length)) return;
-  await enqueue(context, deliveriesOwed(await currentReceivers(context), outcomes, COMMIT_LAG_MS));
+  const all = await currentReceivers(context);
+  const messages = messagesFor(deliveriesOwed(all, outcomes, COMMIT_LAG_MS), context.clock.now());
+  if (!messages.length) return;
+  const fingerprints = new Map(all.map((receiver) => [receiver.id, fingerprint(receiver)]));
+  await context.queue.send(
+    messages.map((message) => ({ ...message, receiverFingerprint: fingerprints.get(message.receiverId) })),
+  );
 }

@@ -16,6 +16,7 @@ import { SWEEP_INTERVAL_MS, sweep } from "../../../lib/pipeline/sweeper/sweep.ts
 import { stripeSignature } from "../../../lib/testing/stripe-account.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { FAR_MS, Messaging } from "./messaging.ts";
+import { Replica } from "./replica.ts";
 import { storeThrough, Worker, type World } from "./worker.ts";
 
 const SERVER_KEY = "sk_guap_test_simulation";
@@ -93,7 +94,13 @@ export class Cloud {
     });
     this.store.updateIndex = (update) =>
       faults.strikes("stale index") ? loop.after(dice.between(1, LONGEST_INDEX_LAG_MS), update) : update();
+    const replica = new Replica(() => loop.now);
+    this.store.eventualItem = (key) => {
+      const current = this.store.item(key);
+      return faults.strikes("stale read") ? replica.item(key, current) : current;
+    };
     this.store.onChange = (item, before) => {
+      replica.noteChange(item, before);
       if (!before && item.sk === FEED_SORT_KEY) this.#onEntry(item.data as Entry);
       // A sweep that projects an entry may leave work for a later one.
       if (!before && item.sk === "outcome") this.#keepSweeping();

@@ -14,6 +14,7 @@ export const FAULTS = [
   "torn read",
   "partly failed batch",
   "stale index",
+  "stale read",
   "repeated record",
   "repeated message",
   "repeated schedule",

@@ -1,4 +1,4 @@
-// The storage port in memory, with an index that can lag.
+// The storage port in memory, with an index and reads that can lag.
 
 import { ConflictError } from "../../../lib/engine/store/errors.ts";
 import { checkLimits, packedSize } from "../../../lib/engine/store/limits.ts";
@@ -51,6 +51,8 @@ export class MemoryStore implements Store {
   onChange = (_item: Item, _before: Item | undefined) => {};
   /** Decides when the index catches up with a write. */
   updateIndex = (update: () => void) => update();
+  /** Decides what an eventually consistent read sees. */
+  eventualItem = (key: Key) => this.item(key);
   readonly #items = new Partitions<Item>();
   readonly #index = new Partitions<IndexEntry>();
   readonly #indexedAt = new Map<string, Key | undefined>();
@@ -58,7 +60,8 @@ export class MemoryStore implements Store {
   item = ({ pk, sk }: Key) => this.#items.get(pk, sk);
   items = () => this.#items.all();
 
-  get = async (keys: readonly Key[]) => keys.map(this.item);
+  get = async (keys: readonly Key[], { consistent = true } = {}) =>
+    keys.map(consistent ? this.item : this.eventualItem);
   query = async (range: Range) => this.#items.range(range, ({ sk }) => sk);
   queryIndex = async (range: Range) => this.#index.range(range, ({ index }) => index.sk);
   write = async (writes: readonly Write[]) => this.#apply(writes);

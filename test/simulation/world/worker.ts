@@ -103,18 +103,24 @@ const FAULTS_OF_A_CHANGE = [...FAULTS_OF_A_READ, "timeout that landed", "timeout
 export function storeThrough(worker: Worker, store: Store): Store {
   const { dice, faults, trace } = worker.world;
   const named = (verb: string, keys) => (trace ? `${verb} ${keys().map(({ pk, sk = "" }) => `${pk}/${sk}`)}` : verb);
-  const get = (keys) =>
+  const get = (keys, options) =>
     worker.call(
       named("get", () => keys),
-      () => store.get(keys),
+      () => store.get(keys, options),
     );
   return {
-    async get(keys) {
-      if (keys.length < 2 || !faults.strikes("torn read")) return get(keys);
+    async get(keys, options) {
+      if (keys.length < 2 || !faults.strikes("torn read")) return get(keys, options);
       const order = shuffled([...keys.keys()], dice.random);
       const items = [];
       for (const some of [order.splice(0, dice.between(1, keys.length - 1)), order]) {
-        for (const [n, item] of (await get(some.map((at) => keys[at]))).entries()) items[some[n]] = item;
+        for (const [n, item] of (
+          await get(
+            some.map((at) => keys[at]),
+            options,
+          )
+        ).entries())
+          items[some[n]] = item;
       }
       return items;
     },
