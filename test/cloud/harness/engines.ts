@@ -1,11 +1,13 @@
 // DynamoDB Local and moto, each a process of its own.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { reservePort } from "../../support/ports.ts";
 import type { Tools } from "./tools.ts";
 
 // The SDK's notice about Node 20 is for whoever upgrades it.
@@ -50,14 +52,6 @@ export function owning(child: ChildProcess): () => Promise<void> {
   };
 }
 
-export async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
-}
-
 async function isListening(port: number): Promise<boolean> {
   const socket = connect(port, "127.0.0.1");
   return once(socket, "connect")
@@ -66,7 +60,7 @@ async function isListening(port: number): Promise<boolean> {
 }
 
 async function launch(name: string, program: string, argumentsFor: (port: number) => string[]): Promise<Engine> {
-  const port = await freePort();
+  const port = await reservePort();
   // DynamoDB Local leaves a file in its working directory.
   const env = { ...CLEAN_ENVIRONMENT, DDB_LOCAL_TELEMETRY: "0" };
   const child = spawn(program, argumentsFor(port), { cwd: tmpdir(), env, stdio: ["ignore", "ignore", "pipe"] });
