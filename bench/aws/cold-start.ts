@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { KEY_HEADER, WEBHOOK_PATH } from "../../lib/api/http/route.ts";
 import { serve } from "../../lib/local/server.ts";
-import { CLEAN_ENVIRONMENT, REGION } from "../../test/cloud/harness/engines.ts";
+import { awsEnvironment, CLEAN_ENVIRONMENT } from "../../test/cloud/harness/engines.ts";
 import type { Cloud } from "../../test/cloud/harness/index.ts";
 import { Recorder } from "../../test/cloud/harness/recorder.ts";
 import { findTools } from "../../test/cloud/harness/tools.ts";
@@ -27,10 +27,12 @@ const USUAL = "The usual handler";
 const CHECK_PATH = "/v1/entitlements/sso/has";
 const SPEND_PATH = "/v1/usage/api-calls/consume";
 
-type Handler = "A webhook" | "A check" | "A keyed spend" | typeof USUAL;
+type Handler = "A webhook" | "A check" | "A keyed spend" | "Another route" | typeof USUAL;
 
 interface FirstRequest {
   bundle: string;
+  /** The file beside it that this request loads as well. */
+  alsoLoads?: string;
   event: object;
   answer: RegExp;
 }
@@ -50,6 +52,9 @@ async function bundleUsualHandler(outfile: string): Promise<void> {
   await build({ stdin, outfile, bundle: true, minify: true, platform: "node", target: "node24" });
 }
 
+const bytesLoaded = ({ bundle, alsoLoads }: FirstRequest): number =>
+  statSync(bundle).size + (alsoLoads ? statSync(join(dirname(bundle), alsoLoads)).size : 0);
+
 const gatewayEvent = (method: string, rawPath: string, rest: object): object => ({
   rawPath,
   rawQueryString: "",
@@ -66,7 +71,9 @@ async function firstRequests(cloud: Cloud, usualBundle: string): Promise<Record<
   await callApi(cloud.url, "POST", SPEND_PATH, { ...spending, idempotencyKey: "before" });
   const headers = { [KEY_HEADER]: SERVER_KEY };
   const webhook = gatewayEvent("POST", WEBHOOK_PATH, { headers: unsent.headers, body: unsent.body.toString() });
-  const check = gatewayEvent("GET", CHECK_PATH, { headers, rawQueryString: `customerId=${LARGE_CUSTOMER}` });
+  const aboutCustomer = { headers, rawQueryString: `customerId=${LARGE_CUSTOMER}` };
+  const check = gatewayEvent("GET", CHECK_PATH, aboutCustomer);
+  const list = gatewayEvent("GET", "/v1/subscriptions", aboutCustomer);
   const spend = gatewayEvent("POST", SPEND_PATH, {
     headers,
     body: JSON.stringify({ ...spending, idempotencyKey: "k" }),
@@ -77,6 +84,7 @@ async function firstRequests(cloud: Cloud, usualBundle: string): Promise<Record<
     "A webhook": { bundle: bundleOf("ingest"), event: webhook, answer: /"received":true/ },
     "A check": { bundle: bundleOf("api"), event: check, answer: /^true$/ },
     "A keyed spend": { bundle: bundleOf("api"), event: spend, answer: /"consumed":2\b/ },
+    "Another route": { bundle: bundleOf("api"), alsoLoads: "any-route.cjs", event: list, answer: /"planKey":"pro"/ },
     [USUAL]: { bundle: usualBundle, event: webhook, answer: /"received":true/ },
   };
 }
@@ -94,10 +102,7 @@ export const coldStart: Section = () =>
       ...CLEAN_ENVIRONMENT,
       ...cloud.template.propertiesOf(cloud.function("api").id).Environment.Variables,
       HOME: folder,
-      AWS_ENDPOINT_URL: aws.url,
-      AWS_REGION: REGION,
-      AWS_ACCESS_KEY_ID: "local",
-      AWS_SECRET_ACCESS_KEY: "local",
+      ...awsEnvironment(aws.url),
       START_CLOCK_AT: String(Date.now()),
     };
 
@@ -119,9 +124,9 @@ export const coldStart: Section = () =>
     record("coldWebhook", againstUsual("A webhook"));
     record("coldCheck", againstUsual("A check"));
     record("coldSpend", againstUsual("A keyed spend"));
-    const rows = Object.entries(requests).map(([name, { bundle }]) => [
+    const rows = Object.entries(requests).map(([name, request]) => [
       name,
-      `${figure(statSync(bundle).size / 1024)} KB`,
+      `${figure(bytesLoaded(request) / 1024)} KB`,
       ...[({ loadMs }: Start) => loadMs, ({ requestMs }: Start) => requestMs, both].map(
         (ms) => `${figure(typical(name, ms))} ms`,
       ),
