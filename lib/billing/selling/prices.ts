@@ -69,3 +69,14 @@ export function agrees(terms: Terms, { amount, currency, recurrence }: Charge): 
     declared === undefined || declared === actual;
   return matches(terms.amount, amount) && matches(terms.currency, currency) && matches(terms.interval, interval);
 }
+
+/** Whether a Checkout Session for a quantity of one price charges what the terms say. It does not show its interval. */
+export function subtotalAgrees(
+  terms: Terms,
+  quantity: number,
+  subtotal: number | null,
+  currency: string | null,
+): boolean {
+  const isRightAmount = terms.amount === undefined || terms.amount * quantity === subtotal;
+  return isRightAmount && (terms.currency ?? currency) === currency;
+}

@@ -1,5 +1,5 @@
 import { RESTRICTED_KEY } from "billhook/testing";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { DAY, FREE, MINUTE, PRO, read } from "../../support/billhook.ts";
 import { HOUR, MAY, openShop, refusal, subscribed } from "./shop.ts";
 
@@ -32,6 +32,23 @@ describe("a cancellation", () => {
       expect(await access()).toEqual(PRO);
     },
   );
+
+  it("that Stripe left unanswered can be repeated at once, and cannot land after the resume that follows", async () => {
+    const { billhook, stripe, post, subscription } = await subscribed("pro");
+    const late = [];
+    const slow = stripe.client(RESTRICTED_KEY, async ({ method }, send) => {
+      if (method === "GET" || late.push(send) > 1) return send();
+      throw new Error("timed out");
+    });
+    vi.spyOn(billhook.system.context, "stripe").mockResolvedValue(slow);
+    const statuses = [];
+    for (const route of ["cancel", "cancel", "resume"])
+      statuses.push((await post(`/v1/subscriptions/${route}`)).status);
+    await late[0]();
+    await billhook.skip(MINUTE);
+    statuses.push((await post("/v1/subscriptions/resume")).status);
+    expect([statuses, (await subscription()).cancelsAt]).toEqual([[503, 200, 503, 200], null]);
+  });
 
   it("now succeeds when an earlier try reaches Stripe just ahead of it", async () => {
     const { stripe, id, post } = await subscribed("pro");

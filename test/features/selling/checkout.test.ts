@@ -52,6 +52,20 @@ describe("the price", () => {
     expect(first).toEqual({ productKey: "starter", problem: expect.stringContaining(reason) });
   });
 
+  it("goes by the session's subtotal, for a key of release 0.1 that cannot read prices", async () => {
+    const options = listing("price_live", "price_archived", "price_old", "price_euro", "price_now");
+    const { stripe, buy, checkout, charges } = await openShop(options);
+    stripe.price("price_archived", { unit_amount: 900, active: false });
+    stripe.price("price_old", { unit_amount: 700 });
+    stripe.price("price_euro", { unit_amount: 900, currency: "eur" });
+    stripe.keys.set(RESTRICTED_KEY, ["Prices", "Products", "Customers", "Subscriptions", "Invoices"]);
+    for (const key of ["starter", "pro"]) expect(await checkout(key)).toMatchObject(refusal(501, "Prices Read"));
+    expect(stripe.all("checkout.session").filter(({ status }) => status === "open")).toEqual([]);
+    stripe.price("price_now", { unit_amount: 900 });
+    await buy("starter");
+    expect(charges()).toEqual([900]);
+  });
+
   it("is refused when it would grant another product", async () => {
     const config = withProduct("team", { stripe: { prices: ["price_1"] } });
     const { stripe, checkout } = await openShop({ config, stripeApi: EMPTY });

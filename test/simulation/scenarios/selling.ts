@@ -104,8 +104,6 @@ const changesPlan: Story = async ({ simulation, stripe, buy, race, first, invoic
       ]) {
         for (const { status } of await race("/v1/subscriptions/change", { customerId: "ada", ...fields }))
           statuses.add(status);
-        // A request that is still on its way would undo the next change.
-        await simulation.loop.sleep(MINUTE_MS);
       }
       simulation.expect("the changes' answers", [...statuses], [200]);
     },
@@ -164,8 +162,9 @@ const staysAfterAll: Story = async ({ simulation, stripe, buy, call, race, first
   return {
     async act() {
       await race("/v1/subscriptions/cancel", { customerId: "ed" });
-      await simulation.loop.sleep(MINUTE_MS);
       if (simulation.dice.chance(0.3)) return race("/v1/subscriptions/resume", { customerId: "ed" });
+      // The portal does not wait for a request of billhook's that is still on its way.
+      await simulation.loop.sleep(MINUTE_MS);
       const body = new TextEncoder().encode(`subscription=${stripeSubscriptionId}`);
       await stripe.handle({ method: "POST", path: url.slice(url.indexOf("/portal/")), query: "", headers: {}, body });
       return sendEvents();

@@ -5,66 +5,20 @@ import type { Catalogue } from "../../../billing/catalogue/catalogue.ts";
 import type { Product } from "../../../billing/catalogue/config.ts";
 import { trustedContact, trustedStripeCustomer } from "../../../billing/customers/customer.ts";
 import { isPlan } from "../../../billing/selling/checkout.ts";
-import type { Terms } from "../../../billing/selling/prices.ts";
 import type { CheckoutRequest } from "../../../billing/wire/selling.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";
 import { type CustomerRecord, customers } from "../../../pipeline/records/records.ts";
-import {
-  type ContractPrice,
-  contractPriceOf,
-  refuseIdleSeats,
-  requireProduct,
-  requireTerms,
-} from "../catalogue/offers.ts";
-import { chargeOf, findPrice } from "../catalogue/prices.ts";
+import { contractPriceOf, requireProduct, requireTerms } from "../catalogue/offers.ts";
 import { invalid } from "../common/refusals.ts";
 import { withStripe } from "../common/stripe-calls.ts";
 import { learnCheckoutPrice } from "../contracts/prices.ts";
 import { openPlanSession } from "./one-plan.ts";
 import { checkRedirects } from "./redirects.ts";
+import { contractSale, type Sale, sellListed } from "./sales.ts";
 
 type Request = CheckoutRequest & { customerId: string };
 type SessionParams = Stripe.Checkout.SessionCreateParams;
-type Line = NonNullable<SessionParams["line_items"]>[number];
-
-interface Sale {
-  mode: "payment" | "subscription";
-  line: Line;
-}
-
-const productData = ({ key, name, description, taxCode }: Product): { name: string } => ({
-  name: name || key,
-  ...(description && { description }),
-  ...(taxCode && { tax_code: taxCode }),
-});
-
-function contractSale(product: Product, { amount, currency, interval }: ContractPrice): Sale {
-  const price = { currency, unit_amount: amount, recurring: { interval }, product_data: productData(product) };
-  return { mode: "subscription", line: { price_data: price, quantity: 1 } };
-}
-
-async function listedSale(
-  stripe: Stripe,
-  catalogue: Catalogue,
-  product: Product,
-  terms: Terms,
-  quantity: number,
-): Promise<Sale> {
-  const search = await findPrice(stripe, catalogue, product, terms);
-  if (search.outcome === "refused") throw invalid(search.problem);
-  if (search.outcome === "unlisted") {
-    const price = { currency: search.currency, unit_amount: search.amount, product_data: productData(product) };
-    return { mode: "payment", line: { price_data: price, quantity } };
-  }
-  const { recurrence, isMetered } = chargeOf(search.price);
-  if (isMetered && quantity !== 1) throw invalid("quantity: a metered price has none");
-  if (recurrence) refuseIdleSeats(product, quantity);
-  return {
-    mode: recurrence ? "subscription" : "payment",
-    line: { price: search.price.id, ...(!isMetered && { quantity }) },
-  };
-}
 
 function checkMetadata({ identity }: Catalogue, metadata: Record<string, string> = {}): void {
   const reserved = [...identity.metadataKeys, "productKey", "quantity"].find((key) => Object.hasOwn(metadata, key));
@@ -132,15 +86,15 @@ export async function openCheckout(context: PipelineContext, request: Request): 
   const record = await readRecord(context.store, customers, customerId);
 
   return withStripe(context, "checkout", async (stripe) => {
-    const sale = contractPrice
-      ? contractSale(product, contractPrice)
-      : await listedSale(stripe, catalogue, product, terms, quantity);
-    if (sale.mode === "payment" && request.trialDays) throw invalid("trialDays: a purchase has no trial");
-    const params = sessionParams(catalogue, request, product, record, sale);
-    const sellsPlan = sale.mode === "subscription" && isPlan(catalogue, product.key);
-    const session = sellsPlan
-      ? await openPlanSession(context, stripe, customerId, params)
-      : await stripe.checkout.sessions.create(params);
+    async function open(sale: Sale): Promise<Stripe.Checkout.Session> {
+      if (sale.mode === "payment" && request.trialDays) throw invalid("trialDays: a purchase has no trial");
+      const params = sessionParams(catalogue, request, product, record, sale);
+      const sellsPlan = sale.mode === "subscription" && isPlan(catalogue, product.key);
+      return sellsPlan ? openPlanSession(context, stripe, customerId, params) : stripe.checkout.sessions.create(params);
+    }
+    const session = contractPrice
+      ? await open(contractSale(product, contractPrice))
+      : await sellListed(stripe, catalogue, { product, terms, quantity, open });
     if (contractPrice) await learnCheckoutPrice(context, stripe, session, product.key);
     return { url: session.url as string };
   });

@@ -19,6 +19,8 @@ export function failureOf(error: unknown): StripeFailure {
   return statusCode === 409 || type === "StripeIdempotencyError" ? { ...failure, cause: "busy" } : failure;
 }
 
+export const isUnanswered = (error: unknown): boolean => (error as { type?: string }).type === "StripeConnectionError";
+
 function refusalOf(error: unknown, feature: SellingFeature): Error {
   const { cause, summary, permission } = failureOf(error);
   switch (cause) {

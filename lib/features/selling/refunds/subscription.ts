@@ -67,7 +67,7 @@ export async function refundSubscription(context: PipelineContext, id: string, i
   const { mode = "prorated" } = input;
   const { id: targetId, customerId } = found.snapshot;
   const plan: RefundTarget["plan"] = (stripe, asked) =>
-    withLease(context, found.stripeId, () => endAndPlan(context, stripe, found.stripeId, asked));
+    withLease(context, found.stripeId, asked, () => endAndPlan(context, stripe, found.stripeId, asked));
   return requestRefund(context, { kind: "subscription", targetId, customerId, plan }, input, mode);
 }
 

@@ -60,11 +60,13 @@ const goOn: Step = async (context, stripe, answer) => {
   return kept ? bringBack(context, stripe, resumed, found, kept) : { answer: resumed };
 };
 
-function take(context: PipelineContext, id: string, step: Step): Promise<SubscriptionSnapshot> {
+const STEPS = { endAtOnce, endWithPeriod, goOn };
+
+function take(context: PipelineContext, id: string, step: keyof typeof STEPS): Promise<SubscriptionSnapshot> {
   return withStripe(context, "cancellations", (stripe) =>
-    withLease(context, id, async () => {
+    withLease(context, id, { step }, async () => {
       const before = await retrieve(context, stripe, id);
-      return storeAnswer(context, await step(context, stripe, before));
+      return storeAnswer(context, await STEPS[step](context, stripe, before));
     }),
   );
 }
@@ -74,9 +76,9 @@ export async function cancelSubscription(
   request: SubscriptionRequest & { when?: ChangeTiming | undefined },
 ): Promise<SubscriptionSnapshot> {
   const chosen = await chooseSubscription(context, request);
-  if (request.when !== "now") return take(context, chosen.stripeId, endWithPeriod);
+  if (request.when !== "now") return take(context, chosen.stripeId, "endWithPeriod");
   if (!request.subscriptionId) await refuseIfRepeated(context, chosen);
-  return take(context, chosen.stripeId, endAtOnce);
+  return take(context, chosen.stripeId, "endAtOnce");
 }
 
 /** Withdraws a cancellation, and brings back the change that waited before it. */
@@ -84,5 +86,5 @@ export async function resumeSubscription(
   context: PipelineContext,
   request: SubscriptionRequest,
 ): Promise<SubscriptionSnapshot> {
-  return take(context, (await chooseSubscription(context, request)).stripeId, goOn);
+  return take(context, (await chooseSubscription(context, request)).stripeId, "goOn");
 }

@@ -96,7 +96,7 @@ export async function changePlan(
   refuseUnlessRecurring(context, product);
   const known = await chooseSubscription(context, request, product.key);
   return withStripe(context, "plan changes", (stripe) =>
-    withLease(context, known.stripeId, async () => {
+    withLease(context, known.stripeId, request, async () => {
       const before = await retrieve(context, stripe, known.stripeId);
       const proposal = await propose(context, stripe, { known, answer: before, product }, request);
       const { when } = proposal;

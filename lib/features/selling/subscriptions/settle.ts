@@ -93,7 +93,9 @@ export async function settleSchedule(
   const stripe = await context.stripe();
   if (!stripe) return giveUp(NO_KEY);
   try {
-    await withLease(context, subscriptionId, () => settle(commit, context, stripe, subscriptionId));
+    await withLease(context, subscriptionId, { task: task.kind }, () =>
+      settle(commit, context, stripe, subscriptionId),
+    );
   } catch (error) {
     const mayPass = error instanceof BusyError || failureOf(error).cause === "busy";
     return mayPass ? tryAgainLater(commit, context, task, task.since) : giveUp(failureOf(error).summary);
