@@ -5,6 +5,11 @@ import { config } from "./config.ts";
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const DAY = 1440 * MINUTE;
+/** Long enough for five attempts. */
+export const ALL_RETRIES = 16 * MINUTE;
+
+/** On the real date, a test would now and then meet the end of a month, and with it a meter's reset. */
+export const START = Date.UTC(2030, 0, 2, 12);
 
 export const FREE = { sso: false, exports: false, seats: 1, calls: 100 };
 export const STARTER = { ...FREE, seats: 3, calls: 1000 };
@@ -15,7 +20,7 @@ export const credits = (customerId: string) => owned(customerId, { productKey: "
 
 /** A system that closes with the test, an app that takes every event, and a Stripe customer. */
 export async function setUp(options: Partial<TestOptions> = {}) {
-  const billhook = await startBillhook({ config, ...options });
+  const billhook = await startBillhook({ config, now: START, ...options });
   onTestFinished(() => billhook.close());
   return { billhook, app: await billhook.receiver(), s: billhook.stripe, cus: billhook.stripe.customer() };
 }

@@ -1,7 +1,7 @@
 import { startBillhook, type TestOptions } from "billhook/testing";
 import { onTestFinished } from "vitest";
 import type { Attempt } from "../../lib/engine/ports.ts";
-import { owned, read } from "./billhook.ts";
+import { owned, read, START } from "./billhook.ts";
 import { config } from "./config.ts";
 
 export const HOOK = "https://app.example.com/hook";
@@ -15,7 +15,12 @@ export async function setUpDelivery(changes = {}, options: Partial<TestOptions> 
     const statusCode = await app.answer(attempt);
     return { statusCode, error: statusCode === 200 ? null : `HTTP ${statusCode}`, response: null };
   }
-  const billhook = await startBillhook({ config: { ...config, ...changes }, transports: { http }, ...options });
+  const billhook = await startBillhook({
+    config: { ...config, ...changes },
+    now: START,
+    transports: { http },
+    ...options,
+  });
   onTestFinished(() => billhook.close());
   const startedAt = billhook.clock.now();
   return {

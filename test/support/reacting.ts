@@ -1,8 +1,7 @@
-import { MINUTE, read, setUp } from "./billhook.ts";
+import { read, setUp } from "./billhook.ts";
 import { config } from "./config.ts";
 
 export const FROM = "Acme <billing@acme.example>";
-export const ALL_RETRIES = 16 * MINUTE;
 
 export const withMail = (email = {}) => ({ ...config, notices: { email: { from: FROM, ...email } } });
 

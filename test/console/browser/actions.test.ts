@@ -1,9 +1,9 @@
 // An action shows its outcome, and happens once.
 
 import { expect, test } from "vitest";
-import { ALL_RETRIES, names, setUpOutage, unreadable } from "../../features/operations/support.ts";
+import { names, setUpOutage, unreadable } from "../../features/operations/support.ts";
 import { gate } from "../../sdk/support.ts";
-import { owned, read, setUp } from "../../support/billhook.ts";
+import { ALL_RETRIES, owned, read, setUp } from "../../support/billhook.ts";
 import { button, card, loaded, openConsole, openTab, outcome, textOf } from "./support.ts";
 
 /** Deliveries that have failed for good, to a receiver that is now back. */

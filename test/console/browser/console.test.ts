@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { serve } from "../../../lib/local/server.ts";
-import { ALL_RETRIES, names, setUpOutage, unreadable } from "../../features/operations/support.ts";
-import { owned, read } from "../../support/billhook.ts";
+import { names, setUpOutage, unreadable } from "../../features/operations/support.ts";
+import { ALL_RETRIES, owned, read } from "../../support/billhook.ts";
 import { button, card, findCustomer, loaded, openConsole, openTab, outcome, submit, textOf } from "./support.ts";
 
 test("an outage is seen and repaired from the overview, and the key never reaches the browser", async () => {

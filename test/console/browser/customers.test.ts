@@ -1,7 +1,7 @@
 // Support finds a customer, sees why things are as they are, and puts them right.
 import { expect, test } from "vitest";
-import { ALL_RETRIES, setUpOutage } from "../../features/operations/support.ts";
-import { accessOf, credits, DAY, FREE, owned, PRO, read, setUp } from "../../support/billhook.ts";
+import { setUpOutage } from "../../features/operations/support.ts";
+import { ALL_RETRIES, accessOf, credits, DAY, FREE, owned, PRO, read, setUp } from "../../support/billhook.ts";
 import { button, card, findCustomer, openConsole, openTab, outcome, search, submit, textOf } from "./support.ts";
 
 const keyOf = async (billhook, kind: string) =>

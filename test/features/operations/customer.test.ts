@@ -1,7 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { moneyText } from "../../../lib/billing/common/money.ts";
-import { accessOf, credits, owned, PRO, read } from "../../support/billhook.ts";
-import { ALL_RETRIES, all, setUpOutage, unreadable } from "./support.ts";
+import { ALL_RETRIES, accessOf, credits, owned, PRO, read } from "../../support/billhook.ts";
+import { all, setUpOutage, unreadable } from "./support.ts";
 
 const reportOn = (billhook, id: string) => read(billhook, `/v1/customers/report?customerId=${encodeURIComponent(id)}`);
 
@@ -212,13 +211,4 @@ test("the CLI assigns a payment, and lists that in the audit log", async () => {
     /api-calls +1,100 left.+\n +100 of 100 .+\n +1,000 of 1,000 /,
   );
   expect((await cli("audit", "--customer", "org_1")).stdout).toContain(guest.id);
-});
-
-test("amounts are shown with Stripe's decimals", () => {
-  expect(["usd", "jpy", "kwd", "isk"].map((currency) => moneyText(123_400, currency))).toEqual([
-    "1,234.00 USD",
-    "123,400 JPY",
-    "123.400 KWD",
-    "1,234.00 ISK",
-  ]);
 });

@@ -1,8 +1,5 @@
-import { MINUTE, owned, read, setUp } from "../../support/billhook.ts";
+import { owned, read, setUp } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
-
-/** Long enough for five attempts. */
-export const ALL_RETRIES = 16 * MINUTE;
 
 /** A system, its CLI, and beside the healthy app a `flaky` receiver of `customer.updated` that starts out down. */
 export async function setUpOutage(options = {}) {

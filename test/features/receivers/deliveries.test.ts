@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { undeliveredOf } from "../../../lib/features/receivers/undelivered.ts";
-import { DAY, MINUTE, read } from "../../support/billhook.ts";
-import { ALL_RETRIES, all, names, setUpOutage } from "../operations/support.ts";
+import { ALL_RETRIES, DAY, MINUTE, read } from "../../support/billhook.ts";
+import { all, names, setUpOutage } from "../operations/support.ts";
 
 const iso = (ms: number) => new Date(ms).toISOString();
 

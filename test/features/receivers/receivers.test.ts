@@ -2,9 +2,9 @@ import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
 import { readSingleton } from "../../../lib/engine/singletons.ts";
 import { receivers } from "../../../lib/pipeline/delivery/receivers.ts";
-import { MINUTE, read } from "../../support/billhook.ts";
+import { ALL_RETRIES, MINUTE, read } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
-import { ALL_RETRIES, all, names, setUpOutage } from "../operations/support.ts";
+import { all, names, setUpOutage } from "../operations/support.ts";
 
 const declaring = (url: string) => ({ ...config, webhooks: { forwarding: [{ key: "app", url }] } });
 

@@ -5,7 +5,7 @@ import { RESTRICTED_KEY, SECRET_KEY, StripeAccount, StripeStandIn, seeded, start
 import { onTestFinished, vi } from "vitest";
 import { JOB_NAMES, readJob } from "../../../lib/features/sync/jobs.ts";
 import { addCataloguePrices } from "../../../lib/testing/catalogue-prices.ts";
-import { read, SECOND } from "../../support/billhook.ts";
+import { read, SECOND, START } from "../../support/billhook.ts";
 import { cliFor } from "../../support/cli.ts";
 import { config } from "../../support/config.ts";
 import { temporaryFolder } from "../../support/folder.ts";
@@ -25,11 +25,10 @@ export function jsonFile(value: unknown) {
 
 /** A system with a stand-in for Stripe, whose clock runs with the virtual one and is never behind the account's. */
 export async function setUpStripe({ legacy = false, seed = 1, ...options } = {}) {
-  const now = Math.floor(Date.now() / SECOND) * SECOND;
-  const s = new StripeAccount({ now: now / SECOND, legacy, random: seeded(seed) });
+  const s = new StripeAccount({ now: START / SECOND, legacy, random: seeded(seed) });
   let lead = 0;
   const stripe = await new StripeStandIn(s, () => billhook.clock.now() + lead, { requestsPerSecond: 25 }).start();
-  const given = { config, now, stripeApiUrl: stripe.url, stripeApiKey: RESTRICTED_KEY, ...options };
+  const given = { config, now: START, stripeApiUrl: stripe.url, stripeApiKey: RESTRICTED_KEY, ...options };
   const billhook = await startBillhook(given);
   onTestFinished(async () => {
     await billhook.close();

@@ -1,9 +1,9 @@
 import { startBillhook } from "billhook/testing";
 import { expect, it } from "vitest";
 import { parseConfig } from "../../../lib/billing/config/parse.ts";
-import { credits } from "../../support/billhook.ts";
+import { ALL_RETRIES, credits } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
-import { ALL_RETRIES, setUpReacting } from "../../support/reacting.ts";
+import { setUpReacting } from "../../support/reacting.ts";
 
 const purchases = { kind: "function", events: ["purchase.completed"] };
 const destinations = { grants: purchases, audit: purchases, analytics: { kind: "bus" } };

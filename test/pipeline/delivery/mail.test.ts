@@ -1,9 +1,9 @@
 import { StripeAccount, scrambled, seeded } from "billhook/testing";
 import { describe, expect, it } from "vitest";
 import { eraseCustomer } from "../../../lib/features/erasure/erase.ts";
-import { DAY, MINUTE, owned, read } from "../../support/billhook.ts";
+import { ALL_RETRIES, DAY, MINUTE, owned, read } from "../../support/billhook.ts";
 import { config } from "../../support/config.ts";
-import { ALL_RETRIES, FROM, fallBehind, paidInvoice, setUpReacting, withMail } from "../../support/reacting.ts";
+import { FROM, fallBehind, paidInvoice, setUpReacting, withMail } from "../../support/reacting.ts";
 
 const setUp = (options = {}) => setUpReacting({ config: withMail(), ...options });
 const sent = ({ mail }) => mail.map(({ kind, to }) => `${kind} ${to}`);

@@ -13,6 +13,7 @@ export const ONCE = "1: stored, with its effects once";
 export const SAME_STATE = "2: the same state";
 export const REACHES = "3: every change reaches each receiver";
 export const SHOWN = "4: what is not understood is shown";
+export const PAID_FOR = "5: customers get what they paid for, and no one else does";
 
 export function checkLedger(witness: Witness, { history }: Truth) {
   const { store } = witness.cloud;

@@ -1,16 +1,12 @@
 // What must hold of money and access, once a run has come to rest.
+
 import { groupBy } from "../../../lib/billing/common/collections.ts";
 import type { DomainEvent } from "../../../lib/billing/wire/wire.ts";
 import { USERS } from "../history.ts";
+import { ONCE, PAID_FOR, REACHES, SAME_STATE, SHOWN } from "./guarantees.ts";
 import { purchaseName, type Truth } from "./truth.ts";
 import { type State, stripeIdOf } from "./views.ts";
 import { snapshotOf, type Witness } from "./witness.ts";
-
-const ONCE = "1: stored, with its effects once";
-const SAME_STATE = "2: the same state";
-const REACHES = "3: every change reaches each receiver";
-const SHOWN = "4: what is not understood is shown";
-const PAID_FOR = "5: customers get what they paid for, and no one else does";
 
 const FREE_ACCESS = { sso: false, exports: false, seats: 1, calls: 100 };
 
