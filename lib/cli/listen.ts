@@ -1,4 +1,5 @@
 // `billhook listen`: fetches a test deployment's domain events, and posts them, signed, to an app on this machine.
+
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,6 +8,7 @@ import { compareText } from "../billing/common/collections.ts";
 import { digest } from "../billing/common/digest.ts";
 import { isoFromMs, MINUTE_MS, SECOND_MS } from "../billing/common/time.ts";
 import { bodyOf } from "../billing/delivery/body.ts";
+import { filterTakes } from "../billing/wire/event-filter.ts";
 import type { DomainEvent, EventFilter } from "../billing/wire/wire.ts";
 import type { Attempt, Transport } from "../engine/ports.ts";
 import { FORMAT_VERSION } from "../engine/store/format.ts";
@@ -18,6 +20,7 @@ import { getReceiver } from "./commands/receivers.ts";
 import { type Api, ApiError } from "./common/api-client.ts";
 import { DEFAULT_DATA, makeDataDirectory } from "./common/data-directory.ts";
 import { note, print } from "./common/output.ts";
+import { pagesOf } from "./common/pages.ts";
 
 export interface ListenOptions {
   to: string;
@@ -33,20 +36,21 @@ type RelayPage = OutputOf<"GET /v1/relay">;
 
 /** Gives a function that fetches the events that are new since it was last called, oldest first. */
 async function follow(api: Api): Promise<() => Promise<DomainEvent[]>> {
-  const startedAt = Date.parse((await api("GET /v1/relay", {})).now);
-  let since = startedAt;
+  const { now } = await api("GET /v1/relay", {});
+  let since = Date.parse(now);
   let seen = new Set<string>();
   return async () => {
+    const read = (cursor: string | undefined): Promise<RelayPage> =>
+      api("GET /v1/relay", { since: isoFromMs(since), limit: 100, cursor });
     const pages: RelayPage[] = [];
-    do {
-      const cursor = pages.at(-1)?.nextCursor ?? undefined;
-      pages.push(await api("GET /v1/relay", { since: isoFromMs(since), limit: 100, cursor }));
-    } while (pages.at(-1)?.nextCursor);
+    for await (const page of pagesOf(read, ({ nextCursor }) => nextCursor)) pages.push(page);
     const entries = pages.flatMap((page) => page.entries);
     const fresh = entries.flatMap(({ id, events }) => (seen.has(id) ? [] : ((events ?? []) as DomainEvent[])));
     seen = new Set(entries.filter(({ events }) => events).map(({ id }) => id));
-    const unprojected = entries.filter(({ events }) => !events).map(({ receivedAt }) => Date.parse(receivedAt));
-    since = Math.max(since, Math.min(Date.parse(pages[0]?.now as string) - OVERLAP_MS, unprojected[0] ?? Infinity));
+    const unprojected = entries.find(({ events }) => !events);
+    const indexedUntil = Date.parse(pages[0]?.now as string) - OVERLAP_MS;
+    const finishedUntil = unprojected ? Math.min(indexedUntil, Date.parse(unprojected.receivedAt)) : indexedUntil;
+    since = Math.max(since, finishedUntil);
     return fresh.sort((a, b) => compareText(a.createdAt, b.createdAt));
   };
 }
@@ -104,7 +108,7 @@ export async function listen(
   try {
     while (!signal.aborted) {
       for (const event of await fetchNew().catch(despiteOutage)) {
-        if (filter === "*" || filter.includes(event.type)) await relay(transport.send, event);
+        if (filterTakes(filter, event.type)) await relay(transport.send, event);
       }
       await pause(pauseMs);
     }

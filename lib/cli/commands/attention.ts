@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { groupBy } from "../../billing/common/collections.ts";
 import type { AttentionItemView, AttentionView } from "../../features/operations/views.ts";
-import { aligned, show } from "../common/output.ts";
-import { defaultCommand, indented, remote, when } from "./common.ts";
+import { aligned, indented, show } from "../common/output.ts";
+import { defaultCommand, remote, when } from "./common.ts";
 
 /** Items of one kind are listed together, with their remedy once where they share it. */
 function attentionLines({ items, truncated }: AttentionView): string[] {

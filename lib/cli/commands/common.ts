@@ -1,6 +1,5 @@
-// What the operators' commands share: their flags, paging and times.
+// What the operators' commands share: the deployment, paging, and how a time is printed.
 import { type Command, InvalidArgumentError } from "commander";
-import { DAY_MS, isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
 import type { Api } from "../common/api-client.ts";
 import { type ConnectionOptions, connect, withConnectionOptions } from "../common/connection.ts";
 
@@ -9,18 +8,12 @@ export interface ListOptions {
   cursor?: string;
 }
 
-export interface PeriodOptions {
-  since?: string;
-  until?: string;
-}
-
 export type Listed<Name extends string, Row> = Record<Name, Row[]> & { nextCursor: string | null };
 
 const MAX_LIMIT = 10_000;
 const PAGE = 100;
 /** A search for something rare would otherwise read all that is stored. */
 const MAX_SHORT_PAGES = 10;
-const UNIT_MS = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: DAY_MS };
 
 /** An unset shell variable gives one, and in a path it would name another route. */
 function refuseEmptyWords(command: Command): void {
@@ -55,24 +48,10 @@ function parseLimit(text: string): number {
   throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_LIMIT}.`);
 }
 
-export function parseTime(text: string): string {
-  const [, amount, unit] = /^(\d{1,4})([mhd])$/.exec(text) ?? [];
-  if (unit) return isoFromMs(Date.now() - Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
-  const [, day, minute = "T00:00", second = ":00", zone = "Z"] =
-    /^(\d{4}-\d\d-\d\d)(?:(T\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
-  if (day) return day + minute + second + zone;
-  throw new InvalidArgumentError("Give an age such as 30m, 12h or 3d, or a UTC time such as 2026-01-31T09:00.");
-}
-
 export const withListOptions = (command: Command, limit = 25): Command =>
   command
     .option("--limit <number>", "how many to list", parseLimit, limit)
     .option("--cursor <cursor>", "go on where an earlier list ended");
-
-export const withPeriodOptions = (command: Command): Command =>
-  command
-    .option("--since <time>", "only events from then on: an age such as 12h, or a UTC time", parseTime)
-    .option("--until <time>", "only events up to then", parseTime);
 
 /** Follows a list's pages up to the limit. `name` is the field that has the rows. */
 export async function followPages<
@@ -100,8 +79,3 @@ export const moreLine = ({ nextCursor }: { nextCursor: string | null }): string[
 
 /** To the second, in UTC, as `--since` takes it. */
 export const when = (iso: string | null): string | null => iso && `${iso.slice(0, 19)}Z`;
-
-export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
-
-export const section = (title: string, lines: readonly string[]): string[] =>
-  lines.length ? ["", title, ...indented(lines)] : [];

@@ -20,8 +20,8 @@ import {
   SUSPENSIONS,
   stripeIdOf,
 } from "../../features/operations/wording.ts";
-import { aligned, type Cell } from "../common/output.ts";
-import { indented, section, when } from "./common.ts";
+import { aligned, type Cell, indented, section } from "../common/output.ts";
+import { when } from "./common.ts";
 
 function identityLines({ customer, known, erased }: CustomerReport): string[] {
   const { id, name, email, stripeCustomerId, stripeCustomerDeleted, stripeCustomerVerified } = customer;

@@ -4,21 +4,19 @@ import { MINUTE_MS } from "../../billing/common/time.ts";
 import { deliveriesText, resultText } from "../../features/operations/wording.ts";
 import { DELIVERY_STATUSES, type DeliveryView } from "../../features/receivers/views.ts";
 import type { Api } from "../common/api-client.ts";
-import { aligned, confirm, show, table } from "../common/output.ts";
+import { aligned, confirm, indented, show, table } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";
 import {
   defaultCommand,
   followPages,
-  indented,
   type Listed,
   type ListOptions,
   moreLine,
-  type PeriodOptions,
   remote,
   when,
   withListOptions,
-  withPeriodOptions,
 } from "./common.ts";
+import { type PeriodOptions, withPeriodOptions } from "./times.ts";
 
 export const getDelivery = async (api: Api, id: string): Promise<DeliveryView> =>
   (await api("GET /v1/deliveries/:id", { id })).delivery;

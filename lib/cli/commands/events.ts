@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { EVENT_STATUSES, type EventDetail, type EventTrail, type EventView } from "../../features/operations/views.ts";
-import { show, table } from "../common/output.ts";
-import { followPages, indented, type ListOptions, moreLine, remote, section, when, withListOptions } from "./common.ts";
+import { indented, section, show, table } from "../common/output.ts";
+import { followPages, type ListOptions, moreLine, remote, when, withListOptions } from "./common.ts";
 import { deliveryLines } from "./deliveries.ts";
 
 /** An entry, under it each domain event, and under that each delivery and its attempts. */
@@ -13,7 +13,7 @@ export function trailLines({ receivedAt, type, id, status, error, domainEvents }
   return [`${when(receivedAt)}  ${type}  ${id}  ${status}`, ...indented([...(error ? [error] : []), ...caused])];
 }
 
-export const eventLines = (event: EventDetail, { payload }: { payload?: boolean } = {}): string[] => [
+const eventLines = (event: EventDetail, { payload }: { payload?: boolean }): string[] => [
   ...trailLines(event),
   ...section("Customer", event.customerIds),
   ...section("Follow-ups", event.followUps.flatMap(trailLines)),

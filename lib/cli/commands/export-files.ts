@@ -1,13 +1,15 @@
 // `billhook export`: a file for each kind of row, written a page at a time.
+
 import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { stringify } from "csv-stringify/sync";
 import { COLUMNS, type ExportKind } from "../../features/export/columns.ts";
-import { numberText } from "../../features/operations/wording.ts";
+import { counted, numberText } from "../../features/operations/wording.ts";
 import type { Api } from "../common/api-client.ts";
-import { aligned, show, startProgress } from "../common/output.ts";
+import { aligned, show, withProgress } from "../common/output.ts";
+import { pagesOf } from "../common/pages.ts";
 
 export interface ExportOptions {
   to: string;
@@ -45,28 +47,27 @@ const FORMATS: Record<ExportOptions["format"], Format> = {
 
 /** The file has its name only once it is whole. It gives the number of rows. */
 async function exportKind(api: Api, kind: ExportKind, format: Format, file: string): Promise<number> {
-  const progress = startProgress();
   let count = 0;
 
-  async function* text(): AsyncGenerator<string> {
+  async function* text(say: (progress: string) => void): AsyncGenerator<string> {
     yield format.heading(COLUMNS[kind]);
-    let cursor: string | undefined;
-    do {
-      const { rows, nextCursor } = await api("GET /v1/export/:kind", { kind, cursor });
+    const pages = pagesOf(
+      (cursor) => api("GET /v1/export/:kind", { kind, cursor }),
+      (page) => page.nextCursor,
+    );
+    for await (const { rows } of pages) {
       count += rows.length;
-      progress.update(`${kind}: ${numberText(count)} rows so far`);
+      say(`${kind}: ${numberText(count)} rows so far`);
       yield format.lines(rows, COLUMNS[kind]);
-      cursor = nextCursor ?? undefined;
-    } while (cursor);
+    }
   }
 
   const partial = `${file}.partial`;
   try {
-    await pipeline(text, createWriteStream(partial, { mode: 0o600 }));
+    await withProgress((say) => pipeline(text(say), createWriteStream(partial, { mode: 0o600 })));
     await rename(partial, file);
     return count;
   } finally {
-    progress.stop();
     await rm(partial, { force: true });
   }
 }
@@ -82,7 +83,5 @@ export async function runExport(api: Api, options: ExportOptions, kinds: ExportK
     const file = fileOf(kind);
     files.push({ kind, file, rows: await exportKind(api, kind, FORMATS[options.format], file) });
   }
-  show(options, { files }, () =>
-    aligned(files.map(({ file, rows }) => [file, `${numberText(rows)} ${rows === 1 ? "row" : "rows"}`])),
-  );
+  show(options, { files }, () => aligned(files.map(({ file, rows }) => [file, counted(rows, "row")])));
 }

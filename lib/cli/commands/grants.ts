@@ -1,19 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DAY_MS, isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";
 import { confirm, show, table } from "../common/output.ts";
-import {
-  defaultCommand,
-  followPages,
-  type ListOptions,
-  moreLine,
-  parseTime,
-  remote,
-  when,
-  withListOptions,
-} from "./common.ts";
+import { defaultCommand, followPages, type ListOptions, moreLine, remote, when, withListOptions } from "./common.ts";
 import { checkRecipient } from "./recipient.ts";
+import { parseExpiry } from "./times.ts";
 
 interface CreateOptions {
   amount?: number;
@@ -23,18 +14,9 @@ interface CreateOptions {
   idempotencyKey?: string;
 }
 
-const UNIT_MS: Record<string, number> = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: DAY_MS };
-
 function parseAmount(text: string): number {
   if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Give a whole number from 1.");
-}
-
-function parseExpiry(text: string): string {
-  const [, amount, unit = ""] = /^(\d{1,4})([mhd])$/.exec(text) ?? [];
-  if (amount) return isoFromMs(Date.now() + Number(amount) * (UNIT_MS[unit] as number));
-  if (/^\d{4}-/.test(text)) return parseTime(text);
-  throw new InvalidArgumentError("Give a span such as 12h or 30d, or a UTC time such as 2027-01-31T09:00.");
 }
 
 function whatItGives({ key, amount, productKey }: CustomerGrant): string {

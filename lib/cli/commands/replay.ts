@@ -1,16 +1,18 @@
 // `billhook replay`: it waits for the outcome, so that its exit code says whether the repair worked.
+
 import type { Command } from "commander";
 import type { EventTrail } from "../../features/operations/views.ts";
-import { deliveriesText } from "../../features/operations/wording.ts";
+import { deliveriesText, replayText } from "../../features/operations/wording.ts";
 import type { DeliveryView } from "../../features/receivers/views.ts";
 import { countText } from "../../features/receivers/wording.ts";
 import type { Api } from "../common/api-client.ts";
 import type { ConnectionOptions } from "../common/connection.ts";
-import { show } from "../common/output.ts";
+import { indented, show } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";
-import { indented, type PeriodOptions, remote, withPeriodOptions } from "./common.ts";
+import { remote } from "./common.ts";
 import { choiceOf, deliveryLines, firstAttempt, getDelivery, listDeliveries } from "./deliveries.ts";
 import { getReceiver } from "./receivers.ts";
+import { type PeriodOptions, withPeriodOptions } from "./times.ts";
 
 type Options = ConnectionOptions & PeriodOptions & { wait: boolean };
 
@@ -31,15 +33,16 @@ async function replayEvent(api: Api, options: Options, id: string): Promise<Verd
   if (!options.wait) return started([`The replay is ${taskId}.`], { taskId });
   const task = await waitFor(async (say) => {
     say("Waiting for the projector");
-    return getEvent(api, taskId).then((entry) => (entry.status === "received" ? undefined : entry));
+    const entry = await getEvent(api, taskId);
+    return entry.status === "received" ? undefined : entry;
   });
-  const { status, error } = await getEvent(api, id);
+  const event = await getEvent(api, id);
+  const { status, error } = event;
   const details = { taskId, status, error: task.error ?? error, emitted: task.emitted };
   if (task.error || status === "failed") {
     return { outcome: "failed", lines: [`${id} failed again: ${details.error}`], details };
   }
-  const effect = error ?? (task.emitted.length ? `It sent ${task.emitted.join(", ")}` : "Nothing changed");
-  return { outcome: "succeeded", lines: [`${id} is ${status}. ${effect}.`], details };
+  return { outcome: "succeeded", lines: [`${id} is ${status}. ${replayText(event, task)}.`], details };
 }
 
 /** Waits until the replay has reached the last of the chosen, and what it enqueued has had its attempt. */
@@ -54,14 +57,22 @@ function caughtUp(api: Api, last: DeliveryView): Promise<true> {
   });
 }
 
-async function failedAgain(api: Api, { since }: Options, last: DeliveryView): Promise<DeliveryView | undefined> {
+const isFailing = ({ status }: DeliveryView): boolean => status === "retrying" || status === "failed";
+
+async function failureOfOne(api: Api, id: string): Promise<DeliveryView | undefined> {
+  const delivery = await firstAttempt(api, id);
+  return isFailing(delivery) ? delivery : undefined;
+}
+
+async function failureOfMany(api: Api, { since }: Options, last: DeliveryView): Promise<DeliveryView | undefined> {
+  await caughtUp(api, last);
   const chosen = { endpointId: last.endpointId, since, until: last.createdAt };
   // In this order, because a delivery moves from the first list to the second.
   const retrying = await listDeliveries(api, { ...chosen, status: "retrying" }, { limit: 1000 });
   const failed = await listDeliveries(api, { ...chosen, status: "failed" }, { limit: 1 });
   const latest = await getDelivery(api, last.id);
   return [latest, ...retrying.deliveries, ...failed.deliveries].find(
-    ({ status, round }) => round > 0 && (status === "retrying" || status === "failed"),
+    (delivery) => delivery.round > 0 && isFailing(delivery),
   );
 }
 
@@ -82,10 +93,7 @@ async function replayDeliveries(api: Api, options: Options, id: string): Promise
   }
   if (!options.wait) return started([`Replaying ${replayed}.`], count);
 
-  const failure =
-    id === last.id
-      ? await firstAttempt(api, id).then((delivery) => (/retrying|failed/.test(delivery.status) ? delivery : undefined))
-      : await caughtUp(api, last).then(() => failedAgain(api, options, last));
+  const failure = id === last.id ? await failureOfOne(api, id) : await failureOfMany(api, options, last);
   if (failure) {
     const lines = [
       `Replayed ${replayed}, and the receiver still fails. Each goes on by the retry schedule. For example:`,

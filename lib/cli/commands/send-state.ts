@@ -1,19 +1,19 @@
 // `billhook receivers send-state`
+
 import type { Command } from "commander";
 import { DAY_MS } from "../../billing/common/time.ts";
+import { counted } from "../../features/operations/wording.ts";
 import type { StateSending } from "../../features/receivers/views.ts";
 import type { Api } from "../common/api-client.ts";
 import { show } from "../common/output.ts";
 import { waitFor } from "../common/waiting.ts";
 import { remote } from "./common.ts";
 
-const customersText = (count: number): string => `${count.toLocaleString("en-US")} customer${count === 1 ? "" : "s"}`;
-
 function sendingEnded(api: Api, id: string): Promise<StateSending> {
   return waitFor(async (say) => {
     const { sending } = await api("GET /v1/webhook-endpoints/:id/send-state", { id });
     if (sending?.finishedAt) return sending;
-    say(`${customersText(sending?.customers ?? 0)} so far`);
+    say(`${counted(sending?.customers ?? 0, "customer")} so far`);
     return undefined;
   }, DAY_MS);
 }
@@ -42,7 +42,7 @@ export function addSendState(receivers: Command): void {
       }
       const started = await api("POST /v1/webhook-endpoints/:id/send-state", { id });
       const sending = wait ? await sendingEnded(api, id) : started.sending;
-      const whose = wait ? customersText(sending.customers) : "every customer";
+      const whose = wait ? counted(sending.customers, "customer") : "every customer";
       const next = await nextStep(api, id);
       show(options, { sending }, () => [`The state of ${whose} is on its way.`, next]);
     },

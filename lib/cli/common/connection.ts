@@ -51,19 +51,19 @@ function connection(address: string, key: string | undefined, outputs: Connectio
   return { url, ...createClient(url, key), outputs };
 }
 
-export async function connect(options: ConnectionOptions, environment = process.env): Promise<Connection> {
+export async function connect(options: ConnectionOptions): Promise<Connection> {
   const { stack, region, data } = options;
   if ([stack, options.url, data].filter((given) => given !== undefined).length > 1) {
     throw new Error("Give only one of --stack, --url and --data.");
   }
   if (region !== undefined && stack === undefined) throw new Error("--region goes with --stack.");
-  const key = options.key ?? (environment.BILLHOOK_SERVER_KEY?.trim() || undefined);
+  const key = options.key ?? (process.env.BILLHOOK_SERVER_KEY?.trim() || undefined);
   if (stack !== undefined) {
     const { readOutputs, readServerKey } = await import("./find-stack.ts");
     const outputs = await readOutputs(stack, region);
     return connection(outputs.ApiUrl, key ?? (await readServerKey(outputs.ServerKeySecretArn, region)), outputs);
   }
-  const url = options.url ?? (data === undefined ? environment.BILLHOOK_URL || undefined : undefined);
+  const url = options.url ?? (data === undefined ? process.env.BILLHOOK_URL || undefined : undefined);
   if (url !== undefined) return connection(url, key);
   const dev = findDev(data);
   if (dev) return connection(dev.url, options.key ?? dev.serverKey ?? key);

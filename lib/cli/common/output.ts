@@ -27,6 +27,11 @@ export function aligned(rows: readonly (readonly Cell[])[]): string[] {
   return cells.map((row) => row.map((cell, n) => (n < row.length - 1 ? cell.padEnd(widths[n] ?? 0) : cell)).join("  "));
 }
 
+export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
+
+export const section = (title: string, lines: readonly string[]): string[] =>
+  lines.length ? ["", title, ...indented(lines)] : [];
+
 /** At most `most` of the lines, and then where to find the rest. */
 export const abridged = (lines: string[], most: number): string[] =>
   lines.length > most ? [...lines.slice(0, most), `and ${lines.length - most} more, in --json`] : lines;
@@ -45,29 +50,25 @@ export function show<Value>({ json }: { json?: boolean }, value: Value, describe
   process.stdout.write(asText(json ? JSON.stringify(value, null, 2).split("\n") : describe(value)));
 }
 
-export interface Progress {
-  update(text: string): void;
-  /** Call it before printing anything else. */
-  stop(): void;
-}
-
-/** One line that a terminal rewrites. A log gets a line every few seconds instead. */
-export function startProgress(): Progress {
+/** `say` shows one line, which a terminal rewrites and which goes at the end. A log gets a line every few seconds. */
+export async function withProgress<Result>(
+  work: (say: (progress: string) => void) => Promise<Result>,
+): Promise<Result> {
   const { stderr } = process;
   let loggedAt = Number.NEGATIVE_INFINITY;
-  const rewrite = (text: string): void => void stderr.write(`\r\u001b[K${text}`);
-  return {
-    update(text): void {
-      if (stderr.isTTY) rewrite(printable(text).slice(0, (stderr.columns || 80) - 1));
-      else if (performance.now() - loggedAt >= PROGRESS_EVERY_MS) {
-        loggedAt = performance.now();
-        note(text);
-      }
-    },
-    stop(): void {
-      if (stderr.isTTY) rewrite("");
-    },
-  };
+
+  function rewrite(text: string): void {
+    const line = printable(text).slice(0, (stderr.columns || 80) - 1);
+    stderr.write(`\r\u001b[K${line}`);
+  }
+
+  function log(text: string): void {
+    if (performance.now() - loggedAt < PROGRESS_EVERY_MS) return;
+    loggedAt = performance.now();
+    note(text);
+  }
+
+  return stderr.isTTY ? work(rewrite).finally(() => rewrite("")) : work(log);
 }
 
 /** Returns only if the user agrees, at the prompt or with `--yes`. */

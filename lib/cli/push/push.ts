@@ -1,6 +1,7 @@
 import type Stripe from "stripe";
 import type { Mode } from "../../engine/ports.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
+import { counted } from "../../features/operations/wording.ts";
 import { applyPush, type PushPlan, type PushStep, planPush } from "../../features/selling/catalogue/push.ts";
 import { modeOfApiKey } from "../../features/sync/requirements.ts";
 import { loadConfig } from "../../local/load-config.ts";
@@ -52,7 +53,7 @@ export async function push(options: PushOptions): Promise<void> {
   const { stripe, mode } = await clientOf(options);
   const whole = await planPush(stripe, loadConfig(options.config, mode)).catch(explain);
   const plan = options.keepOld ? { ...whole, steps: whole.steps.filter((step) => !isArchiving(step)) } : whole;
-  const count = `${plan.steps.length} change${plan.steps.length === 1 ? "" : "s"}`;
+  const count = counted(plan.steps.length, "change");
   const applied = plan.steps.length > 0 && !options.dryRun;
   // Under --json, stdout holds only the result.
   (options.json ? note : print)(...describe(plan));

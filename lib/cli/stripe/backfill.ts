@@ -2,7 +2,7 @@ import { namesIn } from "../../billing/attention/concerns.ts";
 import { groupBy } from "../../billing/common/collections.ts";
 import type { Finding, Problem } from "../../features/sync/jobs.ts";
 import { type ConnectionOptions, connect } from "../common/connection.ts";
-import { abridged, aligned, show } from "../common/output.ts";
+import { abridged, aligned, indented, show } from "../common/output.ts";
 import { findingsTable, type JobReport, runJob, verdict } from "./jobs.ts";
 import { readBalances, sendBalances } from "./opening-balances.ts";
 
@@ -35,7 +35,7 @@ function describeUnknown(ids: string[]): string[] {
   if (!ids.length) return [];
   return [
     `Check these ids, which neither Stripe nor your app has named: ${ids.length}`,
-    ...abridged(ids, NAMES_SHOWN).map((line) => `  ${line}`),
+    ...indented(abridged(ids, NAMES_SHOWN)),
   ];
 }
 

@@ -1,6 +1,6 @@
 // The commands that involve Stripe. Each loads its work when it runs, since Stripe's client is slow to load.
 import { type Command, InvalidArgumentError } from "commander";
-import { parseTime } from "../commands/common.ts";
+import { parseTime } from "../commands/times.ts";
 import { withConnectionOptions } from "../common/connection.ts";
 
 function parseUrl(text: string): string {

@@ -4,7 +4,8 @@ import { REMEDIES } from "../../billing/attention/concerns.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import type { Loser, Loss, Preview, Rules } from "../../features/sync/config-preview.ts";
 import type { Api } from "../common/api-client.ts";
-import { abridged, startProgress } from "../common/output.ts";
+import { abridged, withProgress } from "../common/output.ts";
+import { pagesOf } from "../common/pages.ts";
 import { type Check, check } from "./check.ts";
 import { describeUses } from "./deployment-checks.ts";
 
@@ -14,23 +15,21 @@ export async function previewOf(api: Api, candidate: Catalogue): Promise<Preview
   const { revision, entitlements, defaultProduct, identity, access } = candidate;
   const products = candidate.products.map(({ description: _, metadata: __, ...product }) => product);
   const catalogue: Rules = { revision, entitlements, products, defaultProduct, identity, access };
-  const progress = startProgress();
+  const pages = pagesOf(
+    (after) => api("POST /v1/config/preview", { catalogue, after }),
+    (page) => page.next,
+  );
   const preview: Preview = { losers: [], unknownPrices: [] };
   let checked = 0;
-  let after: string | undefined;
-  try {
-    do {
-      const page = await api("POST /v1/config/preview", { catalogue, after });
+  await withProgress(async (say) => {
+    for await (const page of pages) {
       preview.losers.push(...page.losers);
       preview.unknownPrices.push(...page.unknownPrices);
       checked += page.checked;
-      after = page.next ?? undefined;
-      progress.update(`customers checked against the config: ${checked}`);
-    } while (after);
-    return preview;
-  } finally {
-    progress.stop();
-  }
+      say(`customers checked against the config: ${checked}`);
+    }
+  });
+  return preview;
 }
 
 const amountText = (amount: number | boolean): string =>

@@ -9,18 +9,9 @@ import { missingPermissions } from "../../features/sync/permissions.ts";
 import { ENDPOINT_EVENT_TYPES, missingEventTypes } from "../../features/sync/requirements.ts";
 import type { Api } from "../common/api-client.ts";
 import { type ConnectionOptions, connect } from "../common/connection.ts";
-import { note, show } from "../common/output.ts";
-import {
-  ask,
-  clientFor,
-  endpointsOf,
-  explained,
-  fromEnvironment,
-  needsEndpoint,
-  setupClient,
-  type WebhookUrls,
-  webhookUrlsOf,
-} from "./credentials.ts";
+import { indented, note, show } from "../common/output.ts";
+import { ask, clientFor, explained, fromEnvironment, setupClient } from "./credentials.ts";
+import { endpointsOf, needsEndpoint, type WebhookUrls, webhookUrlsOf } from "./endpoints.ts";
 import { describeBlocked, permissionTable } from "./permissions.ts";
 
 export interface ConnectOptions extends ConnectionOptions {
@@ -91,7 +82,7 @@ async function storeDashboardSecret(run: Run): Promise<void> {
     note(
       `In Stripe's Dashboard, add a webhook endpoint for your own account, with snapshot payloads, at ${run.webhookUrl}`,
       "Select these events:",
-      ...ENDPOINT_EVENT_TYPES.map((type) => `  ${type}`),
+      ...indented(ENDPOINT_EVENT_TYPES),
     );
     given = await ask(`Its signing secret${run.state.signingSecrets ? " (Enter keeps the stored one)" : ""}`);
   }
@@ -115,7 +106,7 @@ async function offeredKey({ state }: Run): Promise<string | undefined> {
 }
 
 function noteBlocked({ state }: Run, missing: readonly string[]): void {
-  const blocked = describeBlocked(missing, state.billsOverage).map((line) => `  ${line}`);
+  const blocked = indented(describeBlocked(missing, state.billsOverage));
   if (blocked.length) note("These features will not work until the restricted key has these permissions:", ...blocked);
 }
 

@@ -1,4 +1,5 @@
 // `doctor`'s checks of billhook's own end of the chain.
+
 import { namesIn } from "../../billing/attention/concerns.ts";
 import { groupBy } from "../../billing/common/collections.ts";
 import { MINUTE_MS } from "../../billing/common/time.ts";
@@ -6,6 +7,7 @@ import type { Mode } from "../../engine/ports.ts";
 import type { AttentionKind } from "../../features/operations/attention.ts";
 import type { AttentionView, EventView } from "../../features/operations/views.ts";
 import type { ReceiverView } from "../../features/receivers/views.ts";
+import { countText } from "../../features/receivers/wording.ts";
 import type { RebuildProgress } from "../../pipeline/deployment/rebuild-progress.ts";
 import { type Check, check } from "./check.ts";
 
@@ -60,7 +62,7 @@ export function checkPrices(attention: AttentionView, unlisted: string[]): Check
 export function checkReceivers(receivers: ReceiverView[], { items }: AttentionView): Check {
   const is = check("receivers");
   const describe = ({ id, url, lastError, failed }: ReceiverView): string =>
-    `${id} ${url}: ${lastError ?? "answers"}; failed deliveries: ${failed.count}${failed.capped ? "+" : ""}`;
+    `${id} ${url}: ${lastError ?? "answers"}; failed deliveries: ${countText(failed)}`;
   const remedyFor = (wanted: AttentionKind, id: string): string | undefined =>
     items.find(({ kind, subjectId }) => kind === wanted && subjectId === id)?.remedy;
   const failing = receivers.filter(({ id }) => remedyFor("failing_receiver", id));
@@ -88,7 +90,7 @@ export function checkBacklog(waiting: EventView[], receivers: ReceiverView[], no
   }
   const behind = receivers.filter(({ status, due }) => status === "active" && due.count > 0);
   if (!behind.length) return is.ok("No event or delivery is overdue");
-  const details = behind.map(({ id, due }) => `${id}: ${due.count}${due.capped ? "+" : ""}`);
+  const details = behind.map(({ id, due }) => `${id}: ${countText(due)}`);
   return is.warning(
     "Deliveries are waiting for their turn",
     "If they do not shrink, the receiver is too slow.",

@@ -3,7 +3,8 @@ import type { ConnectionState } from "../../features/sync/connection.ts";
 import { connect } from "../common/connection.ts";
 import { confirm, note, show } from "../common/output.ts";
 import type { ConnectOptions } from "./connect.ts";
-import { endpointsOf, explained, setupClient, type WebhookUrls, webhookUrlsOf } from "./credentials.ts";
+import { explained, setupClient } from "./credentials.ts";
+import { endpointsOf, type WebhookUrls, webhookUrlsOf } from "./endpoints.ts";
 
 async function deleteEndpoints(state: ConnectionState, urls: WebhookUrls): Promise<string[]> {
   const { mode, endpointId } = state;

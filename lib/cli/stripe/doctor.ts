@@ -6,7 +6,6 @@ import { aligned, show } from "../common/output.ts";
 import { checkAlarms, checkLambdaQuota } from "./aws-checks.ts";
 import type { Check } from "./check.ts";
 import { checkConfigAccess, checkConfigPrices, previewOf } from "./config-check.ts";
-import { webhookUrlsOf } from "./credentials.ts";
 import {
   checkBacklog,
   checkMode,
@@ -15,6 +14,7 @@ import {
   checkRebuilds,
   checkReceivers,
 } from "./deployment-checks.ts";
+import { webhookUrlsOf } from "./endpoints.ts";
 import { checkProductsOnSale } from "./sale-check.ts";
 import { checkApiKey, checkCatchUp, checkEndpoint, checkSecret } from "./stripe-checks.ts";
 

@@ -1,10 +1,12 @@
 // Starts a job in the deployment, follows it to its end, and says how it went.
+
 import type { InputOf } from "../../api/calls.ts";
 import type { JobView } from "../../api/routes/sync/schemas.ts";
 import { sum } from "../../billing/common/collections.ts";
 import type { Finding } from "../../features/sync/jobs.ts";
 import type { Api } from "../common/api-client.ts";
 import { table } from "../common/output.ts";
+import { pagesOf } from "../common/pages.ts";
 import { waitFor } from "../common/waiting.ts";
 
 export interface JobReport extends JobView {
@@ -37,13 +39,12 @@ function follow(api: Api, { id, name }: JobView): Promise<JobView> {
 }
 
 async function findingsOf(api: Api, jobId: string): Promise<Finding[]> {
+  const pages = pagesOf(
+    (cursor) => api("GET /v1/stripe/findings", { jobId, cursor }),
+    (page) => page.nextCursor,
+  );
   const findings: Finding[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await api("GET /v1/stripe/findings", { jobId, cursor });
-    findings.push(...page.findings);
-    cursor = page.nextCursor ?? undefined;
-  } while (cursor);
+  for await (const page of pages) findings.push(...page.findings);
   return findings;
 }
 

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { MAX_BALANCES, type OpeningBalance, openingBalance } from "../../api/routes/sync/schemas.ts";
 import { chunks, groupBy } from "../../billing/common/collections.ts";
 import type { Api } from "../common/api-client.ts";
-import { startProgress } from "../common/output.ts";
+import { withProgress } from "../common/output.ts";
 import type { BalanceRow } from "./balances-csv.ts";
 
 const PROBLEMS_SHOWN = 10;
@@ -55,18 +55,15 @@ export interface SentBalances {
 }
 
 export async function sendBalances(api: Api, all: OpeningBalance[]): Promise<SentBalances> {
-  const progress = startProgress();
   const unknown = new Set<string>();
   let set = 0;
-  try {
+  await withProgress(async (say) => {
     for (const balances of chunks(all, MAX_BALANCES)) {
-      progress.update(`opening balances: ${set} of ${all.length}`);
+      say(`opening balances: ${set} of ${all.length}`);
       const sent = await api("POST /v1/opening-balances", { balances });
       set += sent.set;
       for (const id of sent.unknownCustomerIds) unknown.add(id);
     }
-    return { set, unknownCustomerIds: [...unknown] };
-  } finally {
-    progress.stop();
-  }
+  });
+  return { set, unknownCustomerIds: [...unknown] };
 }

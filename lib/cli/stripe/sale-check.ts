@@ -1,29 +1,29 @@
 // `doctor`'s check that checkout would find a price in Stripe for each product on sale.
+
 import type { AccountReport } from "../../features/sync/inspect.ts";
 import type { Permission } from "../../features/sync/permissions.ts";
 import type { Api } from "../common/api-client.ts";
-import { abridged, startProgress } from "../common/output.ts";
+import { abridged, withProgress } from "../common/output.ts";
+import { pagesOf } from "../common/pages.ts";
 import { type Check, check } from "./check.ts";
 
 const PROBLEMS_SHOWN = 20;
 
 async function findProblems(api: Api): Promise<{ checked: number; problems: string[] }> {
-  const progress = startProgress();
+  const pages = pagesOf(
+    (after) => api("GET /v1/stripe/unsellable-products", { after }),
+    (page) => page.next,
+  );
   const problems: string[] = [];
   let checked = 0;
-  let after: string | undefined;
-  try {
-    do {
-      const page = await api("GET /v1/stripe/unsellable-products", { after });
+  await withProgress(async (say) => {
+    for await (const page of pages) {
       problems.push(...page.products.map(({ problem }) => problem));
       checked += page.checked;
-      after = page.next ?? undefined;
-      progress.update(`products checked against Stripe: ${checked}`);
-    } while (after);
-    return { checked, problems };
-  } finally {
-    progress.stop();
-  }
+      say(`products checked against Stripe: ${checked}`);
+    }
+  });
+  return { checked, problems };
 }
 
 export async function checkProductsOnSale(api: Api, account: AccountReport | null): Promise<Check> {

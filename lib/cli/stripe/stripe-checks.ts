@@ -5,7 +5,8 @@ import type { AccountReport, Endpoint } from "../../features/sync/inspect.ts";
 import { OVERAGE_FEATURE } from "../../features/sync/permissions.ts";
 import { missingEventTypes, RISKY_EVENT_TYPE } from "../../features/sync/requirements.ts";
 import { type Check, check } from "./check.ts";
-import { clientFor, endpointsOf, explained, fromEnvironment, needsEndpoint, type WebhookUrls } from "./credentials.ts";
+import { clientFor, explained, fromEnvironment } from "./credentials.ts";
+import { endpointsOf, needsEndpoint, type WebhookUrls } from "./endpoints.ts";
 import { describeBlocked } from "./permissions.ts";
 
 const CONNECT = 'Run "billhook stripe connect".';

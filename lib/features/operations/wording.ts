@@ -8,15 +8,21 @@ import type { Count } from "../../engine/store/bounded.ts";
 import type { AttemptView } from "../receivers/views.ts";
 import { countText } from "../receivers/wording.ts";
 import type { Match } from "../search/views.ts";
-import type { CustomerReport, DisputeView, RefundView } from "./views.ts";
+import type { CustomerReport, DisputeView, EventView, RefundView } from "./views.ts";
 
 export const numberText = (value: number): string => value.toLocaleString("en-US");
+
+export const counted = (count: number, noun: string): string => `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const deliveriesText = (count: Count): string =>
   `${countText(count)} ${count.count === 1 ? "delivery" : "deliveries"}`;
 
 export const resultText = ({ error, statusCode }: AttemptView): string =>
   error ?? (statusCode ? `HTTP ${statusCode}` : "Accepted");
+
+/** What came of replaying an event that did not fail again. */
+export const replayText = ({ error }: EventView, { emitted }: EventView): string =>
+  error ?? (emitted.length ? `It sent ${emitted.join(", ")}` : "Nothing changed");
 
 export const SUSPENSIONS: Record<SuspensionReason, string> = {
   chargeback: "its latest payment was charged back",
@@ -35,7 +41,7 @@ export function returnsOf(report: CustomerReport, id: string): Pick<CustomerRepo
   return { refunds: report.refunds.filter(concerns), disputes: report.disputes.filter(concerns) };
 }
 
-export const isOpenDispute = ({ status }: DisputeView): boolean => /needs_response|under_review/.test(status);
+const isOpenDispute = ({ status }: DisputeView): boolean => /needs_response|under_review/.test(status);
 
 /** Stripe's status stays "paid" whatever becomes of the money. */
 export function moneyStatus(paidFor: PurchaseSnapshot | InvoiceSnapshot, disputes: DisputeView[]): string {

@@ -1,6 +1,7 @@
 // Starts what goes on after the API has answered, and follows it to its end.
+
 import type { EventDetail } from "../../../features/operations/views.ts";
-import { deliveriesText, numberText, resultText } from "../../../features/operations/wording.ts";
+import { deliveriesText, numberText, replayText, resultText } from "../../../features/operations/wording.ts";
 import type { DeliveryView } from "../../../features/receivers/views.ts";
 import { stateText } from "../../../features/receivers/wording.ts";
 import { call } from "../state/api.ts";
@@ -84,8 +85,7 @@ export const replayEvent =
     if (task.error || event.status === "failed") {
       return { tone: "bad", text: "It failed again.", answer: task.error ?? event.error, more };
     }
-    const effect = event.error ?? (task.emitted.length ? `It sent ${task.emitted.join(", ")}` : "Nothing changed");
-    return { tone: "good", text: `It is ${event.status}. ${effect}.`, more };
+    return { tone: "good", text: `It is ${event.status}. ${replayText(event, task)}.`, more };
   };
 
 export const sendState =

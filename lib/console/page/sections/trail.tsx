@@ -1,7 +1,8 @@
 // A Stripe event, its domain events, and each attempt at delivering them.
+
 import type { ComponentChildren, VNode } from "preact";
 import type { DomainEventView, EventTrail } from "../../../features/operations/views.ts";
-import { numberText, resultText } from "../../../features/operations/wording.ts";
+import { counted, numberText, resultText } from "../../../features/operations/wording.ts";
 import type { AttemptView, DeliveryView } from "../../../features/receivers/views.ts";
 import { ReplayDelivery } from "../actions/repairs.tsx";
 import { Disclosure } from "../parts/layout.tsx";
@@ -40,7 +41,7 @@ export const statusOf = ({ status, paused }: DeliveryView): string => (paused ? 
 export function AttemptCount({ attempts, status, paused, nextAttemptAt }: DeliveryView): VNode {
   return (
     <Muted>
-      {attempts.length} {attempts.length === 1 ? "attempt" : "attempts"}
+      {counted(attempts.length, "attempt")}
       {!paused && status === "retrying" && nextAttemptAt && (
         <>
           , next <RelativeTime at={nextAttemptAt} />
