@@ -1,13 +1,14 @@
 // Times metering, granting and selling for a customer with one of each thing, and for one with a great many.
+
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { createCustomerClient, createGuapocadoClient, type GuapocadoClient } from "billhook/sdk";
 import { startBillhook, type TestBillhook } from "billhook/testing";
 import { DAY_MS } from "../lib/billing/common/time.ts";
 import { withCleanup } from "./cleanup.ts";
 import { figure, machine, ratio, type Section, Stopwatch, table } from "./figures.ts";
+import { CLI } from "./local/dev.ts";
 import { config } from "./workload.ts";
 
 interface Size {
@@ -24,7 +25,6 @@ const LARGE: Size = { customerId: "large", grants: 1000, expiringGrants: 90, hol
 const ROUNDS = 7;
 const METER = "api-calls";
 const URLS = { successUrl: "https://app.example.com/thanks", cancelUrl: "https://app.example.com/pricing" };
-const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 
 interface Subject {
   billhook: TestBillhook;

@@ -25,7 +25,7 @@ interface Baseline {
 
 async function loadBaseline(defer: Defer, tableName: string, endpoint: string): Promise<Baseline> {
   const outfile = join(temporaryFolder(defer), "usual-spend.cjs");
-  const contents = readFileSync(new URL("usual-spend.mjs", import.meta.url), "utf8");
+  const contents = readFileSync(new URL("../peers/usual-spend.mjs", import.meta.url), "utf8");
   await build({ stdin: { contents, resolveDir: installPeer("usual-spend") }, outfile, bundle: true, platform: "node" });
   return createRequire(import.meta.url)(outfile).createHandler(tableName, clientOptions(endpoint));
 }

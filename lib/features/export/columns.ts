@@ -15,30 +15,27 @@ export interface ExportRows {
 
 export type ExportKind = keyof ExportRows;
 
+const words = (text: string): string[] => text.split(" ");
+
 /** A new column goes last, since some programs read CSV by position. */
 export const COLUMNS: Record<ExportKind, string[]> = {
-  customers:
-    "id name email planKey status stripeCustomerId stripeCustomerVerified stripeCustomerDeleted erased createdAt updatedAt metadata".split(
-      " ",
-    ),
-  subscriptions:
-    "id customerId stripeSubscriptionId planKey status stripeStatus suspended createdAt currentPeriodStart currentPeriodEnd trialEnd pastDueSince cancelAtPeriodEnd cancelsAt collectionPaused items scheduledChange metadata checkoutMetadata".split(
-      " ",
-    ),
-  purchases:
-    "id customerId productKey quantity status currency amount amountRefunded amountDisputed completedAt stripeCheckoutSessionId stripeInvoiceId stripePaymentIntentId clientReferenceId metadata".split(
-      " ",
-    ),
-  invoices:
-    "id customerId subscriptionId stripeInvoiceId number status currency amountDue amountPaid amountRefunded amountDisputed attemptCount createdAt paidAt periodStart periodEnd hostedInvoiceUrl pdfUrl metadata".split(
-      " ",
-    ),
-  disputes: "id customerId purchaseId invoiceId stripeDisputeId status reason currency amount evidenceDueBy".split(" "),
-  grants: "id customerId key amount productKey status reason createdAt expiresAt revokedAt".split(" "),
-  "usage-periods":
-    "id customerId key periodStart periodEnd consumed overage overagePrice subscriptionId stripeSubscriptionId invoice".split(
-      " ",
-    ),
+  customers: words(
+    "id name email planKey status stripeCustomerId stripeCustomerVerified stripeCustomerDeleted erased createdAt updatedAt metadata",
+  ),
+  subscriptions: words(
+    "id customerId stripeSubscriptionId planKey status stripeStatus suspended createdAt currentPeriodStart currentPeriodEnd trialEnd pastDueSince cancelAtPeriodEnd cancelsAt collectionPaused items scheduledChange metadata checkoutMetadata",
+  ),
+  purchases: words(
+    "id customerId productKey quantity status currency amount amountRefunded amountDisputed completedAt stripeCheckoutSessionId stripeInvoiceId stripePaymentIntentId clientReferenceId metadata",
+  ),
+  invoices: words(
+    "id customerId subscriptionId stripeInvoiceId number status currency amountDue amountPaid amountRefunded amountDisputed attemptCount createdAt paidAt periodStart periodEnd hostedInvoiceUrl pdfUrl metadata",
+  ),
+  disputes: words("id customerId purchaseId invoiceId stripeDisputeId status reason currency amount evidenceDueBy"),
+  grants: words("id customerId key amount productKey status reason createdAt expiresAt revokedAt"),
+  "usage-periods": words(
+    "id customerId key periodStart periodEnd consumed overage overagePrice subscriptionId stripeSubscriptionId invoice",
+  ),
 };
 
 export const EXPORT_KINDS = Object.keys(COLUMNS) as ExportKind[];

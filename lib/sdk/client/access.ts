@@ -1,8 +1,10 @@
 // Checks of access, one at a time or several at once.
+
 import type { LimitBalance } from "../../billing/wire/wire.ts";
 import { requireId } from "../common/errors.ts";
 import { readThrough } from "./adapter.ts";
 import type { ClientCore } from "./core.ts";
+import { REPEATABLE } from "./request.ts";
 import type { GuapocadoClient, GuapocadoContext, GuapocadoContextInput } from "./types.ts";
 
 type AccessClient = Pick<GuapocadoClient, "has" | "limit" | "limits" | "context">;
@@ -18,7 +20,7 @@ export function accessClient({ call, customerOf, changing, adapter }: ClientCore
       adapter,
       { operation: "context", input },
       () => adapter.context?.(input),
-      () => call("POST /v1/context", body, { repeatable: true }),
+      () => call("POST /v1/context", body, REPEATABLE),
     );
   }
 
@@ -45,7 +47,7 @@ export function accessClient({ call, customerOf, changing, adapter }: ClientCore
       async configure(key, settings, scope): Promise<LimitBalance> {
         const limit = { key: requireId("key", key), customerId: customerOf(scope) };
         const input = { ...settings, ...limit };
-        return changing(limit, call("POST /v1/entitlements/:key/limit/settings", input, { repeatable: true }));
+        return changing(limit, call("POST /v1/entitlements/:key/limit/settings", input, REPEATABLE));
       },
     },
     context,

@@ -4,6 +4,7 @@ import { accessClient } from "./access.ts";
 import { createCore } from "./core.ts";
 import { customersClient } from "./customers.ts";
 import { grantsClient } from "./grants.ts";
+import { REPEATABLE } from "./request.ts";
 import { sellingClient } from "./selling.ts";
 import type { GuapocadoClient, GuapocadoClientOptions, ReadOnlyGuapocadoClient } from "./types.ts";
 import { usageClient } from "./usage.ts";
@@ -27,10 +28,10 @@ export function createGuapocadoClient<Config extends BillingConfigSource = Billi
     grants: grantsClient(core),
     tokens: {
       create: async (scope) =>
-        call("POST /v1/tokens", { customerId: customerOf(scope), ttlSeconds: scope?.ttlSeconds }, { repeatable: true }),
+        call("POST /v1/tokens", { customerId: customerOf(scope), ttlSeconds: scope?.ttlSeconds }, REPEATABLE),
     },
     audit: { list: (filter = {}) => call("GET /v1/audit", filter) },
-    webhooks: { register: (endpoint) => call("POST /v1/webhook-endpoints/register", endpoint, { repeatable: true }) },
+    webhooks: { register: (endpoint) => call("POST /v1/webhook-endpoints/register", endpoint, REPEATABLE) },
   };
   return client as GuapocadoClient<Config>;
 }

@@ -1,7 +1,9 @@
 // Customers, and what each has bought.
+
 import type { Customer, Ownership, PurchaseSnapshot, SubscriptionSnapshot } from "../../billing/wire/wire.ts";
 import { invalidate, readThrough } from "./adapter.ts";
 import type { ClientCore } from "./core.ts";
+import { REPEATABLE } from "./request.ts";
 import type { GuapocadoClient, ListOptions } from "./types.ts";
 
 type CustomersClient = Pick<GuapocadoClient, "customers" | "ownership" | "subscriptions" | "invoices"> & {
@@ -55,9 +57,9 @@ export function customersClient({ call, list, customerOf, changing, adapter }: C
     ownership: {
       async assign(stripeId, scope): Promise<Ownership> {
         const customerId = customerOf(scope);
-        return changing({ customerId }, call("POST /v1/ownership", { stripeId, customerId }, { repeatable: true }));
+        return changing({ customerId }, call("POST /v1/ownership", { stripeId, customerId }, REPEATABLE));
       },
-      undo: (stripeId) => call("POST /v1/ownership", { stripeId, customerId: null }, { repeatable: true }),
+      undo: (stripeId) => call("POST /v1/ownership", { stripeId, customerId: null }, REPEATABLE),
     },
   };
 }

@@ -22,6 +22,8 @@ export type Api = <Name extends CallName>(
   options?: { repeatable: boolean },
 ) => Promise<OutputOf<Name>>;
 
+export const REPEATABLE = { repeatable: true };
+
 const FIRST_PAUSE_MS = 200;
 const MAX_PAUSE_MS = 5000;
 const TRANSIENT = [0, 500, 502, 503, 504];

@@ -1,11 +1,11 @@
 // Plans, checkout, plan changes, refunds and contracts.
+
 import type { Contract, Plan, Refund, RefundInput } from "../../billing/wire/selling.ts";
 import { GuapocadoError, requireId, requireText } from "../common/errors.ts";
 import { invalidate, readThrough } from "./adapter.ts";
 import type { ClientCore } from "./core.ts";
+import { REPEATABLE } from "./request.ts";
 import type { SellingClient } from "./selling-types.ts";
-
-const REPEATABLE = { repeatable: true };
 
 export function sellingClient({ call, customerOf, changing, adapter }: ClientCore): SellingClient {
   /** Only the answer says whose it was, so after a failure the customer's next event is what refreshes a cache. */
@@ -69,8 +69,8 @@ export function sellingClient({ call, customerOf, changing, adapter }: ClientCor
         // So that what `get` gave can be changed and set again.
         const { id: _id, createdAt: _createdAt, updatedAt: _updatedAt, ...given } = terms as Contract;
         const customerId = customerOf(options);
-        return (await changing({ customerId }, call("PUT /v1/contracts", { ...given, customerId }, REPEATABLE)))
-          .contract;
+        const setting = call("PUT /v1/contracts", { ...given, customerId }, REPEATABLE);
+        return (await changing({ customerId }, setting)).contract;
       },
       delete: async (options) => {
         const customerId = customerOf(options);

@@ -1,6 +1,8 @@
 // Gives a customer credits, a feature or a free month, and takes them back.
+
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { DAY_MS, isoFromMs } from "../../../billing/common/time.ts";
 import type { CustomerGrant } from "../../../billing/wire/usage.ts";
 import { grantText } from "../../../features/operations/entitlement-wording.ts";
 import type { EntitlementView } from "../../../features/operations/views.ts";
@@ -10,7 +12,6 @@ import { useMay } from "../state/caller.ts";
 import type { Outcome } from "../state/outcomes.ts";
 import { useCall } from "../state/resources.ts";
 
-const DAY_MS = 86_400_000;
 const FREE_DAYS = 30;
 const MAX_REASON_LENGTH = 500;
 
@@ -74,11 +75,11 @@ function GrantFields({ entitlements }: { entitlements: EntitlementView[] }): VNo
 export function Grant(props: { customerId: string; entitlements: EntitlementView[] }): VNode | null {
   const { customerId } = props;
   // A form that is sent again must ask for the same end, or it would not be the same grant.
-  const [openedAt] = useState(new Map<string, number>());
+  const [firstSentAt] = useState(new Map<string, number>());
   if (!useMay("support")) return null;
   async function send({ what = "", amount, days, reason }: Fields, idempotencyKey: string): Promise<Outcome> {
-    const startsAt = openedAt.get(idempotencyKey) ?? Date.now();
-    openedAt.set(idempotencyKey, startsAt);
+    const startsAt = firstSentAt.get(idempotencyKey) ?? Date.now();
+    firstSentAt.set(idempotencyKey, startsAt);
     const key = what.slice(what.indexOf(" ") + 1);
     const { grant } = await call("POST /v1/grants", {
       customerId,
@@ -86,7 +87,7 @@ export function Grant(props: { customerId: string; entitlements: EntitlementView
       reason,
       ...(what.startsWith("plan ") ? { productKey: key } : { key }),
       ...(amount && { amount: Number(amount) }),
-      ...(days && { expiresAt: new Date(startsAt + Number(days) * DAY_MS).toISOString() }),
+      ...(days && { expiresAt: isoFromMs(startsAt + Number(days) * DAY_MS) }),
     });
     return { tone: "good", text: `Granted ${grantText(grant)}.` };
   }

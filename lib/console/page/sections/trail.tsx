@@ -33,7 +33,7 @@ export const Attempts = ({ attempts }: DeliveryView): VNode => (
 export function destinationOf({ recipient, url, endpointId }: DeliveryView): string {
   if (recipient) return `Mail to ${recipient}`;
   if (url === null) return endpointId;
-  return /^(https?|arn|local):/.test(url) || !url.includes("@") ? url : "Mail";
+  return /^https?:/.test(url) || !url.includes("@") ? url : "Mail";
 }
 
 export const statusOf = ({ status, paused }: DeliveryView): string => (paused ? "paused" : status);
