@@ -1,6 +1,7 @@
 // `billhook customer erase`. Several customers share one pass over the ledger.
 import { MINUTE_MS } from "../../billing/common/time.ts";
-import type { ErasureView, EventView } from "../../features/operations/views.ts";
+import type { ErasureProgress } from "../../features/erasure/progress.ts";
+import type { EventView } from "../../features/operations/views.ts";
 import { numberText } from "../../features/operations/wording.ts";
 import type { Api } from "../common/api-client.ts";
 import { abridged, confirm, show } from "../common/output.ts";
@@ -29,7 +30,7 @@ async function describe(api: Api, customerId: string): Promise<string> {
 }
 
 /** A failed task does not say whose it is, so any erasure that has failed since `earlier` ends the wait. */
-function waitForErasure(api: Api, customerId: string, earlier: EventView[]): Promise<ErasureView> {
+function waitForErasure(api: Api, customerId: string, earlier: EventView[]): Promise<ErasureProgress> {
   return waitFor(async (say) => {
     const progress = await api("GET /v1/customers/erasure", { customerId });
     if (progress.finished) return progress;
@@ -54,7 +55,7 @@ export async function eraseCustomers(api: Api, options: EraseOptions, ids: strin
   );
 
   const earlier = await failedErasures(api);
-  let erasure: ErasureView = { finished: false, entriesChecked: 0 };
+  let erasure: ErasureProgress = { finished: false, entriesChecked: 0 };
   for (const customerId of ids) await api("POST /v1/customers/erasure", { customerId });
   if (!options.wait) return show(options, erasure, () => ["The erasure has begun, and goes on by itself."]);
   for (const customerId of ids) erasure = await waitForErasure(api, customerId, earlier);

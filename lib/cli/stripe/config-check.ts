@@ -1,8 +1,9 @@
 // `doctor --config`: who would lose access if a config were deployed, and which paid prices it lacks.
 
+import type { Loss } from "../../billing/access/losses.ts";
 import { REMEDIES } from "../../billing/attention/concerns.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
-import type { Loser, Loss, Preview, Rules } from "../../features/sync/config-preview.ts";
+import type { Loser, Preview, Rules } from "../../features/sync/config-preview.ts";
 import type { Api } from "../common/api-client.ts";
 import { abridged, withProgress } from "../common/output.ts";
 import { pagesOf } from "../common/pages.ts";

@@ -63,7 +63,12 @@ function mentionsOfEvent(event: DomainEvent): Mention[] {
     }
     case "invoice.updated":
       return [owner, ["invoice", event.data.invoice.stripeInvoiceId]];
-    default:
+    case "entitlements.updated":
+    case "usage.updated":
+    case "usage.threshold_reached":
+    case "usage.period_closed":
+    case "dispute.updated":
+    case "notice.created":
       return [owner];
   }
 }

@@ -1,4 +1,5 @@
 // A page of an export. It takes one shard after another, so that no key is read twice.
+import { fitting } from "../../engine/fitting.ts";
 import type { Context } from "../../engine/ports.ts";
 import { BusyError } from "../../engine/refusals.ts";
 import type { Paging } from "../../engine/store/bounded.ts";
@@ -14,15 +15,6 @@ const RETRY_SECONDS = 60;
 
 /** A shard's number, and then a sort key. */
 export const isExportPlace = (place: string): boolean => /^[0-7]:/.test(place);
-
-function countThatFit(rows: unknown[]): number {
-  let bytes = 0;
-  const beyond = rows.findIndex((row) => {
-    bytes += Buffer.byteLength(JSON.stringify(row));
-    return bytes > MAX_PAGE_BYTES;
-  });
-  return beyond === -1 ? rows.length : Math.max(1, beyond);
-}
 
 export async function readExportPage(
   context: Context,
@@ -41,9 +33,9 @@ export async function readExportPage(
   const page = await indexPage(context.store, request);
   const all: (object | null)[] = await read(context, page.rows);
 
-  const count = countThatFit(all);
-  const rows = all.slice(0, count).filter((row) => row !== null);
-  const last = count < all.length ? page.rows[count - 1]?.index.sk : page.next;
+  const taken = fitting(all, MAX_PAGE_BYTES);
+  const rows = taken.filter((row) => row !== null);
+  const last = taken.length < all.length ? page.rows[taken.length - 1]?.index.sk : page.next;
   if (last !== undefined) return { rows, next: `${shard}:${last}` };
   return { rows, next: shard + 1 < shards.length ? `${shard + 1}:` : undefined };
 }

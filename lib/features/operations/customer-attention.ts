@@ -54,6 +54,6 @@ export async function attentionOf(
   ]);
   const theirs = [...listed.items.filter((item) => item.customerId === customerId), ...raised].map(viewOfItem);
   const items = [...new Map(theirs.map((item) => [`${item.kind} ${item.subjectId}`, item])).values()];
-  const unlisted = undelivered.deliveries.filter(({ id }) => !items.some(({ subjectId }) => subjectId === id));
+  const unlisted = undelivered.filter(({ id }) => !items.some(({ subjectId }) => subjectId === id));
   return [...items, ...unlisted.map(undeliveredItem)];
 }

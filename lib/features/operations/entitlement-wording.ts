@@ -58,7 +58,9 @@ function labelOf({ source, id }: BalancePart, sources: EntitlementSource[]): str
     case "pack":
     case "grant":
       return `From ${origin}`;
-    default:
+    case "subscription":
+    case "default":
+    case "contract":
       return `Allowance of ${origin}`;
   }
 }
@@ -75,12 +77,9 @@ export function balanceNotes(
   { consumed, held, debt, overage, unlimited }: UsageBalance,
   meter: EntitlementView,
 ): string[] {
+  const unlimitedSources = meter.sources.filter(({ amount }) => amount === null);
   return [
-    unlimited &&
-      `It is unlimited, ${meter.sources
-        .filter(({ amount }) => amount === null)
-        .map(sourceText)
-        .join(" and ")}.`,
+    unlimited && `It is unlimited, ${unlimitedSources.map(sourceText).join(" and ")}.`,
     `${numberText(consumed)} used in this period.`,
     held > 0 && `${numberText(held)} held for work under way.`,
     overage > 0 && `${numberText(overage)} of overage.`,

@@ -13,9 +13,11 @@ const MAX_FOLLOW_UPS = 25;
 /** Its tasks, then theirs, and so on. */
 async function followUpsOf(store: Store, id: string): Promise<EventTrail[]> {
   const ids: string[] = [];
-  for (let generation = [id]; generation.length; ids.push(...generation)) {
+  let generation = [id];
+  while (generation.length) {
     const outcomes = await getAll<Outcome>(store, generation.map(outcomeKey));
     generation = outcomes.flatMap((item) => item?.data.followUps ?? []).slice(0, MAX_FOLLOW_UPS - ids.length);
+    ids.push(...generation);
   }
   return Promise.all(ids.map((each) => readTrail(store, each)));
 }

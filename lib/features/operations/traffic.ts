@@ -1,14 +1,14 @@
 // Counts over time, from the keys of the index alone. Keeping counters would add a write to every event.
+
 import { sum } from "../../billing/common/collections.ts";
 import { isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
 import { eventIdAt } from "../../billing/events/stamping.ts";
 import { EVENT_LOG, outcomeList } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
-import { readSingleton } from "../../engine/singletons.ts";
 import { shardsOf, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
 import type { IndexEntry, Store } from "../../engine/store/store.ts";
 import { failedList, timeOfEventId } from "../../pipeline/delivery/deliveries.ts";
-import { receivers } from "../../pipeline/delivery/receivers.ts";
+import { liveReceivers } from "../receivers/receivers.ts";
 import { ACCURACIES, type Series, type Traffic } from "./views.ts";
 
 const BUCKETS = 24;
@@ -58,7 +58,7 @@ export async function readTraffic({ store, clock }: Context, hours: number): Pro
   const bucketMs = (hours * 60 * MINUTE_MS) / BUCKETS;
   const from = (Math.floor(clock.now() / bucketMs) + 1 - BUCKETS) * bucketMs;
   const count = (list: TimedList): Promise<Series> => countOverTime(store, list, from, bucketMs);
-  const live = (await readSingleton(store, receivers)).filter(({ status }) => status !== "removed");
+  const live = await liveReceivers(store);
   const [received, failedEvents, ...failedDeliveries] = await Promise.all([
     count(ledgerList(EVENT_LOG)),
     count(ledgerList(outcomeList("failed"))),

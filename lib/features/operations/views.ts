@@ -138,11 +138,6 @@ export interface CustomerReport {
   truncated: string[];
 }
 
-export interface ErasureView {
-  finished: boolean;
-  entriesChecked: number;
-}
-
 export interface Series {
   /** One for each bucket, oldest first. */
   counts: number[];

@@ -1,13 +1,13 @@
 // The receivers that need a person.
+
 import { isLongPause } from "../../billing/delivery/health.ts";
 import type { Context } from "../../engine/ports.ts";
-import { readSingleton } from "../../engine/singletons.ts";
 import { indexedItemPage } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
 import { type Delivery, failedList } from "../../pipeline/delivery/deliveries.ts";
-import { pausedAt, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
+import { pausedAt, type Receiver } from "../../pipeline/delivery/receivers.ts";
 import { lackedAddress } from "../../pipeline/delivery/unaddressed.ts";
-import { viewOfReceiver } from "./receivers.ts";
+import { liveReceivers, viewOfReceiver } from "./receivers.ts";
 import { takesTestEvent } from "./test-event.ts";
 import type { ReceiverView } from "./views.ts";
 import { stateText } from "./wording.ts";
@@ -72,7 +72,7 @@ async function attentionOf(context: Context, receiver: Receiver): Promise<Receiv
 
 /** At most one item for each receiver. */
 export async function receiverAttention(context: Context): Promise<ReceiverAttention[]> {
-  const live = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "removed");
+  const live = await liveReceivers(context.store);
   const items = await Promise.all(live.map((receiver) => attentionOf(context, receiver)));
   return items.flat();
 }

@@ -1,10 +1,12 @@
 // Looking after receivers. Each change is idempotent, so a caller that is unsure can repeat it.
+
 import { isoFromMs } from "../../billing/common/time.ts";
 import type { Context } from "../../engine/ports.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { type Count, countIndexed } from "../../engine/store/bounded.ts";
 import { RefusedError } from "../../engine/store/errors.ts";
 import { sortable } from "../../engine/store/keys.ts";
+import type { ReadStore } from "../../engine/store/store.ts";
 import { failedList, openList } from "../../pipeline/delivery/deliveries.ts";
 import { healthOf } from "../../pipeline/delivery/health.ts";
 import {
@@ -12,9 +14,15 @@ import {
   newSigningSecret,
   type Receiver,
   receiverIn,
+  receivers,
   updateReceivers,
 } from "../../pipeline/delivery/receivers.ts";
 import type { ReceiverView } from "./views.ts";
+
+export async function liveReceivers(store: ReadStore): Promise<Receiver[]> {
+  const all = await readSingleton(store, receivers);
+  return all.filter(({ status }) => status !== "removed");
+}
 
 function stateOf({ status, isGivenUp }: Receiver, isFailing: boolean, failed: Count): ReceiverView["state"] {
   if (status === "paused") return isGivenUp ? "given_up" : "paused";

@@ -1,4 +1,5 @@
 // Sends the present state to a receiver that is new or has lost its database: one customer's, or everyone's.
+
 import { isoFromMs, SECOND_MS } from "../../billing/common/time.ts";
 import type { Commit } from "../../engine/commit.ts";
 import type { TaskContext } from "../../engine/handlers.ts";
@@ -15,6 +16,7 @@ import { anyTakes, type Receiver, receiverIn, receivers } from "../../pipeline/d
 import { commitRequest } from "../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../pipeline/projector/features.ts";
 import { customers } from "../../pipeline/records/records.ts";
+import { liveReceivers } from "./receivers.ts";
 import { hasState } from "./snapshots.ts";
 import { SNAPSHOT_TYPES, type StateSending } from "./views.ts";
 
@@ -87,8 +89,8 @@ export async function sendState(commit: Commit, task: TaskOf<"sendState">, { set
   const { receiverId, sendingId, after } = task;
   const sending = await commit.read(sendings, receiverId);
   if (sending.sendingId !== sendingId) return;
-  const all = await readSingleton(commit.store, receivers);
-  if (!all.some(({ id, status }) => id === receiverId && status !== "removed")) return;
+  const live = await liveReceivers(commit.store);
+  if (!live.some(({ id }) => id === receiverId)) return;
 
   const directory = shardsOf(directoryOf(customers.kind));
   const { rows, next } = await indexPage(commit.store, { pks: directory, after, limit: CUSTOMERS_PER_STEP });

@@ -51,7 +51,7 @@ export interface DeliveryView {
 export interface ReceiverView {
   id: string;
   kind: ReceiverKind;
-  /** A URL, an ARN, or the address that mail comes from. */
+  /** A URL, a destination's kind and key, or the address that mail comes from. */
   url: string;
   status: "active" | "paused";
   state: (typeof RECEIVER_STATES)[number];
@@ -67,12 +67,6 @@ export interface ReceiverView {
   open: Count;
   due: Count;
   failed: Count;
-}
-
-export interface Undelivered {
-  deliveries: DeliveryView[];
-  /** There may be more. */
-  truncated: boolean;
 }
 
 /** The sending of every customer's state to a receiver. */

@@ -1,11 +1,12 @@
 // What a config that is not deployed yet would do to access. Each customer's records are derived again under it, as a
 // deploy would, on a commit that is never committed.
+
 import { isDeepStrictEqual } from "node:util";
-import { type Access, accessOf } from "../../billing/access/access.ts";
+import { accessOf } from "../../billing/access/access.ts";
 import { NO_HOLDINGS } from "../../billing/access/holdings.ts";
+import { type Loss, lossesBetween } from "../../billing/access/losses.ts";
 import { namesIn } from "../../billing/attention/concerns.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
-import { own } from "../../billing/common/collections.ts";
 import { Commit } from "../../engine/commit.ts";
 import { concurrently } from "../../engine/concurrently.ts";
 import type { Context } from "../../engine/ports.ts";
@@ -20,13 +21,6 @@ export type Rules = Pick<
   Catalogue,
   "revision" | "entitlements" | "products" | "defaultProduct" | "identity" | "access"
 >;
-
-export interface Loss {
-  key: string;
-  before: boolean | number;
-  /** Null when the entitlement itself is gone. */
-  after: boolean | number | null;
-}
 
 export interface Loser {
   /** Null stands for everyone who has only the default product. */
@@ -48,17 +42,6 @@ export interface PreviewPage extends Preview {
 }
 
 const CUSTOMERS_PER_PAGE = 200;
-
-const amountOf = (held: Access[string]): boolean | number =>
-  typeof held === "boolean" ? held : "limit" in held ? held.limit : held.included + held.credits;
-
-function lossesBetween(was: Access, is: Access): Loss[] {
-  return Object.entries(was).flatMap(([key, held]): Loss[] => {
-    const kept = own(is, key);
-    const [before, after] = [amountOf(held), kept === undefined ? null : amountOf(kept)];
-    return Number(after) < Number(before) ? [{ key, before, after }] : [];
-  });
-}
 
 async function unknownPricesOf(commit: Commit, subscriptionId: string): Promise<string[]> {
   const { concerns } = await commit.peek(subscriptions, subscriptionId);

@@ -28,7 +28,8 @@ const LATEST = { fresh: true, consistent: true };
 
 const digestOf = (secret: string): string => digest(secret, 32);
 
-function seen(known: Connection["connectedAt"], hasSecret: boolean, at: number): Connection["connectedAt"] {
+/** `connectedAt`, once it has been seen whether there is a signing secret at the time `at`. */
+function afterLooking(known: Connection["connectedAt"], hasSecret: boolean, at: number): Connection["connectedAt"] {
   if (typeof known === "number") return known;
   if (!hasSecret) return "not yet";
   return known === null ? 0 : at;
@@ -79,21 +80,22 @@ async function replacedSecrets(
   const now = context.clock.now();
   const startedAt = Math.min(now, (update.sendingSince ?? now) * SECOND_MS);
   const [first] = given;
-  const { digests } = await updateSingleton(context, connection, (known) => ({
-    connectedAt: seen(seen(known.connectedAt, current.length > 0, now), given.length > 0, startedAt),
-    digests: [...new Set([...given.map(digestOf), ...known.digests])].slice(0, DIGESTS_KEPT),
-    endpoint: first && update.endpointId ? { id: update.endpointId, digest: digestOf(first) } : known.endpoint,
-  }));
+  const { digests } = await updateSingleton(context, connection, (known) => {
+    const beforeUpdate = afterLooking(known.connectedAt, current.length > 0, now);
+    return {
+      connectedAt: afterLooking(beforeUpdate, given.length > 0, startedAt),
+      digests: [...new Set([...given.map(digestOf), ...known.digests])].slice(0, DIGESTS_KEPT),
+      endpoint: first && update.endpointId ? { id: update.endpointId, digest: digestOf(first) } : known.endpoint,
+    };
+  });
   return [...current.filter((secret) => !digests.includes(digestOf(secret))), ...new Set(given)];
 }
 
 /** Says whether anything had to change. */
 export async function updateConnection(context: Context, update: ConnectionUpdate): Promise<boolean> {
   const { signingSecrets, apiKey } = update;
-  const {
-    secrets,
-    settings: { mode },
-  } = context;
+  const { secrets } = context;
+  const { mode } = context.settings;
   if (typeof apiKey === "string" && modeOfApiKey(apiKey) !== mode) {
     throw new RefusedError("invalid", `apiKey: this deployment is in ${mode} mode, and needs a key like rk_${mode}_…`);
   }
@@ -118,7 +120,7 @@ export async function responsibleSince(context: Context): Promise<number | null>
   const hasSecret = (await context.secrets.stripeWebhookSecrets()).length > 0;
   const { connectedAt } = await updateSingleton(context, connection, (known) => ({
     ...known,
-    connectedAt: seen(known.connectedAt, hasSecret, now),
+    connectedAt: afterLooking(known.connectedAt, hasSecret, now),
   }));
   if (typeof connectedAt !== "number") return null;
   const installedAt = (await readSingleton(context.store, deployment))?.installedAt ?? now;

@@ -10,7 +10,7 @@ export interface StripeObject {
   created: number;
 }
 
-export interface Paging {
+export interface StripePaging {
   limit: number;
   starting_after?: string;
 }
@@ -22,7 +22,7 @@ export interface StripeList {
   isOptional?: true;
   /** The default is `PAGE_SIZE`. */
   pageSize?: number;
-  fetch(stripe: Stripe, paging: Paging): Promise<Stripe.Response<Stripe.ApiList<StripeObject>>>;
+  fetch(stripe: Stripe, paging: StripePaging): Promise<Stripe.Response<Stripe.ApiList<StripeObject>>>;
 }
 
 /** A page's imports commit in one transaction of at most 100 writes. */

@@ -1,7 +1,9 @@
 // What one step of each phase does. None makes more than one request to Stripe.
+
 import { chunks } from "../../billing/common/collections.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
 import { concurrently } from "../../engine/concurrently.ts";
+import { fitting } from "../../engine/fitting.ts";
 import { type Entry, entryKey, type StripeEvent } from "../../engine/ledger.ts";
 import { getAll, itemPage } from "../../engine/store/reading.ts";
 import { stripeFailure } from "../../engine/stripe-failures.ts";
@@ -10,7 +12,7 @@ import { recordEvent } from "../../pipeline/ingest/ingest.ts";
 import { concernList, type OpenConcern } from "../../pipeline/records/pointers.ts";
 import { AT_ONCE, importWhatDiffers } from "./imports.ts";
 import { type Finding, isDryRun, type Job, type ListName, type Phase, type Step, type StepResult } from "./jobs.ts";
-import { LIST_OPTIONS, LISTS, PAGE_SIZE, type Paging, type StripeObject } from "./lists.ts";
+import { LIST_OPTIONS, LISTS, PAGE_SIZE, type StripePaging } from "./lists.ts";
 import type { Permission } from "./permissions.ts";
 import { ENDPOINT_EVENT_TYPES } from "./requirements.ts";
 import { countPayers } from "./survey.ts";
@@ -25,25 +27,16 @@ const SUSPENSIONS_PER_STEP = 500;
 
 const NOTHING: StepResult = { read: 0, findings: [], added: [], next: null };
 
-const pagingOf = ({ cursor: { after }, pageLimit = PAGE_SIZE }: Job, pageSize = PAGE_SIZE): Paging => ({
+const pagingOf = ({ cursor: { after }, pageLimit = PAGE_SIZE }: Job, pageSize = PAGE_SIZE): StripePaging => ({
   limit: Math.min(pageSize, pageLimit),
   ...(after && { starting_after: after }),
 });
-
-/** The first objects that fit in one transaction, and at least one. */
-function fitting(objects: StripeObject[]): StripeObject[] {
-  let bytes = 0;
-  return objects.filter((object, n) => {
-    bytes += Buffer.byteLength(JSON.stringify(object));
-    return n === 0 || bytes <= MAX_PAGE_BYTES;
-  });
-}
 
 async function readObjects(step: Step, name: ListName): Promise<StepResult> {
   const { objectType, pageSize, fetch, isOptional, permission } = LISTS[name];
   try {
     const [page, readAt] = await timed(step.context.clock, () => fetch(step.stripe, pagingOf(step.job, pageSize)));
-    const objects = fitting(page.data);
+    const objects = fitting(page.data, MAX_PAGE_BYTES);
     const next = page.has_more || objects.length < page.data.length ? { after: objects.at(-1)?.id } : null;
     return { ...(await importWhatDiffers(step, objectType, objects, readAt)), next };
   } catch (error) {

@@ -99,7 +99,7 @@ test("a delivered event that is no longer kept is refused, with what to do inste
 test("a customer's undelivered events are theirs that failed, are retried or wait for a pause", async () => {
   const { billhook, flaky, signUp } = await setUpOutage();
   const statusesOf = async (id: string) =>
-    (await undeliveredOf(billhook.system.context.store, id)).deliveries.map((one) => `${one.customerId} ${one.status}`);
+    (await undeliveredOf(billhook.system.context.store, id)).map((one) => `${one.customerId} ${one.status}`);
   await signUp(...names(20));
   await billhook.advance(ALL_RETRIES);
   await billhook.api("POST", "/v1/customers", { id: "org_3", name: "Retried" });

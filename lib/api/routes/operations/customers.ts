@@ -4,10 +4,10 @@ import * as z from "zod/mini";
 import { RefusedError } from "../../../engine/store/errors.ts";
 import type { Store } from "../../../engine/store/store.ts";
 import { eraseCustomer } from "../../../features/erasure/erase.ts";
+import type { ErasureProgress } from "../../../features/erasure/progress.ts";
 import { erasureProgress } from "../../../features/erasure/progress.ts";
 import { reportOn } from "../../../features/operations/customer-report.ts";
 import { readTimeline } from "../../../features/operations/timeline.ts";
-import type { ErasureView } from "../../../features/operations/views.ts";
 import { findById } from "../../../features/search/ids.ts";
 import { customerId, nextCursor, paging } from "../../http/inputs.ts";
 import { textOrNull } from "../../http/outputs.ts";
@@ -16,7 +16,7 @@ import * as schemas from "./schemas.ts";
 
 const LISTED = 10;
 
-async function erasureOf(store: Store, id: string): Promise<ErasureView> {
+async function erasureOf(store: Store, id: string): Promise<ErasureProgress> {
   const progress = await erasureProgress(store, id);
   if (progress) return progress;
   throw new RefusedError("not_found", "No erasure of this customer has been asked for");
@@ -55,8 +55,10 @@ export const customerReportRoutes = [
     audit: { action: "customer.erase" },
     input: () => z.object({ customerId: customerId() }),
     output: schemas.erasure,
-    handle: ({ customerId }, context) =>
-      eraseCustomer(context, customerId).then(() => erasureOf(context.store, customerId)),
+    async handle({ customerId }, context) {
+      await eraseCustomer(context, customerId);
+      return erasureOf(context.store, customerId);
+    },
   }),
   route({
     method: "GET",

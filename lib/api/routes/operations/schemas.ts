@@ -2,6 +2,7 @@
 
 import * as z from "zod/mini";
 import { EVENT_TYPES } from "../../../billing/wire/wire.ts";
+import type { ErasureProgress } from "../../../features/erasure/progress.ts";
 import { ATTENTION_KINDS } from "../../../features/operations/attention.ts";
 import * as views from "../../../features/operations/views.ts";
 import * as outputs from "../../http/outputs.ts";
@@ -119,7 +120,7 @@ export const customerReport = (): Schema<views.CustomerReport> =>
     truncated: z.array(z.string()),
   });
 
-export const erasure = (): Schema<views.ErasureView> => z.object({ finished: z.boolean(), entriesChecked: z.number() });
+export const erasure = (): Schema<ErasureProgress> => z.object({ finished: z.boolean(), entriesChecked: z.number() });
 
 const series = (): Schema<views.Series> =>
   z.object({ counts: z.array(z.number()), accuracy: z.enum(views.ACCURACIES) });

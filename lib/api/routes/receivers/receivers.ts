@@ -3,6 +3,7 @@ import type { Context } from "../../../engine/ports.ts";
 import { readSingleton } from "../../../engine/singletons.ts";
 import {
   finishRotation,
+  liveReceivers,
   removeReceiver,
   secretsOf,
   setReceiverStatus,
@@ -49,7 +50,7 @@ export const receiverRoutes = [
     input: () => z.object({}),
     output: () => z.object({ endpoints: z.array(schemas.receiver()) }),
     async handle(_, context) {
-      const live = (await readSingleton(context.store, receivers)).filter(({ status }) => status !== "removed");
+      const live = await liveReceivers(context.store);
       return { endpoints: await Promise.all(live.map((receiver) => viewOfReceiver(context, receiver))) };
     },
   }),

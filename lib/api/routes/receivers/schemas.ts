@@ -36,9 +36,6 @@ export const delivery = (): Schema<views.DeliveryView> =>
 
 export const selection = (): Schema<views.Selection> => z.object({ ...count(), last: z.nullable(delivery()) });
 
-export const undelivered = (): Schema<views.Undelivered> =>
-  z.object({ deliveries: z.array(delivery()), truncated: z.boolean() });
-
 export const sending = (): Schema<views.StateSending> =>
   z.object({ startedAt: z.string(), customers: z.number(), finishedAt: textOrNull() });
 

@@ -3,10 +3,9 @@
 import * as z from "zod/mini";
 import { isoFromMs, SECOND_MS } from "../../../billing/common/time.ts";
 import { concurrently } from "../../../engine/concurrently.ts";
-import type { Context } from "../../../engine/ports.ts";
 import { RefusedError } from "../../../engine/store/errors.ts";
 import { setOpeningCredits } from "../../../features/customers/requests.ts";
-import { responsibleSince } from "../../../features/sync/connection.ts";
+import { endOfHistory } from "../../../features/sync/end-of-history.ts";
 import { JOB_NAMES, type Job, listFindings, readJob, startJob } from "../../../features/sync/jobs.ts";
 import { entitlement, nextCursor, paging, text } from "../../http/inputs.ts";
 import { textOrNull } from "../../http/outputs.ts";
@@ -18,19 +17,6 @@ function jobView(job: Job): schemas.JobView {
   const { id, name, status, error, phase, read, found, applied } = job;
   const times = { startedAt: isoFromMs(job.startedAt), updatedAt: isoFromMs(job.updatedAt) };
   return { id, name, status, error, phase, since: isoFromMs(job.since * SECOND_MS), ...times, read, found, applied };
-}
-
-/** `given` can only reach further back: a later line would leave a missed purchase without its credits. */
-async function endOfHistory(context: Context, given: string | undefined): Promise<number | null> {
-  const connected = await responsibleSince(context);
-  const asked = given === undefined ? null : Math.max(0, Math.floor(Date.parse(given) / SECOND_MS));
-  if (asked === null || (connected !== null && connected <= asked)) return connected;
-  const [backfill] = await readJob(context.store, "backfill");
-  if (!backfill) return asked;
-  throw new RefusedError(
-    "conflict",
-    "A backfill has imported the time before Stripe was connected, and acting on it now would grant its credits twice. Leave out since, and give credits as opening balances",
-  );
 }
 
 export const jobRoutes = [

@@ -1,4 +1,5 @@
 // The shapes that these routes take and give.
+
 import * as z from "zod/mini";
 import type { Loser } from "../../../features/sync/config-preview.ts";
 import type { ConnectionState } from "../../../features/sync/connection.ts";
@@ -6,9 +7,7 @@ import type { AccountReport } from "../../../features/sync/inspect.ts";
 import { type Finding, JOB_NAMES, JOB_STATUSES, type Job, PROBLEMS } from "../../../features/sync/jobs.ts";
 import { REBUILD_STATUSES, type RebuildProgress } from "../../../pipeline/deployment/rebuild-progress.ts";
 import { customerId, text } from "../../http/inputs.ts";
-import { textOrNull } from "../../http/outputs.ts";
-
-type Schema<Type> = z.ZodMiniType<Type>;
+import { type Schema, textOrNull } from "../../http/outputs.ts";
 
 export interface JobView extends Pick<Job, "id" | "name" | "status" | "error" | "read" | "found" | "applied"> {
   phase: string | null;
