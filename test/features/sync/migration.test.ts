@@ -11,7 +11,7 @@ const userIds = (count: number) => Array.from({ length: count }, (_, n) => `user
 async function withoutSso(billhook, ids: string[]) {
   const { store, settings } = billhook.system.context;
   const records = await readRecords(store, customers, ids);
-  return ids.filter((_, n) => !hasFeature(settings.catalogue, records[n].holdings, "sso", Date.now()));
+  return ids.filter((_, n) => !hasFeature(settings.catalogue, records[n].holdings, "sso", billhook.clock.now()));
 }
 
 it("migrates 3,000 subscribers whose app id is under metadata.userId, and none loses access", async () => {

@@ -3,8 +3,11 @@ import { expect, test } from "vitest";
 import { bodyOf } from "../../../lib/billing/delivery/body.ts";
 import { owned, setUp } from "../../support/billhook.ts";
 
+/** The package compares a signature's time with the real one. */
+const setUpNow = () => setUp({ now: Date.now() });
+
 test("the standardwebhooks package verifies every attempt, and refuses another body, id or secret", async () => {
-  const { billhook, app, s, cus } = await setUp();
+  const { billhook, app, s, cus } = await setUpNow();
   const other = await billhook.receiver();
   s.subscribe(cus, "price_pro", owned("Zoë 山田"));
   await billhook.send();
@@ -20,7 +23,7 @@ test("the standardwebhooks package verifies every attempt, and refuses another b
 });
 
 test("during a rotation it verifies with either secret", async () => {
-  const { billhook, app, s } = await setUp();
+  const { billhook, app, s } = await setUpNow();
   const { body: rotation } = await billhook.api("POST", `/v1/webhook-endpoints/${app.id}/rotation`);
   s.customer(owned("org"), "customer.created");
   await billhook.send();
@@ -32,7 +35,7 @@ test("during a rotation it verifies with either secret", async () => {
 });
 
 test("keys are sent in English collation", async () => {
-  const { billhook, app, s, cus } = await setUp();
+  const { billhook, app, s, cus } = await setUpNow();
   s.subscribe(cus, "price_pro", owned("org", { Plan: "x", customer_email: "a@example.com" }));
   await billhook.send();
   const { body } = app.deliveries.find(({ event }) => event.type === "subscription.updated");

@@ -25,7 +25,8 @@ async function startReceiver(port: number, secret: string) {
 }
 
 test("it takes billhook's events, keeps the latest, and refuses what billhook did not just sign", async () => {
-  const { billhook, app, s, cus } = await setUp();
+  // Python compares a signature's time with the real one.
+  const { billhook, app, s, cus } = await setUp({ now: Date.now() });
   const port = await reservePort();
   const url = `http://127.0.0.1:${port}/events`;
   const { signingSecret } = (await billhook.api("POST", "/v1/webhook-endpoints/register", { url })).body;
