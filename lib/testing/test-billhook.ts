@@ -16,7 +16,7 @@ import { type Handlers, localTransports } from "../local/destinations.ts";
 import { fixedSecrets } from "../local/dev-secrets.ts";
 import { type Server, serve } from "../local/server.ts";
 import { type System, type SystemOptions, startSystem } from "../local/system.ts";
-import { registerReceiver } from "../pipeline/delivery/receivers.ts";
+import { registerReceiver } from "../pipeline/delivery/register.ts";
 import { addCataloguePrices } from "./catalogue-prices.ts";
 import { StripeAccount, type StripeEvent } from "./stripe-account.ts";
 import { RESTRICTED_KEY, type StandInOptions, StripeStandIn } from "./stripe-stand-in.ts";

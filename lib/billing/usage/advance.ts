@@ -2,14 +2,16 @@
 // whether or not the meter was looked at on the way.
 import { type Holdings, timesOfChange } from "../access/holdings.ts";
 import type { Catalogue } from "../catalogue/catalogue.ts";
+import { canonical } from "../common/digest.ts";
 import { afterReset, endAfter, newAllowance, type Renewal, underTerms } from "./allowances.ts";
 import { endPeriod } from "./closing.ts";
-import { payDebts, renamePart } from "./drawing.ts";
+import { renamePart } from "./drawing.ts";
 import { redrawGauge } from "./gauge.ts";
-import { endHold, lapseEndedParts } from "./holds.ts";
+import { endHold, lapseEndedParts, rollHeldOver } from "./holds.ts";
 import { allowanceParts, leadOf, type Meter, type Part, type RunningAllowance } from "./meter.ts";
 import { applyExpiring } from "./packs.ts";
 import { earliest } from "./periods.ts";
+import { rebalance } from "./rebalance.ts";
 import { type AllowanceTerms, nameOfGiver, type Terms, termsOf } from "./terms.ts";
 
 /** What a customer's meter goes by. */
@@ -58,13 +60,17 @@ function passTime(draft: Meter, until: number): void {
   for (let at = nextEventAt(draft); at !== null && at <= until; at = nextEventAt(draft)) {
     for (const hold of draft.holds) if (hold.expiresAt === at) endHold(draft, hold, 0);
     redrawGauge(draft);
-    payDebts(draft);
+    rebalance(draft);
+    if (!draft.allowances.some((allowance) => resetOf(allowance) === at)) continue;
     if (resetOf(leadOf(draft)) === at) endPeriod(draft, at);
     for (const [n, allowance] of draft.allowances.entries()) {
-      if (resetOf(allowance) === at) draft.allowances[n] = afterReset(draft.reset, allowance, at);
+      if (resetOf(allowance) !== at) continue;
+      const next = afterReset(draft.reset, allowance, at);
+      rollHeldOver(draft, allowance, next);
+      draft.allowances[n] = next;
     }
     lapseEndedParts(draft);
-    payDebts(draft);
+    rebalance(draft);
   }
   draft.at = Math.max(draft.at, until);
   draft.dormant = draft.dormant.filter(({ end }) => end !== null && end > draft.at);
@@ -115,7 +121,9 @@ function applyAllowances(draft: Meter, given: readonly AllowanceTerms[]): void {
   if (!isSameGiver(leadOf(draft).terms, leading) || renewalOf(leading, 0).isRefilled) endPeriod(draft, at);
   const renewals = given.map(renewalOf);
   for (const [n, { isRefilled, allowance }] of renewals.entries()) {
-    if (!isRefilled) renameParts(draft, predecessors[n] as RunningAllowance, allowance);
+    const last = predecessors[n];
+    if (last && isRefilled) rollHeldOver(draft, last, allowance);
+    else if (last) renameParts(draft, last, allowance);
   }
   const stopped = known.filter((allowance) => !predecessors.includes(allowance));
   draft.allowances = renewals.map(({ allowance }) => allowance);
@@ -132,7 +140,7 @@ function applyTerms(draft: Meter, terms: Terms): void {
   draft.overage = terms.overage;
   draft.alerts = terms.alerts;
   lapseEndedParts(draft);
-  payDebts(draft);
+  rebalance(draft);
 }
 
 /** The terms that an earlier catalogue gave, as far as the meter shows them. */
@@ -152,6 +160,12 @@ function termsBeforeDeploy(meter: Meter, { catalogue, holdings, key, since = 0 }
 export const dependsOnPast = ({ allowances, debt }: Meter): boolean =>
   debt > 0 || allowances.some(({ terms }) => terms.rolloverMax !== undefined);
 
+/** Whether its periods would pass any differently under these terms. */
+export function hasOtherTerms(meter: Meter, { reset, allowances }: Terms): boolean {
+  const stored = meter.allowances.map(({ terms }) => terms);
+  return reset !== meter.reset || canonical(allowances) !== canonical(stored);
+}
+
 /** A new catalogue applies from the present, and each meter is stored again soon after a deploy. */
 export function advance(meter: Meter | undefined, conditions: Conditions): Meter {
   const { catalogue, holdings, key, since, now } = conditions;
@@ -159,17 +173,15 @@ export function advance(meter: Meter | undefined, conditions: Conditions): Meter
   const termsAt = (at: number): Terms => termsOf(catalogue, holdings, key, at);
   const from = Math.max(since ?? 0, meter.at);
   const isOutdated = meter.revision !== revisionOf(catalogue);
-  // Nothing stores the meter of a customer who never held anything, so a new reset would never come for it.
-  const keepsOldTerms = isOutdated && (since !== undefined || termsAt(from).reset === meter.reset);
   const draft = { ...structuredClone(meter), revision: revisionOf(catalogue) };
   // A pack that has lost its payment is no longer among the holdings.
   const times = new Set([...timesOfChange(holdings), ...meter.expiring.map(({ endsAt }) => endsAt)]);
   const changes = [...times].filter((at) => at > from && at <= now).sort((a, b) => a - b);
   for (const at of [from, ...changes]) {
     passTime(draft, at);
-    applyTerms(draft, keepsOldTerms ? termsBeforeDeploy(meter, conditions, at) : termsAt(at));
+    applyTerms(draft, isOutdated ? termsBeforeDeploy(meter, conditions, at) : termsAt(at));
   }
   passTime(draft, Math.max(from, now));
-  if (keepsOldTerms) applyTerms(draft, termsAt(draft.at));
+  if (isOutdated) applyTerms(draft, termsAt(draft.at));
   return draft;
 }

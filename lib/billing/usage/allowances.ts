@@ -1,5 +1,5 @@
 // When an allowance starts full: at its first sight, at each reset, and when its subscription restarts its cycle.
-import { DAY_MS } from "../common/time.ts";
+import { DAY_MS, MINUTE_MS } from "../common/time.ts";
 import { allowancePart, type RunningAllowance, remainingOf, rolloverParts } from "./meter.ts";
 import { periodAt, type Reset, SHORTEST_MONTH_MS } from "./periods.ts";
 import { type AllowanceTerms, nameOfGiver, UNLIMITED } from "./terms.ts";
@@ -7,9 +7,17 @@ import { type AllowanceTerms, nameOfGiver, UNLIMITED } from "./terms.ts";
 /** By how much a month of 31 days can outlast a calendar month. */
 const MONTH_SLACK_MS = 3 * DAY_MS;
 
+const CLOCK_SKEW_MS = 5 * MINUTE_MS;
+
+/** Stripe's clock can be ahead of ours, and a period that Stripe says has begun has begun. */
+function stripeTime({ startsAt = 0, billedFrom = 0, anchor, isTrial }: AllowanceTerms, now: number): number {
+  const beginnings = [startsAt, billedFrom, isTrial ? 0 : anchor];
+  return Math.max(now, ...beginnings.filter((time) => time <= now + CLOCK_SKEW_MS));
+}
+
 export function endAfter(reset: Reset, terms: AllowanceTerms, now: number): number | null {
   const { source, anchor, startsAt = 0, endsAt = 0, isTrial } = terms;
-  const { end } = periodAt(reset, anchor, now);
+  const { end } = periodAt(reset, anchor, stripeTime(terms, now));
   if (end === null || reset !== "monthly") return end;
   // A free month of 30 days is one allowance, in February too.
   if (source === "grant" && end < endsAt && endsAt - end <= MONTH_SLACK_MS) return endsAt;
@@ -20,7 +28,8 @@ export function endAfter(reset: Reset, terms: AllowanceTerms, now: number): numb
 }
 
 export function newAllowance(reset: Reset, terms: AllowanceTerms, now: number): RunningAllowance {
-  const start = Math.max(periodAt(reset, terms.anchor, now).start, Math.min(now, terms.startsAt ?? 0));
+  const period = periodAt(reset, terms.anchor, stripeTime(terms, now));
+  const start = Math.min(now, Math.max(period.start, terms.startsAt ?? 0));
   return { terms, start, end: endAfter(reset, terms, now), spent: 0 };
 }
 
@@ -60,10 +69,6 @@ function keptUnder(reset: Reset, last: RunningAllowance, terms: AllowanceTerms):
   const kept = { ...last, terms };
   // A gauge's period never ends, so its thresholds are announced once for each size.
   if (reset === null && terms.included !== last.terms.included) delete kept.alerted;
-  if (last.rollover && terms.rolloverMax !== undefined) {
-    const { granted, spent } = last.rollover;
-    kept.rollover = { granted: Math.min(granted, spent + terms.rolloverMax), spent };
-  }
   return kept;
 }
 
@@ -75,16 +80,22 @@ export function underTerms(reset: Reset, last: RunningAllowance, terms: Allowanc
   // Moving to the new anniversary would bring a reset early, or postpone one.
   const onOldCycle = { isRefilled: false, allowance: { ...kept, keptAnchor } };
   if (nameOfGiver(last.terms) !== nameOfGiver(terms)) return onOldCycle;
-  const restartAt = restartTime(last.terms, terms, now);
-  if (restartAt === null)
-    return { isRefilled: false, allowance: last.terms.anchor === terms.anchor ? kept : realigned };
+  const keepsAnchor = last.terms.anchor === terms.anchor;
+  const stripeNow = stripeTime(terms, now);
+  const restartAt = restartTime(last.terms, terms, stripeNow);
+  if (restartAt === null) return { isRefilled: false, allowance: keepsAnchor ? kept : realigned };
 
   // As when a trial runs its course: the reset has already come.
   const hasResetSince = last.start >= restartAt && last.start > (terms.startsAt ?? 0);
   if (hasResetSince) return { isRefilled: false, allowance: realigned };
+  // A refill that was due anyway is no restart. Ending a trial early always moves the anchor.
+  const refilled = nextPeriod(reset, last, terms, stripeNow);
+  const hasTrialRunOut = last.terms.isTrial && keepsAnchor && last.keptAnchor === undefined;
+  const isResetDue = last.end !== null && last.end <= stripeNow;
+  if (hasTrialRunOut || isResetDue) return { isRefilled: true, allowance: refilled };
   const isTooSoon = last.restartedAt !== undefined && restartAt - last.restartedAt < SHORTEST_MONTH_MS;
   if (isTooSoon) return onOldCycle;
-  return { isRefilled: true, allowance: { ...nextPeriod(reset, last, terms, now), restartedAt: restartAt } };
+  return { isRefilled: true, allowance: { ...refilled, restartedAt: restartAt } };
 }
 
 /** The allowance after its reset at `end`. */

@@ -3,13 +3,19 @@ import { digest, localId } from "../common/digest.ts";
 import { isoFromMs } from "../common/time.ts";
 import type { OveragePeriod } from "../wire/usage.ts";
 import { CREDITS, joined } from "./draws.ts";
-import { type EndedPeriod, endOf, holdsOf, leadOf, type Meter, overageHeldBy, type Period, tallyOf } from "./meter.ts";
+import {
+  type EndedPeriod,
+  endOf,
+  holdsOf,
+  leadOf,
+  type Meter,
+  type MeterAddress,
+  overageHeldBy,
+  type Period,
+  tallyOf,
+} from "./meter.ts";
 import { earliest } from "./periods.ts";
-
-export interface MeterAddress {
-  customerId: string;
-  key: string;
-}
+import { splitByPrice } from "./prices.ts";
 
 /** A period as it is stored. Format 1 has only its bounds and figures. */
 export type PeriodRecord = Pick<OveragePeriod, "periodStart" | "periodEnd" | "consumed" | "overage"> &
@@ -29,8 +35,9 @@ export function endPeriod(draft: Meter, at: number): void {
   if (period.consumed === 0 && !holds.length) return;
 
   const start = Math.max(lead.start, draft.lastEnd);
-  // A period is known by its start, so no two may share one.
-  const end = Math.max(at, start + 1);
+  // A period is known by its start, so no two may share one. Each change of price can still make another.
+  const priceChanges = (period.earlierPrices?.length ?? 0) + holds.filter(({ billing }) => billing).length;
+  const end = Math.max(at, start + 1 + priceChanges);
   const { source, id } = lead.terms;
   draft.ended.push({ ...period, start, end, ...(source === "subscription" && { subscription: id as string }) });
   draft.lastEnd = end;
@@ -51,7 +58,8 @@ function recordOf({ start, end, consumed, overage, billing, subscription }: Ende
 /** Takes out the ended periods whose holds are over. One that turned out to have no use leaves no record. */
 export function takeClosed(meter: Meter): { meter: Meter; closed: PeriodRecord[] } {
   const waiting = meter.ended.filter((period) => holdsOf(meter, period).length > 0);
-  const closed = meter.ended.filter((period) => !waiting.includes(period) && period.consumed > 0);
+  const over = meter.ended.filter((period) => !waiting.includes(period));
+  const closed = over.flatMap(splitByPrice).filter(({ consumed }) => consumed > 0);
   return { meter: { ...meter, ended: waiting }, closed: closed.map(recordOf) };
 }
 

@@ -1,7 +1,16 @@
 // Takes from a meter's parts, and gives back to them. Each function changes the draft that it is given.
 import { groupBy } from "../common/collections.ts";
-import { DEBT, type Draw, drawnOn, GONE, joined, OVERAGE, splitDraws, substituting, totalDrawn } from "./draws.ts";
-import { allowanceParts, type Meter, type Part, type Period, partsOf, remainingOf } from "./meter.ts";
+import { DEBT, type Draw, drawnOn, GONE, joined, OVERAGE, partNameOf, totalDrawn } from "./draws.ts";
+import {
+  allowanceParts,
+  expiringPart,
+  type Meter,
+  type Part,
+  type Period,
+  partsOf,
+  remainingOf,
+  rolloverParts,
+} from "./meter.ts";
 
 /** How many of a period's newest draws always keep their order. */
 const ORDERED_DRAWS = 16;
@@ -20,28 +29,39 @@ export function draw(draft: Meter, amount: number): Draw[] {
   return draws;
 }
 
-/** By name, all that have not ended for good. */
-export function knownParts(meter: Meter): Map<string, Part> {
-  const parts = [...meter.dormant.flatMap(allowanceParts), ...partsOf(meter)];
-  return new Map(parts.map((part) => [part.name, part]));
+/** All that have not ended for good. */
+export const liveParts = (meter: Meter): Part[] => [...meter.dormant.flatMap(allowanceParts), ...partsOf(meter)];
+
+/** Gives a function that finds the part to which a draw goes back. */
+export function partFinder(meter: Meter): (name: string) => Part | undefined {
+  const parts = [...(meter.endedPacks ?? []).map(expiringPart), ...liveParts(meter)];
+  const byName = new Map(parts.map((part) => [part.name, part]));
+  for (const allowance of meter.allowances) {
+    const heldFrom = allowance.rollover?.heldFrom;
+    if (heldFrom) byName.set(heldFrom, rolloverParts(allowance)[0] as Part);
+  }
+  return (name) => byName.get(partNameOf(name));
 }
 
 /** Undoes draws of this period, as far as their parts still exist. */
 export function giveBack(draft: Meter, draws: readonly Draw[], period: Period = draft.period): void {
-  const parts = knownParts(draft);
+  const partOf = partFinder(draft);
   for (const [name, amount] of draws) {
-    const stock = parts.get(name)?.stock;
+    const stock = partOf(name)?.stock;
     if (name === OVERAGE) period.overage -= amount;
     else if (name === DEBT) draft.debt -= amount;
     else if (stock) stock.spent -= amount;
   }
 }
 
-/** One draw for each part, so that a meter does not grow with what a period did. */
-function summed(meter: Meter, draws: readonly Draw[]): Draw[] {
-  const names = new Set([...knownParts(meter).keys(), OVERAGE, DEBT]);
-  const byPart = groupBy(draws, ([name]) => (names.has(name) ? name : GONE));
-  return [...byPart].map(([name, some]) => [name, totalDrawn(some)]);
+/** With one draw for each part among the older ones, so that a meter does not grow with what it did. */
+export function shortened(meter: Meter, draws: Draw[]): Draw[] {
+  if (draws.length <= 2 * ORDERED_DRAWS) return draws;
+  const partOf = partFinder(meter);
+  const nameKept = ([name]: Draw): string => (partOf(name) || name === OVERAGE || name === DEBT ? name : GONE);
+  const byPart = groupBy(draws.slice(0, -ORDERED_DRAWS), nameKept);
+  const older = [...byPart].map(([name, some]): Draw => [name, totalDrawn(some)]);
+  return [...older, ...draws.slice(-ORDERED_DRAWS)];
 }
 
 /** Counts use in a period. The parts have already given their share. */
@@ -50,44 +70,13 @@ export function count(draft: Meter, draws: readonly Draw[], period: Period = dra
   period.overage += drawnOn(draws, OVERAGE);
   draft.debt += drawnOn(draws, DEBT);
   const all = joined([...period.draws, ...draws]);
-  const isLong = all.length > 2 * ORDERED_DRAWS && period === draft.period;
-  period.draws = isLong ? [...summed(draft, all.slice(0, -ORDERED_DRAWS)), ...all.slice(-ORDERED_DRAWS)] : all;
+  period.draws = period === draft.period ? shortened(draft, all) : all;
 }
 
 /** Keeps what was drawn on a part with it, when the part gets another name. */
 export function renamePart(draft: Meter, from: string, to: string): void {
   if (from === to) return;
-  for (const drawer of [draft.period, ...draft.ended, ...draft.holds]) {
+  for (const drawer of [draft.period, ...draft.ended, ...draft.holds, ...(draft.cover ? [draft.cover] : [])]) {
     drawer.draws = drawer.draws.map(([name, amount]) => [name === from ? to : name, amount]);
   }
-}
-
-/** Credits that were spent and then lost their payment count against the next ones, until the payment is restored. */
-function chargeUnpaid({ expiring, credits }: Meter): void {
-  for (const pack of expiring) {
-    const unpaid = Math.max(0, pack.spent - pack.granted);
-    credits.spent += unpaid - (pack.charged ?? 0);
-    if (unpaid > 0) pack.charged = unpaid;
-    else delete pack.charged;
-  }
-  for (const next of expiring.toSorted((a, b) => a.endsAt - b.endsAt)) {
-    const paid = Math.min(credits.spent - credits.granted, next.granted - next.spent);
-    if (paid <= 0) continue;
-    next.spent += paid;
-    next.paidForOthers = (next.paidForOthers ?? 0) + paid;
-    credits.spent -= paid;
-  }
-}
-
-/** Whatever a meter gains first pays what it owes, oldest first. */
-export function payDebts(draft: Meter): void {
-  chargeUnpaid(draft);
-  if (draft.debt === 0) return;
-  const periods = [...draft.ended, draft.period];
-  const ofPeriods = periods.flatMap(({ draws }) => draws);
-  const ofClosedPeriods = draft.debt - drawnOn(ofPeriods, DEBT);
-  const paid = draw(draft, draft.debt);
-  draft.debt -= totalDrawn(paid);
-  const substitute = substituting(DEBT, splitDraws(paid, ofClosedPeriods)[1]);
-  for (const period of periods) period.draws = substitute(period.draws);
 }

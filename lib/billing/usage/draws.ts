@@ -1,5 +1,4 @@
 // Lists of amounts that were taken from named parts, oldest first.
-import { sum } from "../common/collections.ts";
 
 /** An amount taken from the part with this name, or from one of the stand-ins below. */
 export type Draw = [part: string, amount: number];
@@ -9,12 +8,17 @@ export const OVERAGE = "overage";
 export const DEBT = "debt";
 /** It has nothing to go back to. */
 export const GONE = "gone";
-/** Held of a part that has ended, and good only for the overage and debt that the hold had caused by then. */
-export const LAPSED = "lapsed";
 /** Held of a part that went to another customer, so settling must take it anew. */
 export const MOVED = "moved";
 
-export const totalDrawn = (draws: readonly Draw[]): number => sum(draws.map(([, amount]) => amount));
+/** Comes before the name of a part that ended under a hold. The hold can still be settled from it. */
+export const ENDED = "ended:";
+/** Like `ENDED`, but also good for the overage and debt that the hold had caused by then. */
+export const LAPSED = "lapsed:";
+
+export const partNameOf = (name: string): string => name.slice(name.indexOf(":") + 1);
+
+export const totalDrawn = (draws: readonly Draw[]): number => draws.reduce((total, [, amount]) => total + amount, 0);
 
 export const drawnOn = (draws: readonly Draw[], ...names: string[]): number =>
   totalDrawn(draws.filter(([name]) => names.includes(name)));

@@ -7,6 +7,11 @@ import { CREDITS, type Draw, totalDrawn } from "./draws.ts";
 import { earliest, type Reset } from "./periods.ts";
 import { type AllowanceTerms, type ExpiringTerms, nameOfGiver, type OverageTerms, UNLIMITED } from "./terms.ts";
 
+export interface MeterAddress {
+  customerId: string;
+  key: string;
+}
+
 export interface Stock {
   /** It includes what is held. */
   spent: number;
@@ -21,11 +26,16 @@ export interface Tally {
   overage: number;
 }
 
+export interface Rollover extends Credits {
+  /** The part name of the last period's allowance, if holds had some of it. What they give back rolls over too. */
+  heldFrom?: string;
+}
+
 export interface RunningAllowance extends Stock {
   terms: AllowanceTerms;
   start: number;
   end: number | null;
-  rollover?: Credits;
+  rollover?: Rollover;
   restartedAt?: number;
   /** The anchor that it still resets by, after a change of anchor that did not count. */
   keptAnchor?: number;
@@ -38,17 +48,36 @@ export interface RunningAllowance extends Stock {
 export interface ExpiringCredits extends Credits, ExpiringTerms {
   /** What was spent of it and then lost its payment, and has been charged to the credits that last. */
   charged?: number;
-  /** What it paid of other credits that had lost their payment. */
-  paidForOthers?: number;
+  /** How much of `spent` its earlier owners spent, and answer for. */
+  inherited?: number;
 }
 
-export type EndedPack = Pick<ExpiringCredits, "id" | "endsAt" | "spent">;
+/** Expiring credits that were taken to make up for credits whose money went back. */
+export interface Cover {
+  draws: Draw[];
+  /** When it last grew. */
+  at: number;
+  /** Lasting credits that are unspent below this level were not owed after all, and go back to the cover. */
+  level: number;
+  /** By purchase, how large it already was when that one's money went back. */
+  sizeAtReturn?: Record<string, number>;
+  /** That size for the purchase whose money is just being restored. It is never stored. */
+  restoredFrom?: number;
+}
+
+/** What a period had counted when the price of its overage changed. */
+export interface EarlierPrice extends Tally {
+  billing: OverageTerms;
+  until: number;
+}
 
 export interface Period extends Tally {
   /** Where its use came from, in order. They add up to `consumed`. */
   draws: Draw[];
   /** The terms on which overage was last taken. */
   billing?: OverageTerms;
+  /** Oldest first. */
+  earlierPrices?: EarlierPrice[];
 }
 
 /** A period that has ended. Its figures are final once its holds are over. */
@@ -84,9 +113,10 @@ export interface Meter {
   /** Those that stopped granting within their period, and may resume. */
   dormant: RunningAllowance[];
   expiring: ExpiringCredits[];
-  /** Their money can still go back, or be restored. */
-  endedPacks?: EndedPack[];
+  /** Packs that have expired or moved away. Their money can still go back, or be restored. */
+  endedPacks?: ExpiringCredits[];
   credits: Credits;
+  cover?: Cover;
   overage: OverageTerms | null;
   overageEnabled: boolean;
   period: Period;
@@ -132,7 +162,7 @@ export const allowanceParts = (allowance: RunningAllowance): Part[] => [
   ...rolloverParts(allowance),
 ];
 
-function expiringPart(stock: ExpiringCredits): Part {
+export function expiringPart(stock: ExpiringCredits): Part {
   const { id: name, source, granted, endsAt } = stock;
   const [id = name] = name.split("#");
   return { name, source, id, granted, endsAt, stock };

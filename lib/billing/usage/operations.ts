@@ -1,6 +1,6 @@
 // What an app does to a meter. Whether an operation may go ahead is decided before, so applying one never fails.
 import { sum } from "../common/collections.ts";
-import { count, draw, giveBack, payDebts } from "./drawing.ts";
+import { count, draw, giveBack } from "./drawing.ts";
 import { DEBT, drawnOn, OVERAGE, splitDraws, totalDrawn, withNewestGone } from "./draws.ts";
 import { redrawGauge } from "./gauge.ts";
 import { endHold, heldOf, takeHold } from "./holds.ts";
@@ -15,11 +15,13 @@ import {
   spendable,
   tallyOf,
 } from "./meter.ts";
+import { billAt } from "./prices.ts";
+import { rebalance } from "./rebalance.ts";
 import { UNLIMITED } from "./terms.ts";
 
 export type Operation =
   | { kind: "consume" | "record" | "refund"; amount: number }
-  | { kind: "hold"; amount: number; holdId: string; expiresAt: number }
+  | { kind: "hold"; amount: number; holdId: string; expiresAt: number; holder: string }
   | { kind: "settle"; amount: number; holdId: string };
 
 /** What neither the parts nor overage cover is debt. */
@@ -27,7 +29,7 @@ function record(draft: Meter, amount: number): void {
   const draws = draw(draft, amount);
   const uncovered = amount - totalDrawn(draws);
   const overage = Math.min(uncovered, overageRoom(draft));
-  if (overage > 0 && draft.overage) draft.period.billing = draft.overage;
+  if (overage > 0 && draft.overage) billAt(draft.period, draft.overage, draft.at);
   count(draft, [...draws, [OVERAGE, overage], [DEBT, uncovered - overage]]);
 }
 
@@ -92,7 +94,7 @@ function apply(draft: Meter, operation: Operation): void {
   else if (operation.kind === "refund") refund(draft, amount);
   else record(draft, amount);
   redrawGauge(draft);
-  payDebts(draft);
+  rebalance(draft);
   if (addsUse(operation)) markThresholds(draft);
 }
 

@@ -4,44 +4,21 @@
 // transaction, so no crash can lose it. Spends that follow start a task that announces for as long as the meter moves.
 import { randomBytes } from "node:crypto";
 import { fingerprint } from "../../billing/common/digest.ts";
-import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
+import { SECOND_MS } from "../../billing/common/time.ts";
 import { nextTime } from "../../billing/events/stamping.ts";
-import type { MeterAddress } from "../../billing/usage/closing.ts";
-import { balanceOf } from "../../billing/usage/meter.ts";
-import type { EventFilter } from "../../billing/wire/wire.ts";
+import { balanceOf, type MeterAddress } from "../../billing/usage/meter.ts";
 import type { Commit } from "../../engine/commit.ts";
 import { putTask } from "../../engine/ledger.ts";
-import type { Context, Secrets } from "../../engine/ports.ts";
 import type { Put } from "../../engine/store/store.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
-import { anyTakes, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
 import { customers } from "../../pipeline/records/records.ts";
-import { type MeterNotes, type MeterReading, meterOf, readAccount, readMeterIn } from "./meters.ts";
+import { type MeterNotes, type MeterReading, readMeterIn } from "./meters.ts";
 import { rewriteMeter } from "./rewrite.ts";
 
 /** The event is stamped up to a few milliseconds early, and two must still be 10 s apart. */
 const INTERVAL_MS = 10 * SECOND_MS + 250;
 /** How long a lone spend's task has to announce it, before the next announcement would come too close. */
 const LONE_WINDOW_MS = 3 * SECOND_MS;
-
-/** By deployment, until when a receiver is taken to be there. That there is none is never remembered. */
-const watchedUntil = new WeakMap<Secrets, number>();
-
-const takesUsage = ({ events }: { events: EventFilter }): boolean => events === "*" || events.includes("usage.updated");
-
-/** A meter, and whether any receiver takes its `usage.updated`. */
-export async function readForWriting(
-  context: Context,
-  { customerId, key }: MeterAddress,
-): Promise<{ reading: MeterReading; isWatched: boolean }> {
-  const { settings, secrets, clock } = context;
-  const isDeclared = [...settings.catalogue.receivers, ...settings.destinations].some(takesUsage);
-  const isKnown = isDeclared || clock.now() < (watchedUntil.get(secrets) ?? 0);
-  const account = await readAccount(context, customerId, [key], isKnown ? [] : [receivers.key]);
-  const isRegistered = anyTakes((account.extra[0]?.data as Receiver[] | undefined) ?? [], "usage.updated");
-  if (isRegistered) watchedUntil.set(secrets, account.now + MINUTE_MS);
-  return { reading: meterOf(account, key), isWatched: isKnown || isRegistered };
-}
 
 /** What a rewrite of the meter does for its change to be announced. */
 export interface AnnouncementPlan {

@@ -1,7 +1,7 @@
 // An operation as an entry of a meter's journal. Entries are short, because a busy meter must stay within the one
 // kilobyte that DynamoDB counts as a write unit.
 import { hash } from "node:crypto";
-import type { MeterAddress } from "../../billing/usage/closing.ts";
+import type { MeterAddress } from "../../billing/usage/meter.ts";
 import type { Operation } from "../../billing/usage/operations.ts";
 import type { JournalEntry } from "../../engine/store/store.ts";
 
@@ -23,7 +23,8 @@ export function entryIdOf({ customerId, key }: MeterAddress, route: string, idem
 /** A hold's id is that of its entry. */
 export function entryOf(id: string, operation: Operation): JournalEntry {
   const text = `${LETTERS[operation.kind]}${operation.amount}`;
-  if (operation.kind === "hold") return { id, text: `${text} ${operation.expiresAt.toString(36)}` };
+  if (operation.kind === "hold")
+    return { id, text: `${text} ${operation.expiresAt.toString(36)} ${operation.holder}`.trimEnd() };
   return { id, text: operation.kind === "settle" ? `${text} ${operation.holdId}` : text };
 }
 
@@ -31,8 +32,8 @@ export function entryOf(id: string, operation: Operation): JournalEntry {
 export function operationOf({ id, text }: JournalEntry): Operation | null {
   const kind = KINDS.get(text.charAt(0));
   if (!kind) return null;
-  const [figure, detail = ""] = text.slice(1).split(" ");
+  const [figure, detail = "", holder = ""] = text.slice(1).split(" ");
   const amount = Number(figure);
-  if (kind === "hold") return { kind, amount, holdId: id, expiresAt: Number.parseInt(detail, 36) };
+  if (kind === "hold") return { kind, amount, holdId: id, expiresAt: Number.parseInt(detail, 36), holder };
   return kind === "settle" ? { kind, amount, holdId: detail } : { kind, amount };
 }

@@ -1,13 +1,15 @@
-import type { MeterAddress } from "../../billing/usage/closing.ts";
+import type { MeterAddress } from "../../billing/usage/meter.ts";
 import type { Change } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
 import type { TaskOf } from "../../engine/tasks.ts";
 import type { Feature } from "../../pipeline/projector/features.ts";
 import { customers } from "../../pipeline/records/records.ts";
 import { announceLoneSpend, announceUsage } from "./announce.ts";
+import { followDeploy, storeListedMeters, storeMeters } from "./deploys.ts";
 import { applyNewTerms } from "./new-terms.ts";
 import { followPurchases } from "./purchases.ts";
-import { closePeriods, followRefresh, indexPeriods, rebuildMeters, storeMeters } from "./upkeep.ts";
+import { closePeriods } from "./rewrite.ts";
+import { indexPeriods, rebuildMeters } from "./upgrade.ts";
 
 interface UsageTasks {
   /** `sent` is the fingerprint of the balance that was last announced. */
@@ -19,6 +21,8 @@ interface UsageTasks {
   closePeriods: MeterAddress;
   /** `from` counts the catalogue's meters that are done. */
   storeMeters: { customerId: string; from: number };
+  /** `pk` is a shard of the meters' directory. */
+  storeListedMeters: { pk: string; after?: string };
   indexPeriods: MeterAddress & { after?: string };
 }
 
@@ -37,9 +41,10 @@ export const usage: Feature<keyof UsageTasks> = {
     announceChanges: { run: announceChanges },
     closePeriods: { run: closePeriods },
     storeMeters: { run: storeMeters },
+    storeListedMeters: { run: storeListedMeters },
     indexPeriods: { run: indexPeriods },
   },
   beforeCustomersSettle: [followPurchases],
-  afterCustomersSettle: [applyNewTerms, followRefresh],
+  afterCustomersSettle: [applyNewTerms, followDeploy],
   rebuilds: [{ name: "meters", table: customers, run: rebuildMeters }],
 };

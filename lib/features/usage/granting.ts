@@ -6,7 +6,7 @@ import { digest } from "../../billing/common/digest.ts";
 import { type GrantRequest, giftOf, isLasting, withGift, withoutGift } from "../../billing/grants/gift.ts";
 import { CREDITS, drawnOn } from "../../billing/usage/draws.ts";
 import { heldOf, revokeCredits } from "../../billing/usage/holds.ts";
-import { unspentOf } from "../../billing/usage/moving.ts";
+import { unspentOf } from "../../billing/usage/lasting.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
@@ -18,8 +18,8 @@ import { commitRequest } from "../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../pipeline/projector/features.ts";
 import { customers } from "../../pipeline/records/records.ts";
 import { GRANT_LIST, grantPointerKey, grants, type StoredGrant, viewOfGrant } from "./grants.ts";
+import { changeMeter } from "./meter-changes.ts";
 import { meterKey, readMeterIn } from "./meters.ts";
-import { reviseMeter } from "./revisions.ts";
 import { askForPause } from "./rewrite.ts";
 import { creditsAfterGrant } from "./unspent.ts";
 
@@ -111,7 +111,7 @@ async function takeUnspent(commit: Commit, grant: StoredGrant, credits: Grant): 
 
   const held = taken - unspentOf(amount, left, later);
   const revoked = { held, spent: amount - taken, spentLater: Math.max(0, later - leftOrHeld) };
-  reviseMeter(commit, { customerId: grant.customerId, key }, (draft) => revokeCredits(draft, revoked));
+  changeMeter(commit, { customerId: grant.customerId, key }, (draft) => revokeCredits(draft, revoked));
   return { ...credits, amount: amount - taken };
 }
 

@@ -5,12 +5,12 @@ import { own } from "../../billing/common/collections.ts";
 import { advance, type Conditions } from "../../billing/usage/advance.ts";
 import type { PeriodRecord } from "../../billing/usage/closing.ts";
 import { carryOver, type Format1Meter } from "../../billing/usage/format-1.ts";
-import type { Meter } from "../../billing/usage/meter.ts";
+import type { Meter, MeterAddress } from "../../billing/usage/meter.ts";
 import { applyOperations } from "../../billing/usage/operations.ts";
 import type { Commit } from "../../engine/commit.ts";
 import type { Context } from "../../engine/ports.ts";
 import { ConflictError } from "../../engine/store/errors.ts";
-import { RETENTION_MS, refOf } from "../../engine/store/keys.ts";
+import { parseRef, RETENTION_MS, type Ref, refOf } from "../../engine/store/keys.ts";
 import { getOne } from "../../engine/store/reading.ts";
 import type { Item, Journal, JournalEntry, Key } from "../../engine/store/store.ts";
 import { recordKey, withDefaults } from "../../engine/store/tables.ts";
@@ -63,8 +63,16 @@ export interface VersionedCustomer {
 
 export const meterKey = (customerId: string, key: string): Key => ({
   pk: refOf(customers.kind, customerId),
-  sk: `meter#${key}`,
+  sk: refOf("meter", key),
 });
+
+export const addressOf = ({ pk, sk }: Key): MeterAddress => ({
+  customerId: parseRef(pk as Ref).id,
+  key: parseRef(sk as Ref).id,
+});
+
+/** The index lists the meters of customers who have no record, in the shards of this list, for a deploy to find. */
+export const METER_DIRECTORY = "all#meter";
 
 export const hasJournal = (item: Item | undefined): item is MeterItem => item?.journal !== undefined;
 

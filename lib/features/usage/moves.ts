@@ -1,7 +1,6 @@
-import { extrasOf } from "../../billing/access/holdings.ts";
 import type { Departure } from "../../billing/usage/moving.ts";
 import type { Commit, Edit } from "../../engine/commit.ts";
-import { heldPurchaseOf, sessions, subscriptions } from "../../pipeline/records/records.ts";
+import { heldPurchaseOf, type SessionRecord, sessions, subscriptions } from "../../pipeline/records/records.ts";
 
 export interface Move extends Departure {
   from: string;
@@ -20,16 +19,20 @@ function movedIn<Row extends Owned>(edits: Edit<Row>[]): (Edit<Row> & Pick<Move,
   });
 }
 
+export const moneyReturned = ({ snapshot }: SessionRecord): number =>
+  snapshot ? snapshot.amountRefunded + snapshot.amountDisputed : 0;
+
 export function movesIn(commit: Commit): Move[] {
   const ofSubscriptions = movedIn(commit.edits(subscriptions)).map(({ id, from, to }): Move => {
-    return { from, to, subscriptions: [id], packs: [], creditKeys: [] };
+    return { from, to, subscriptions: [id], purchases: [], creditKeys: [] };
   });
   const ofPurchases = movedIn(commit.edits(sessions)).flatMap(({ before, from, to }): Move[] => {
     const purchase = heldPurchaseOf(before);
     const credits = purchase?.grants.filter(({ grantType }) => grantType === "meter_credit") ?? [];
-    if (!purchase || !credits.length) return [];
+    // One whose money has gone back gives no credits now, but may again.
+    if (!purchase || (!credits.length && moneyReturned(before) === 0)) return [];
     const creditKeys = credits.map(({ entitlementKey }) => entitlementKey);
-    return [{ from, to, subscriptions: [], packs: extrasOf(purchase).map(({ id }) => id), creditKeys }];
+    return [{ from, to, subscriptions: [], purchases: [purchase.id], creditKeys }];
   });
   return [...ofSubscriptions, ...ofPurchases];
 }

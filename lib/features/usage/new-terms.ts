@@ -10,14 +10,14 @@ import { hasAllowanceOf, type MovingParts, takeAllowances, takePacks, withParts 
 import { meterKeysOf, termsOf } from "../../billing/usage/terms.ts";
 import type { Commit, Edit } from "../../engine/commit.ts";
 import { type CustomerRecord, customers } from "../../pipeline/records/records.ts";
+import { storeMetersLater } from "./deploys.ts";
+import { meterChangesIn } from "./meter-changes.ts";
 import { conditionsOf, hasJournal, type MeterReading, readMeterIn } from "./meters.ts";
 import { type Move, movesIn } from "./moves.ts";
-import { meterChangesIn } from "./revisions.ts";
 import { needsClosing, rewriteMeter } from "./rewrite.ts";
-import { storeMetersLater } from "./upkeep.ts";
 
 /** One customer's meter, as the commit leaves it. */
-interface Revision {
+interface MeterEdit {
   customerId: string;
   reading: MeterReading;
   meter: Meter;
@@ -42,7 +42,7 @@ async function newConditions(commit: Commit, customerId: string, key: string): P
 }
 
 /** Notes the time of the change, and reads the meter as it was just before. */
-async function beginRevision(commit: Commit, customerId: string, key: string): Promise<Revision> {
+async function beginEdit(commit: Commit, customerId: string, key: string): Promise<MeterEdit> {
   const { termsChangedAt } = await commit.touch(customers, customerId);
   const changedAt = Math.max(commit.now, own(termsChangedAt, key) ?? 0);
   await commit.update(customers, customerId, { termsChangedAt: { ...termsChangedAt, [key]: changedAt } });
@@ -54,7 +54,7 @@ async function beginRevision(commit: Commit, customerId: string, key: string): P
 async function takeLeaving(
   commit: Commit,
   key: string,
-  from: Revision,
+  from: MeterEdit,
   moves: readonly Move[],
 ): Promise<MovingParts[]> {
   const packs = moves.map((move) => {
@@ -73,10 +73,10 @@ async function takeLeaving(
   });
 }
 
-async function finishRevision(commit: Commit, key: string, revision: Revision): Promise<void> {
-  const { customerId, reading, isForced } = revision;
+async function finishEdit(commit: Commit, key: string, edit: MeterEdit): Promise<void> {
+  const { customerId, reading, isForced } = edit;
   const conditions = await newConditions(commit, customerId, key);
-  const meter = advance(revision.meter, conditions);
+  const meter = advance(edit.meter, conditions);
   const isOfFormat1 = reading.stored !== undefined && !hasJournal(reading.stored);
   const followsByItself = !isOfFormat1 && canonical(advance(reading.asStored, conditions)) === canonical(meter);
   const needsTerms = dependsOnPast(meter) || dependsOnPast(reading.meter);
@@ -90,29 +90,31 @@ async function finishRevision(commit: Commit, key: string, revision: Revision): 
   }
 }
 
-async function reviseMeters(commit: Commit, key: string, changed: string[], moves: readonly Move[]): Promise<void> {
-  const revised = meterChangesIn(commit).filter((each) => each.key === key);
+async function editMeters(commit: Commit, key: string, changed: string[], moves: readonly Move[]): Promise<void> {
+  const asked = meterChangesIn(commit).filter((each) => each.key === key);
   const ids = new Set([
     ...changed,
-    ...revised.map(({ customerId }) => customerId),
+    ...asked.map(({ customerId }) => customerId),
     ...moves.flatMap(({ from, to }) => [from, to]),
   ]);
-  const revisions = new Map<string, Revision>();
-  for (const id of ids) revisions.set(id, await beginRevision(commit, id, key));
+  const meterEdits = new Map<string, MeterEdit>();
+  for (const id of ids) meterEdits.set(id, await beginEdit(commit, id, key));
 
-  const revisionOf = (id: string): Revision => revisions.get(id) as Revision;
-  for (const { customerId, change } of revised) {
-    const meter = structuredClone(revisionOf(customerId).meter);
-    change(meter);
-    Object.assign(revisionOf(customerId), { meter, isForced: true });
+  const editOf = (id: string): MeterEdit => meterEdits.get(id) as MeterEdit;
+  for (const { customerId, change } of asked) {
+    const edit = editOf(customerId);
+    edit.meter = structuredClone(edit.meter);
+    edit.isForced = true;
+    change(edit.meter);
   }
   for (const [from, leaving] of groupBy(moves, (move) => move.from)) {
-    const parts = await takeLeaving(commit, key, revisionOf(from), leaving);
+    const parts = await takeLeaving(commit, key, editOf(from), leaving);
     for (const [n, { to }] of leaving.entries()) {
-      revisionOf(to).meter = withParts(revisionOf(to).meter, parts[n] as MovingParts);
+      const edit = editOf(to);
+      edit.meter = withParts(edit.meter, parts[n] as MovingParts);
     }
   }
-  for (const revision of revisions.values()) await finishRevision(commit, key, revision);
+  for (const edit of meterEdits.values()) await finishEdit(commit, key, edit);
 }
 
 export async function applyNewTerms(commit: Commit): Promise<void> {
@@ -122,5 +124,5 @@ export async function applyNewTerms(commit: Commit): Promise<void> {
   const changedFor = keys.map((key) => edits.filter((edit) => hasNewTerms(commit, edit, key)).map(({ id }) => id));
   // The commit remembers what it has read, so this spares a round trip for each meter.
   await Promise.all(keys.flatMap((key, n) => changedFor[n]?.map((id) => readMeterIn(commit, id, key))));
-  for (const [n, key] of keys.entries()) await reviseMeters(commit, key, changedFor[n] ?? [], moves);
+  for (const [n, key] of keys.entries()) await editMeters(commit, key, changedFor[n] ?? [], moves);
 }

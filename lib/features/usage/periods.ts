@@ -1,7 +1,8 @@
 // A meter's closed periods. Those with overage have a list of their own, so that it never has to be filtered.
 import { compareText } from "../../billing/common/collections.ts";
 import { digest } from "../../billing/common/digest.ts";
-import { type MeterAddress, type PeriodRecord, periodView, takeClosed } from "../../billing/usage/closing.ts";
+import { type PeriodRecord, periodView, takeClosed } from "../../billing/usage/closing.ts";
+import type { MeterAddress } from "../../billing/usage/meter.ts";
 import type { OveragePeriod } from "../../billing/wire/usage.ts";
 import type { Context } from "../../engine/ports.ts";
 import { refOf, shardOf, startingWith } from "../../engine/store/keys.ts";

@@ -1,19 +1,18 @@
 // Keeps what was spent of a purchase with whoever spent it, when the purchase moves or its money goes back.
-import { extrasOf, type HeldPurchase, lastingGrantsOf, withSpentElsewhere } from "../../billing/access/holdings.ts";
+import { type HeldPurchase, withSpentElsewhere } from "../../billing/access/holdings.ts";
 import { own } from "../../billing/common/collections.ts";
 import { CREDITS, MOVED } from "../../billing/usage/draws.ts";
 import { heldOf, takeFromHolds } from "../../billing/usage/holds.ts";
-import { nameOfSpend, paidSpends, unspentOf } from "../../billing/usage/moving.ts";
-import { repriceEndedPack } from "../../billing/usage/packs.ts";
+import { nameOfSpend, paidSpends, unspentOf } from "../../billing/usage/lasting.ts";
+import { isPackOf } from "../../billing/usage/packs.ts";
 import { meterKeysOf } from "../../billing/usage/terms.ts";
 import type { Commit, Edit } from "../../engine/commit.ts";
 import { changeHoldings } from "../../pipeline/projection/holdings.ts";
 import { heldPurchaseOf, type SessionRecord, sessions } from "../../pipeline/records/records.ts";
+import { changeMeter } from "./meter-changes.ts";
 import { readMeterIn } from "./meters.ts";
-import { reviseMeter } from "./revisions.ts";
-import { creditsAfterPurchase, creditsIn, ownersShareOf } from "./unspent.ts";
-
-const lastingOf = (purchase: HeldPurchase | null, key: string): number => creditsIn(lastingGrantsOf(purchase), key);
+import { followPayment } from "./payments.ts";
+import { creditsAfterPurchase, lastingOf, ownersShareOf } from "./unspent.ts";
 
 /** Notes what the owner that a purchase leaves has spent of it. What they only hold goes with it. */
 async function noteSpent(commit: Commit, { id, before }: Edit<SessionRecord>, key: string): Promise<void> {
@@ -28,12 +27,21 @@ async function noteSpent(commit: Commit, { id, before }: Edit<SessionRecord>, ke
   const later = await creditsAfterPurchase(commit.store, purchase, { key, enough: leftOrHeld });
   const leaving = unspentOf(share, leftOrHeld, later);
   const held = leaving - unspentOf(share, left, later);
-  if (held > 0) reviseMeter(commit, { customerId, key }, (draft) => takeFromHolds(draft, CREDITS, [MOVED, held]));
+  if (held > 0) changeMeter(commit, { customerId, key }, (draft) => takeFromHolds(draft, CREDITS, [MOVED, held]));
 
   const { spentBeforeMove } = await commit.peek(sessions, id);
   const name = nameOfSpend(key, customerId);
   if (share - leaving === (own(spentBeforeMove, name) ?? 0)) return;
   await commit.update(sessions, id, { spentBeforeMove: { ...spentBeforeMove, [name]: share - leaving } });
+}
+
+/** The meter keeps what was spent of credits that expire, so the purchase notes only whose meter that is. */
+async function noteSpentOfPacks(commit: Commit, id: string, purchase: HeldPurchase, key: string): Promise<void> {
+  const { expiring, endedPacks = [] } = (await readMeterIn(commit, purchase.customerId, key)).meter;
+  if (![...expiring, ...endedPacks].some((pack) => isPackOf(purchase.id, pack) && pack.spent > 0)) return;
+  const { spentBeforeMove } = await commit.peek(sessions, id);
+  const name = nameOfSpend(key, purchase.customerId);
+  await commit.update(sessions, id, { spentBeforeMove: { [name]: 0, ...spentBeforeMove } });
 }
 
 async function noteOwed(commit: Commit, id: string, { customerId }: HeldPurchase, key: string): Promise<void> {
@@ -64,19 +72,6 @@ async function shareOut(commit: Commit, before: SessionRecord, after: SessionRec
   }
 }
 
-/** A pack that has ended is in nobody's holdings, so its meter learns here that its money went back or was restored. */
-function repriceEnded(commit: Commit, before: HeldPurchase, after: HeldPurchase, key: string): void {
-  const paidFor = (purchase: HeldPurchase, id: string): number =>
-    creditsIn(extrasOf(purchase).find((extra) => extra.id === id)?.grants ?? [], key);
-  const ended = [before, after].flatMap(extrasOf).filter(({ expiresAt }) => (expiresAt as number) <= commit.now);
-  for (const id of new Set(ended.map(({ id }) => id))) {
-    const [paidBefore, paidAfter] = [paidFor(before, id), paidFor(after, id)];
-    if (paidBefore === paidAfter) continue;
-    const address = { customerId: before.customerId, key };
-    reviseMeter(commit, address, (draft) => repriceEndedPack(draft, id, paidBefore, paidAfter));
-  }
-}
-
 export async function followPurchases(commit: Commit): Promise<void> {
   for (const edit of commit.edits(sessions)) {
     const [before, after] = [heldPurchaseOf(edit.before), heldPurchaseOf(edit.after)];
@@ -84,7 +79,8 @@ export async function followPurchases(commit: Commit): Promise<void> {
     for (const key of meterKeysOf(commit.catalogue)) {
       if (hasNewOwner && lastingOf(before, key) > 0) await noteSpent(commit, edit, key);
       if (hasNewOwner && lastingOf(after, key) > 0) await noteOwed(commit, edit.id, after, key);
-      if (before && after) repriceEnded(commit, before, after, key);
+      if (hasNewOwner && before) await noteSpentOfPacks(commit, edit.id, before, key);
+      if (before && after) await followPayment(commit, { before, after, records: edit }, key);
       await shareOut(commit, edit.before, await commit.peek(sessions, edit.id), key);
     }
   }

@@ -1,7 +1,7 @@
 // An idempotency key is first remembered in its meter's journal, and then by a receipt. An entry leaves the journal only
 // after its receipt is stored, so whoever reads the journal and then the receipt cannot miss both.
 import { digest } from "../../billing/common/digest.ts";
-import type { MeterAddress } from "../../billing/usage/closing.ts";
+import type { MeterAddress } from "../../billing/usage/meter.ts";
 import type { Operation } from "../../billing/usage/operations.ts";
 import { concurrently } from "../../engine/concurrently.ts";
 import type { Context } from "../../engine/ports.ts";
@@ -23,11 +23,20 @@ const receiptKey = ({ customerId, key }: MeterAddress, entryId: string): Key => 
   sk: "record",
 });
 
-/** Format 1 kept the amount of a consume or a refund under this key. */
-export const format1ReceiptKey = ({ customerId, key }: MeterAddress, kind: string, idempotencyKey: string): Key => ({
-  pk: `spend#${digest(JSON.stringify([customerId, key, kind, idempotencyKey]), 40)}`,
-  sk: "record",
-});
+/** Where format 1 kept the amount of a consume or a refund. */
+export interface Format1Receipt {
+  key: Key;
+  kind: "consume" | "refund";
+}
+
+export function format1Receipt(
+  address: MeterAddress,
+  kind: Format1Receipt["kind"],
+  idempotencyKey: string,
+): Format1Receipt {
+  const name = digest(JSON.stringify([address.customerId, address.key, kind, idempotencyKey]), 40);
+  return { key: { pk: `spend#${name}`, sk: "record" }, kind };
+}
 
 /** The operation that was applied under an entry's id, if any. Call it only after the meter was read. */
 export async function findOperation(
@@ -35,7 +44,7 @@ export async function findOperation(
   address: MeterAddress,
   { stored, notes }: MeterReading,
   id: string,
-  format1?: { key: Key; kind: "consume" | "refund" },
+  format1?: Format1Receipt,
 ): Promise<Operation | null> {
   const entry = stored?.journal?.entries.find((each) => each.id === id);
   if (entry) return operationOf(entry);

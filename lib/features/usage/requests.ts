@@ -2,8 +2,7 @@
 import { compareText, groupBy, sum } from "../../billing/common/collections.ts";
 import { digest, fingerprint } from "../../billing/common/digest.ts";
 import { isoFromMs, SECOND_MS } from "../../billing/common/time.ts";
-import type { MeterAddress } from "../../billing/usage/closing.ts";
-import { balanceOf } from "../../billing/usage/meter.ts";
+import { balanceOf, type MeterAddress } from "../../billing/usage/meter.ts";
 import type { Operation } from "../../billing/usage/operations.ts";
 import type { UsageBalance, UsageHold, UsageRecord } from "../../billing/wire/usage.ts";
 import { concurrently } from "../../engine/concurrently.ts";
@@ -13,10 +12,11 @@ import { RefusedError } from "../../engine/store/errors.ts";
 import { expiryFrom } from "../../engine/store/keys.ts";
 import { getOne } from "../../engine/store/reading.ts";
 import { entryIdOf } from "./entries.ts";
-import { format1ReceiptKey } from "./receipts.ts";
+import { format1Receipt } from "./receipts.ts";
 import { setOverage, spend } from "./spend.ts";
 
 const HOLD_PREFIX = "hold_";
+const HOLDER_LENGTH = 8;
 const METERS_AT_ONCE = 32;
 
 export async function changeUsage(
@@ -26,27 +26,32 @@ export async function changeUsage(
 ): Promise<UsageBalance> {
   const address = { customerId, key };
   const entryId = idempotencyKey ? entryIdOf(address, kind, idempotencyKey) : "";
-  const older = idempotencyKey && kind !== "record" && { key: format1ReceiptKey(address, kind, idempotencyKey), kind };
-  const { meter } = await spend(context, {
-    address,
-    entryId,
-    operation: { kind, amount },
-    ...(older && { format1: older }),
-  });
+  const format1 = idempotencyKey && kind !== "record" ? format1Receipt(address, kind, idempotencyKey) : undefined;
+  const { meter } = await spend(context, { address, entryId, operation: { kind, amount }, format1 });
   return balanceOf(meter);
 }
 
-export async function holdUsage(
-  context: Context,
-  { customerId, key, amount, idempotencyKey, ttlSeconds }: UsageRecord & { idempotencyKey: string; ttlSeconds: number },
-): Promise<UsageHold> {
+export interface HoldRequest extends UsageRecord {
+  idempotencyKey: string;
+  ttlSeconds: number;
+  /** Tells a caller's own repeat from another caller with the same key. */
+  holder?: string | undefined;
+}
+
+export async function holdUsage(context: Context, request: HoldRequest): Promise<UsageHold> {
+  const { customerId, key, amount, idempotencyKey, ttlSeconds } = request;
   const address = { customerId, key };
   const holdId = entryIdOf(address, "hold", idempotencyKey);
-  const wanted: Operation = { kind: "hold", amount, holdId, expiresAt: context.clock.now() + ttlSeconds * SECOND_MS };
+  const holder = request.holder ? digest(request.holder, HOLDER_LENGTH) : "";
+  const lapsesAt = context.clock.now() + ttlSeconds * SECOND_MS;
+  const wanted: Operation = { kind: "hold", amount, holdId, expiresAt: lapsesAt, holder };
   const { meter, operation } = await spend(context, { address, entryId: holdId, operation: wanted });
-  const { expiresAt } = operation as typeof wanted;
+  const taken = operation as typeof wanted;
   const status = meter.holds.some(({ id }) => id === holdId) ? "held" : "ended";
-  return { ...balanceOf(meter), holdId: HOLD_PREFIX + holdId, status, expiresAt: isoFromMs(expiresAt) };
+  if (status === "held" && holder && holder !== taken.holder) {
+    throw new RefusedError("conflict", "Another call has the hold with this idempotencyKey");
+  }
+  return { ...balanceOf(meter), holdId: HOLD_PREFIX + holdId, status, expiresAt: isoFromMs(taken.expiresAt) };
 }
 
 export async function settleHold(

@@ -1,13 +1,27 @@
 // Writes a meter afresh, together with all that follows from it: closed periods, events and the next timer.
-import { closingDueAt, type MeterAddress, periodView, takeClosed } from "../../billing/usage/closing.ts";
-import type { Meter } from "../../billing/usage/meter.ts";
+
+import { fingerprint } from "../../billing/common/digest.ts";
+import { closingDueAt, periodView, takeClosed } from "../../billing/usage/closing.ts";
+import type { Meter, MeterAddress } from "../../billing/usage/meter.ts";
 import type { Change } from "../../billing/wire/wire.ts";
+import type { Commit } from "../../engine/commit.ts";
 import { putTask } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
 import { ConflictError } from "../../engine/store/errors.ts";
-import type { Item, JournalEntry, Put } from "../../engine/store/store.ts";
+import { shardOf } from "../../engine/store/keys.ts";
+import type { Item, JournalEntry, Key, Put } from "../../engine/store/store.ts";
+import type { TaskOf } from "../../engine/tasks.ts";
 import { PAUSE } from "./entries.ts";
-import { endOfJournal, hasJournal, type MeterItem, type MeterNotes, type MeterReading, meterKey } from "./meters.ts";
+import {
+  endOfJournal,
+  hasJournal,
+  METER_DIRECTORY,
+  type MeterItem,
+  type MeterNotes,
+  type MeterReading,
+  meterKey,
+  readMeterIn,
+} from "./meters.ts";
 import { putPeriod } from "./periods.ts";
 
 export interface Rewrite {
@@ -32,6 +46,11 @@ export function needsClosing({
   const { meter, closed } = takeClosed(read);
   return [...unwritten, ...closed].some(({ overage }) => overage > 0) || !hasTimerBy(notes, meter, closingDueAt(meter));
 }
+
+const indexOf = ({ customerId, key }: MeterAddress): Key => ({
+  pk: shardOf(METER_DIRECTORY, customerId),
+  sk: fingerprint([customerId, key]),
+});
 
 /** The meter's put comes first. It holds only if nothing was added to the journal since it was read. */
 export function rewriteMeter(
@@ -64,13 +83,22 @@ export function rewriteMeter(
     appliedTo: endOfJournal(journal),
   };
   const version = stored?.version ?? 0;
-  const item = { ...meterKey(customerId, key), version: version + 1, data, count: 0, journal };
+  const listing = notes.customerVersion === 0 && { index: indexOf(address) };
+  const item = { ...meterKey(customerId, key), version: version + 1, data, count: 0, journal, ...listing };
   return [
     { op: "put", item, ifVersion: version, ...(stored && { ifCount: stored.count ?? 0 }) },
     ...[...unwritten, ...closed].map((record) => putPeriod(address, record)),
     ...(changes.length ? [putTask({ kind: "announceChanges", changes }, meter.at)] : []),
     ...(newTimerAt === null ? [] : [putTask({ kind: "closePeriods", customerId, key }, newTimerAt)]),
   ];
+}
+
+export async function closePeriods(commit: Commit, { customerId, key }: TaskOf<"closePeriods">): Promise<void> {
+  const reading = await readMeterIn(commit, customerId, key);
+  // A timer that has fired is struck off, so that a spender whose clock is behind does not count on it.
+  const hasFired = (reading.notes.timerAt ?? Number.POSITIVE_INFINITY) <= reading.meter.at;
+  if (!hasFired && !needsClosing(reading)) return;
+  for (const write of rewriteMeter({ customerId, key }, reading)) commit.write(write);
 }
 
 /** A rewrite cannot get between the spends of a busy meter, so a writer that keeps losing asks them to wait. */

@@ -1,8 +1,16 @@
 // Applies an operation to a meter. The usual one adds an entry to the meter's journal with one plain update, so
 // parallel spenders queue and do not cancel each other. One that has further effects rewrites the meter instead.
 import { canonical } from "../../billing/common/digest.ts";
-import { closingDueAt, type MeterAddress } from "../../billing/usage/closing.ts";
-import { balanceOf, endOf, leadOf, type Meter, overageRoom, remainingIn } from "../../billing/usage/meter.ts";
+import { closingDueAt } from "../../billing/usage/closing.ts";
+import {
+  balanceOf,
+  endOf,
+  leadOf,
+  type Meter,
+  type MeterAddress,
+  overageRoom,
+  remainingIn,
+} from "../../billing/usage/meter.ts";
 import {
   applyOperations,
   limitFor,
@@ -14,12 +22,13 @@ import type { Change } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
 import { retrying } from "../../engine/retrying.ts";
 import { ConflictError, RefusedError } from "../../engine/store/errors.ts";
-import type { Add, Item, JournalEntry, Key } from "../../engine/store/store.ts";
-import { planAnnouncement, readForWriting } from "./announce.ts";
+import type { Add, Item, JournalEntry } from "../../engine/store/store.ts";
+import { planAnnouncement } from "./announce.ts";
 import { entryOf, PAUSE } from "./entries.ts";
 import { endOfJournal, hasJournal, type MeterItem, type MeterReading, meterIn, unappliedEntries } from "./meters.ts";
-import { findOperation, trimJournal } from "./receipts.ts";
+import { type Format1Receipt, findOperation, trimJournal } from "./receipts.ts";
 import { askForPause, hasTimerBy, rewriteMeter } from "./rewrite.ts";
+import { readForWriting } from "./watched.ts";
 
 export const MAX_OPEN_HOLDS = 1000;
 
@@ -31,7 +40,7 @@ export interface Spending {
   operation: Operation;
   /** Empty if it has no idempotency key. */
   entryId: string;
-  format1?: { key: Key; kind: "consume" | "refund" };
+  format1?: Format1Receipt | undefined;
 }
 
 export interface Spent {

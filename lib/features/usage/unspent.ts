@@ -4,8 +4,8 @@
 import { type HeldPurchase, type Holdings, lastingGrantsOf, totalOf } from "../../billing/access/holdings.ts";
 import { sum } from "../../billing/common/collections.ts";
 import { isLasting } from "../../billing/grants/gift.ts";
+import { paidSpends, unspentOf } from "../../billing/usage/lasting.ts";
 import { partsOf, remainingOf } from "../../billing/usage/meter.ts";
-import { paidSpends, unspentOf } from "../../billing/usage/moving.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
 import { pages } from "../../engine/store/reading.ts";
@@ -27,10 +27,13 @@ interface Search {
 
 export const creditsIn = (grants: readonly Grant[], key: string): number => totalOf(grants, "meter_credit", key);
 
+export const lastingOf = (purchase: HeldPurchase | null, key: string): number =>
+  creditsIn(lastingGrantsOf(purchase), key);
+
 /** A purchase's lasting credits, less what other customers spent of them. */
 export function ownersShareOf(record: SessionRecord, key: string): number {
   const purchase = heldPurchaseOf(record);
-  const paidFor = creditsIn(lastingGrantsOf(purchase), key);
+  const paidFor = lastingOf(purchase, key);
   const spends = paidSpends(record.spentBeforeMove, key, paidFor);
   const ofOthers = spends.filter(({ customerId }) => customerId !== purchase?.customerId);
   return Math.max(0, paidFor - sum(ofOthers.map(({ amount }) => amount)));
@@ -103,7 +106,7 @@ export async function unspentOfPurchase(context: Context, purchase: HeldPurchase
     const left = sum(parts.filter(({ source }) => source === "credits").map(remainingOf));
     const later = await creditsAfterPurchase(context.store, purchase, { key, enough: left });
     const expiring = sum(parts.filter((part) => part.id === id).map(remainingOf));
-    unspent.push([key, expiring + unspentOf(creditsIn(lastingGrantsOf(purchase), key), left, later)]);
+    unspent.push([key, expiring + unspentOf(lastingOf(purchase, key), left, later)]);
   }
   return Object.fromEntries(unspent);
 }

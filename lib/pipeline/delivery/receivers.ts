@@ -1,6 +1,5 @@
 // The registry of receivers. It is one item, so that one consistent read shows them all.
 import { randomBytes } from "node:crypto";
-import { receiverUrl } from "../../billing/catalogue/catalogue.ts";
 import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
 import { unionOfFilters } from "../../billing/wire/event-filter.ts";
 import { EVENT_TYPES, type EventFilter, type EventType } from "../../billing/wire/wire.ts";
@@ -11,7 +10,7 @@ import { RefusedError } from "../../engine/store/errors.ts";
 import { RETENTION_MS } from "../../engine/store/keys.ts";
 import type { Write } from "../../engine/store/store.ts";
 import type { Task } from "../../engine/tasks.ts";
-import { addressProblem } from "./address-guard.ts";
+import { putUsageFlags } from "./usage-flags.ts";
 
 const MAX_RECEIVERS = 50;
 const REMOVED_KEPT = 10;
@@ -21,7 +20,7 @@ const RESUME_AGAIN_MS = 30 * SECOND_MS;
 const REWIND_MS = 15 * MINUTE_MS;
 
 /** What the app asks for through the API, or the config declares. */
-interface Registration {
+export interface Registration {
   key?: string;
   events: EventFilter;
   description?: string;
@@ -126,6 +125,8 @@ export function updateReceivers(context: Context, change: (all: Receiver[]) => R
       const was = before.find(({ id }) => id === receiver.id);
       also.push(...followUps(context, was, receiver, now));
     }
+    const isWatched = anyTakes(after, "usage.updated");
+    if (isWatched !== anyTakes(before, "usage.updated")) also.push(...putUsageFlags(isWatched));
     return after;
   });
 }
@@ -219,22 +220,4 @@ export function enrol(
   return [[...withoutForgotten(all, now), added], added];
 }
 
-export async function registerReceiver(
-  context: Context,
-  { url, ...registration }: Registration & { url: string },
-): Promise<Receiver> {
-  const problem = addressProblem(url, context.settings.allowLoopback);
-  if (problem) throw new RefusedError("invalid", `url ${problem}`);
-  let receiver: Receiver | undefined;
-  await updateReceivers(context, (all) => {
-    const [next, enrolled] = enrol(
-      all,
-      "registered",
-      { ...registration, kind: "http", address: receiverUrl(url) },
-      context.clock.now(),
-    );
-    receiver = enrolled;
-    return next;
-  });
-  return receiver as Receiver;
-}
+export { registerReceiver } from "./register.ts";

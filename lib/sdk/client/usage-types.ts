@@ -48,7 +48,10 @@ export interface UsageClient<Key extends string = string> {
   hold(key: Key, amount: number, options?: HoldOptions): Promise<UsageHold>;
   /** Ends a hold with what was really used, from 0. */
   settle(key: Key, holdId: string, amount: number, options?: CustomerScopedOptions): Promise<UsageBalance>;
-  /** Holds an estimate, runs `work`, settles what it used, and gives its result. If it throws, nothing is spent. */
+  /**
+   * Holds an estimate, runs `work`, settles what it used, and gives its result. If it throws, nothing is spent. One
+   * `idempotencyKey` runs the work once: any other call with it throws a 409.
+   */
   withHold<Result>(
     key: Key,
     options: EstimateOptions,

@@ -24,10 +24,16 @@ export function usageClient({ call, list, customerOf, changing, adapter }: Clien
       return changing(meter, call(`POST /v1/usage/:key/${action}`, input, { repeatable: given !== undefined }));
     };
 
-  async function hold(key: string, amount: number, scope: HoldOptions = {}): Promise<UsageHold> {
+  async function hold(key: string, amount: number, scope: HoldOptions = {}, holder?: string): Promise<UsageHold> {
     const meter = meterOf(key, scope);
     const idempotencyKey = requireText("idempotencyKey", scope.idempotencyKey ?? crypto.randomUUID());
-    const input = { ...meter, amount: requireWhole("amount", amount, 1), idempotencyKey, ttlSeconds: scope.ttlSeconds };
+    const input = {
+      ...meter,
+      amount: requireWhole("amount", amount, 1),
+      idempotencyKey,
+      ttlSeconds: scope.ttlSeconds,
+      holder,
+    };
     return changing(meter, call("POST /v1/usage/:key/holds", input, REPEATABLE));
   }
 
@@ -47,7 +53,10 @@ export function usageClient({ call, list, customerOf, changing, adapter }: Clien
     options: EstimateOptions,
     work: (hold: UsageHold) => Promise<Metered<Result>> | Metered<Result>,
   ): Promise<Result> {
-    const held = await hold(key, requireWhole("estimate", options?.estimate, 1), options);
+    const estimate = requireWhole("estimate", options?.estimate, 1);
+    // A hold pays for one run, so it is refused to any other call that has the same key.
+    const holder = options.idempotencyKey ? crypto.randomUUID() : undefined;
+    const held = await hold(key, estimate, options, holder);
     // Nothing is set aside for it, and a hold that was settled would not count it.
     if (held.status === "ended") {
       throw new GuapocadoError("The hold with this idempotencyKey has ended. Give each attempt its own key", 409);
@@ -62,7 +71,7 @@ export function usageClient({ call, list, customerOf, changing, adapter }: Clien
     }
     if (!Number.isSafeInteger(metered?.amount) || metered.amount < 0) {
       // The work was done, so it is not free.
-      await settle(key, held.holdId, options.estimate, options);
+      await settle(key, held.holdId, estimate, options);
       throw new GuapocadoValidationError(
         "The work must give { result, amount }, with a whole amount from 0. The estimate was spent instead",
       );
@@ -98,7 +107,7 @@ export function usageClient({ call, list, customerOf, changing, adapter }: Clien
         Promise.all([...meters.values()].map((meter) => invalidate(adapter, meter)));
       return call("POST /v1/usage/record", { idempotencyKey, records }, REPEATABLE).finally(invalidateAll);
     },
-    hold,
+    hold: (key, amount, scope) => hold(key, amount, scope),
     settle,
     withHold,
     async configure(key, { overageEnabled }, scope): Promise<UsageBalance> {

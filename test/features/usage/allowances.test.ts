@@ -82,6 +82,70 @@ describe("a period that is paid for starts full", () => {
   });
 });
 
+describe("an event that is heard a second before its time", () => {
+  async function setUpEarly(options = {}) {
+    const system = await setUpCredits(options);
+    const { billhook, s, on } = system;
+    async function secondBefore(day: string) {
+      await billhook.skip(Date.parse(`2030-${day}`) - SECOND - billhook.clock.now());
+      s.now = secondsOf(day);
+    }
+    async function restartOn(day: string, subscription, price) {
+      await on(day);
+      s.switchPlan(subscription, price, s.now);
+      await system.sent(s.update(subscription, { billing_cycle_anchor: s.now }));
+    }
+    return { ...system, secondBefore, restartOn };
+  }
+
+  test("ends a trial with one allowance, and leaves the restart unused", async () => {
+    const { s, sent, subscribe, consume, left, secondBefore, restartOn, on } = await setUpEarly();
+    const subscription = await subscribe("pro", trialUntil("01-24"));
+    await consume(200);
+    await secondBefore("01-24");
+    await sent(s.update(subscription, { status: "active" }));
+    await consume(1000);
+    await on("01-25");
+    expect(await left()).toBe(0);
+    await restartOn("01-26", subscription, yearly("pro"));
+    expect(await left()).toBe(1000);
+  });
+
+  test("starts a subscription with no period of a second to roll over", async () => {
+    const { subscribe, balance, secondBefore, on } = await setUpEarly();
+    await secondBefore("01-24");
+    await subscribe("saver");
+    await on("01-25");
+    expect(await balance()).toMatchObject({ balance: 400, ...resetsOn("02-24") });
+  });
+
+  test.each([
+    ["01-24", 400],
+    ["02-10", 800],
+  ])("restarts a cycle on %s with one allowance, and uses the restart unless a reset was due", async (day, next) => {
+    const { s, sent, subscribe, consume, left, secondBefore, restartOn } = await setUpEarly();
+    const subscription = await subscribe("saver");
+    await consume(400);
+    await secondBefore(day);
+    s.switchPlan(subscription, yearly("saver"), s.now);
+    await sent(s.update(subscription, { billing_cycle_anchor: s.now }));
+    await restartOn("02-12", subscription, "price_saver");
+    expect(await left()).toBe(next);
+  });
+});
+
+test("a trial that runs its course is no restart on a weekly meter either", async () => {
+  const entitlements = { ...config.entitlements, "api-calls": { type: "meter", reset: "weekly" } };
+  const { s, sent, subscribe, consume, left, on } = await setUpCredits({ config: { ...config, entitlements } });
+  const subscription = await subscribe("pro", trialUntil("01-23"));
+  await on("01-23");
+  await sent(s.update(subscription, { status: "active" }));
+  await consume(1000);
+  await on("01-24");
+  await sent(s.switchPlan(subscription, yearly("pro"), s.now));
+  expect(await left()).toBe(1000);
+});
+
 describe("what was spent stays spent", () => {
   test("through a plan change, down and up again", async () => {
     const { s, sent, subscribe, consume, left } = await setUpCredits();

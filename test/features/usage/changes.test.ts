@@ -1,45 +1,10 @@
 // What was spent stays where it belongs while parts, owners and the config change around it.
 import { describe, expect, test } from "vitest";
-import { DAY, MINUTE } from "../../support/billhook.ts";
-import { config, PRICE, setUpCredits } from "./support.ts";
-
-const until = (day: string) => ({ expiresAt: `2030-${day}T00:00:00Z` });
-const withCalls = (key: string, calls: object) => ({
-  ...config,
-  products: config.products.map((plan) =>
-    plan.key === key ? { ...plan, entitlements: { "api-calls": calls } } : plan,
-  ),
-});
-
-async function setUp(options = {}) {
-  const system = await setUpCredits(options);
-  const { billhook, post, meter } = system;
-  return {
-    ...system,
-    credit: (amount: number, fields = {}) => system.grant({ key: "api-calls", amount, ...fields }),
-    refund: async (amount: number) => (await meter("refund", { amount })).body,
-    closed: async () => (await system.told("usage.period_closed")).map(({ period }) => period),
-    leftOfOther: async () => (await billhook.api("GET", "/v1/usage/api-calls/balance?customerId=other")).body.balance,
-    contract: (startsAt: string) =>
-      billhook.api("PUT", "/v1/contracts/acme", { startsAt, entitlements: { "api-calls": { included: 5000 } } }),
-    async move({ id }: { id: string }) {
-      await post("ownership", { stripeId: id, customerId: "other" });
-      await billhook.settle();
-    },
-    async deploy(next: object) {
-      await billhook.restart({ config: next });
-      await billhook.advance(10 * MINUTE);
-    },
-    async proWithOverage() {
-      const subscription = await system.subscribe("pro");
-      await meter("settings", { overageEnabled: true });
-      return subscription;
-    },
-  };
-}
+import { DAY } from "../../support/billhook.ts";
+import { PRICE, setUpCredits, until, withCalls } from "./support.ts";
 
 test("a gauge's total lies on the parts that remain", async () => {
-  const { grant, revoke, subscribe, meter, balance, on } = await setUp();
+  const { grant, revoke, subscribe, meter, balance, on } = await setUpCredits();
   await grant({ key: "storage", amount: 50, ...until("01-20") });
   await meter("consume", { amount: 55 }, "storage");
   await on("01-21");
@@ -53,7 +18,7 @@ test("a gauge's total lies on the parts that remain", async () => {
 
 describe("a contract's allowance", () => {
   test("is not refilled by subscriptions that come and go", async () => {
-    const { s, sent, contract, subscribe, consume, balance, on } = await setUp();
+    const { s, sent, contract, subscribe, consume, balance, on } = await setUpCredits();
     await contract("2030-01-01");
     await consume(5000);
     await subscribe("booster");
@@ -66,7 +31,7 @@ describe("a contract's allowance", () => {
   });
 
   test("starts full with a new start", async () => {
-    const { contract, consume, left, on } = await setUp();
+    const { contract, consume, left, on } = await setUpCredits();
     await contract("2030-01-01");
     await consume(5000);
     await on("01-21");
@@ -77,7 +42,7 @@ describe("a contract's allowance", () => {
 
 describe("a hold that is given back", () => {
   test("after a reset leaves the overage that came before it", async () => {
-    const { proWithOverage, consume, credit, hold, closed, on } = await setUp();
+    const { proWithOverage, consume, credit, hold, closed, on } = await setUpCredits();
     await proWithOverage();
     await consume(1300);
     await credit(500, until("02-10"));
@@ -88,7 +53,7 @@ describe("a hold that is given back", () => {
   });
 
   test("covers a later hold, though the subscription has ended", async () => {
-    const { s, sent, proWithOverage, hold, settle, closed } = await setUp();
+    const { s, sent, proWithOverage, hold, settle, closed } = await setUpCredits();
     const subscription = await proWithOverage();
     const [first, second] = [await hold(1000), await hold(200)];
     await sent(s.cancel(subscription));
@@ -98,7 +63,7 @@ describe("a hold that is given back", () => {
   });
 
   test("returns the credits and the debt that only it had caused, once", async () => {
-    const { buy, meter, hold, settle, refund, on } = await setUp();
+    const { buy, meter, hold, settle, refund, on } = await setUpCredits();
     await buy("pack");
     await on("01-31T23:59Z");
     const held = await hold(100);
@@ -114,9 +79,33 @@ describe("a hold that is given back", () => {
     expect((await settle(all, 0)).body).toMatchObject({ balance: 400, debt: 0 });
   });
 
+  test.each([
+    [[300], [0], 400],
+    [[300], [100], 300],
+    [[200, 200], [200, 0], 200],
+  ])("after a reset rolls over like the rest: %j settled for %j leave %i", async (amounts, used, rolled) => {
+    const { subscribe, hold, settle, left, on } = await setUpCredits();
+    await subscribe("saver");
+    await on("02-09T23:59Z");
+    const holds = [];
+    for (const amount of amounts) holds.push(await hold(amount));
+    await on("02-10T00:01Z");
+    for (const [n, held] of holds.entries()) await settle(held, used[n]);
+    expect(await left()).toBe(400 + rolled);
+  });
+
+  test("after a reset adds no more rollover than its maximum", async () => {
+    const { subscribe, hold, settle, on } = await setUpCredits();
+    await subscribe("saver");
+    await on("03-09T23:59Z");
+    const held = await hold(700);
+    await on("03-10T00:01Z");
+    expect((await settle(held, 0)).body.balance).toBe(400 + 600);
+  });
+
   test("leaves the price of the period's overage", async () => {
     const dearer = withCalls("saver", { included: 1000, overage: { allowed: true, ...PRICE, amount: 900 } });
-    const { s, sent, proWithOverage, consume, hold, settle, closed, on } = await setUp({ config: dearer });
+    const { s, sent, proWithOverage, consume, hold, settle, closed, on } = await setUpCredits({ config: dearer });
     const subscription = await proWithOverage();
     await consume(1200);
     await sent(s.switchPlan(subscription, "price_saver"));
@@ -126,7 +115,7 @@ describe("a hold that is given back", () => {
   });
 
   test("covers no overage with credits that were revoked or refunded", async () => {
-    const { s, sent, proWithOverage, consume, credit, buy, revoke, hold, settle } = await setUp();
+    const { s, sent, proWithOverage, consume, credit, buy, revoke, hold, settle } = await setUpCredits();
     await proWithOverage();
     await consume(1000);
     const [grant, pack] = [await credit(100), await buy("pack")];
@@ -138,65 +127,9 @@ describe("a hold that is given back", () => {
   });
 });
 
-describe("a pack that moves", () => {
-  test("is the one that was spent, and its spender owes for it when it is refunded", async () => {
-    const { s, sent, buy, consume, move, left, leftOfOther, on } = await setUp();
-    const first = await buy("pack");
-    await consume(300);
-    await on("01-12");
-    await buy("pack");
-    await move(first);
-    expect([await left(), await leftOfOther()]).toEqual([300, 200]);
-    await sent(s.refund(first, 5000));
-    await on("01-13");
-    await move(await buy("pack"));
-    expect([await left(), await leftOfOther()]).toEqual([100, 400]);
-  });
-
-  test.each(["pack", "short-pack"])("arrives whole, though another was spent and refunded: %s", async (key) => {
-    const { s, sent, buy, consume, move, leftOfOther, on } = await setUp();
-    const spent = await buy("pack");
-    await consume(400);
-    await sent(s.refund(spent, 5000));
-    await on("01-12");
-    await move(await buy(key));
-    expect(await leftOfOther()).toBe(key === "pack" ? 400 : 350);
-  });
-
-  test.each([
-    ["pack", 400],
-    ["short-pack", 350],
-    ["pro", 1000],
-  ])("takes along what is only held, and so does a subscription: %s", async (key, arrived) => {
-    const { buy, subscribe, hold, settle, move, leftOfOther } = await setUp();
-    const owned = await (key === "pro" ? subscribe(key) : buy(key));
-    const held = await hold(250);
-    await move(owned);
-    expect((await settle(held, 130)).body).toMatchObject({ balance: 0, debt: 30, overage: 0 });
-    expect(await leftOfOther()).toBe(arrived);
-  });
-});
-
-test.each([
-  ["01-20", "won", 400],
-  ["02-15", "won", 400],
-  ["01-20", "lost", 150],
-  ["02-15", "lost", 150],
-])("a dispute of %s that is %s after a spent pack's end leaves %i", async (day, status, expected) => {
-  const { s, sent, buy, consume, left, on } = await setUp();
-  const pack = await buy("short-pack");
-  await consume(250);
-  await on(day);
-  const dispute = await sent(s.dispute(pack));
-  await on("03-15");
-  await sent(s.closeDispute(dispute, status));
-  await buy("pack");
-  expect(await left()).toBe(expected);
-});
-
 describe("a refund undoes the latest use", () => {
   test("and not the debt of an earlier period", async () => {
-    const { subscribe, meter, consume, refund, on } = await setUp();
+    const { subscribe, meter, consume, refund, on } = await setUpCredits();
     await subscribe("pro");
     await meter("record", { amount: 2500 });
     await on("02-11");
@@ -206,7 +139,7 @@ describe("a refund undoes the latest use", () => {
   });
 
   test("in the part that it came from, unless that was revoked", async () => {
-    const { credit, revoke, consume, refund, left, on } = await setUp();
+    const { credit, revoke, consume, refund, left, on } = await setUpCredits();
     const lasting = await credit(500);
     await consume(500);
     await credit(300, until("01-20"));
@@ -219,30 +152,8 @@ describe("a refund undoes the latest use", () => {
   });
 });
 
-describe("a deploy leaves past periods as they were", () => {
-  test.each([0, 1])("when it adds rollover, after a spend of %i", async (amount) => {
-    const { subscribe, consume, deploy, left, on } = await setUp();
-    await subscribe("pro");
-    if (amount) await consume(amount);
-    await on("04-15");
-    await deploy(withCalls("pro", { included: 1000, rollover: { max: 5000 } }));
-    expect(await left()).toBe(1000);
-    await on("06-15");
-    expect(await left()).toBe(3000);
-  });
-
-  test.each([0, 300])("when it lowers an allowance that rolls over, after a spend of %i", async (amount) => {
-    const { subscribe, consume, deploy, left, on } = await setUp();
-    await subscribe("saver");
-    if (amount) await consume(amount);
-    await on("02-15");
-    await deploy(withCalls("saver", { included: 50, rollover: { max: 600 } }));
-    expect(await left()).toBe(50 + 400 - amount);
-  });
-});
-
 test("rollover is cut to a lower maximum", async () => {
-  const { s, sent, subscribe, left, on } = await setUp({
+  const { s, sent, subscribe, left, on } = await setUpCredits({
     config: withCalls("pro", { included: 1, rollover: { max: 7 } }),
   });
   const subscription = await subscribe("saver");
@@ -252,7 +163,7 @@ test("rollover is cut to a lower maximum", async () => {
 });
 
 test("debt that takes an allowance counts towards its thresholds", async () => {
-  const { meter, consume, told, on } = await setUp();
+  const { meter, consume, told, on } = await setUpCredits();
   await meter("record", { amount: 190 });
   await on("02-02");
   await consume(10);
@@ -260,10 +171,63 @@ test("debt that takes an allowance counts towards its thresholds", async () => {
 });
 
 test("a free month of 30 days is one allowance in February too", async () => {
-  const { billhook, grant, consume, left, on } = await setUp();
+  const { billhook, grant, consume, left, on } = await setUpCredits();
   await on("02-05");
   await grant({ productKey: "pro", ...until("03-07") });
   await consume(1000);
   await billhook.skip(29 * DAY);
   expect(await left()).toBe(0);
+});
+
+describe("overage is billed at the price at which it was taken", () => {
+  const DEARER = { ...PRICE, amount: 900 };
+  const dearer = withCalls("pro", { included: 1000, overage: { allowed: true, ...DEARER, max: 500 } });
+
+  test("when the price changes within a period, which still has one maximum", async () => {
+    const { proWithOverage, consume, deploy, closed, get, on } = await setUpCredits();
+    await proWithOverage();
+    await consume(1200);
+    await on("01-20");
+    await deploy(dearer);
+    await consume(100);
+    expect([(await consume(201)).status, (await consume(1)).body.overage, await closed()]).toEqual([429, 301, []]);
+    await on("02-11");
+    const [first, second] = (await get("usage/api-calls/periods")).periods.reverse();
+    expect([first, second]).toMatchObject([
+      { consumed: 1200, overage: 200, overagePrice: PRICE, periodStart: "2030-01-10T00:00:00.000Z" },
+      { consumed: 101, overage: 101, overagePrice: DEARER, periodEnd: "2030-02-10T00:00:00.000Z" },
+    ]);
+    expect(first.periodEnd).toBe(second.periodStart);
+    expect(await closed()).toHaveLength(2);
+  });
+
+  test("less what was refunded, newest first", async () => {
+    const { proWithOverage, consume, refund, deploy, closed, on } = await setUpCredits();
+    await proWithOverage();
+    await consume(1200);
+    await deploy(dearer);
+    await consume(100);
+    await refund(150);
+    await consume(20);
+    await on("02-11");
+    expect((await closed()).map(({ overage, overagePrice }) => [overage, overagePrice.amount]).sort()).toEqual([
+      [150, 50],
+      [20, 900],
+    ]);
+  });
+
+  test("or held, though the hold is settled after the period's end", async () => {
+    const { proWithOverage, consume, hold, settle, deploy, closed, on } = await setUpCredits();
+    await proWithOverage();
+    await on("02-09T12:00Z");
+    const held = await hold(1200, { ttlSeconds: 86_400 });
+    await deploy(dearer);
+    await consume(100);
+    await on("02-10T01:00Z");
+    await settle(held, 1200);
+    expect((await closed()).map(({ overage, overagePrice }) => [overage, overagePrice.amount]).sort()).toEqual([
+      [100, 900],
+      [200, 50],
+    ]);
+  });
 });

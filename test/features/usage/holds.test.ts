@@ -6,10 +6,7 @@ import { PRICE, setUpCredits } from "./support.ts";
 
 async function withOverage() {
   const system = await setUpCredits();
-  const subscription = await system.subscribe("pro");
-  await system.meter("settings", { overageEnabled: true });
-  const closed = async () => (await system.told("usage.period_closed")).map(({ period }) => period);
-  return { ...system, subscription, closed };
+  return { ...system, subscription: await system.proWithOverage() };
 }
 
 describe("spends at once", () => {
@@ -227,4 +224,19 @@ test("with no receiver of usage.updated a spend leaves no task, and a new receiv
   await consume(1);
   await billhook.settle();
   expect(late.events()).toMatchObject([{ data: { balance: { consumed: 2 } } }]);
+});
+
+test("with no receiver of usage.updated, the spends of many customers share no item", async () => {
+  const { billhook, app, meter } = await setUpCredits();
+  await billhook.api("DELETE", `/v1/webhook-endpoints/${app.id}`);
+  const { store } = billhook.system.context;
+  const get = store.get.bind(store);
+  const reads = new Map<string, number>();
+  store.get = (keys, options) => {
+    const isOfSpend = keys.some(({ sk }) => sk === "meter#api-calls");
+    for (const { pk } of isOfSpend ? keys : []) reads.set(pk, (reads.get(pk) ?? 0) + 1);
+    return get(keys, options);
+  };
+  for (let n = 0; n < 80; n++) await meter("consume", { customerId: `customer ${n}`, amount: 1 });
+  expect([reads.size > 80, [...reads].filter(([, count]) => count >= 20)]).toEqual([true, []]);
 });

@@ -2,20 +2,22 @@
 // time that something happens. It shares no code with the product.
 
 interface Part {
-  kind: "allowance" | "expiring" | "rollover" | "lasting" | "overage" | "debt" | "lapsed" | "gone";
+  kind: "allowance" | "expiring" | "rollover" | "lasting" | "overage" | "debt" | "gone";
   size: number;
   /** Below 0 after a downgrade. */
   left: number;
   endsAt: number;
   isOver?: boolean;
   isRefunded?: boolean;
-  spentAtEnd?: number;
-  isHeldAtEnd?: boolean;
+  /** For an allowance that has reset: where what a hold gives back of it goes. */
+  rollsInto?: Part;
 }
 
 interface Use {
   part: Part;
   amount: number;
+  /** Its part ended under the hold. Such a use can serve no other, or only the overage and debt that the hold caused. */
+  state?: "ended" | "lapsed";
 }
 
 interface Period {
@@ -50,17 +52,17 @@ const newPart = (kind: Part["kind"], size: number, endsAt = NEVER): Part => ({
   endsAt,
 });
 const newPeriod = (): Period => ({ consumed: 0, overage: 0, uses: [] });
-const [OVERAGE, DEBT, LAPSED, GONE] = (["overage", "debt", "lapsed", "gone"] as const).map((kind) => newPart(kind, 0));
+const [OVERAGE, DEBT, GONE] = (["overage", "debt", "gone"] as const).map((kind) => newPart(kind, 0));
 const sizeOf = (uses: Use[]) => total(uses.map(({ amount }) => amount));
 
 /** Removes so much from the front of the list, and gives it. */
 function cut(uses: Use[], amount: number) {
   const front: Use[] = [];
   for (let rest = amount; rest > 0 && uses.length; ) {
-    const { part, amount: whole } = uses.shift();
-    const some = Math.min(rest, whole);
-    if (some < whole) uses.unshift({ part, amount: whole - some });
-    if (some > 0) front.push({ part, amount: some });
+    const use = uses.shift();
+    const some = Math.min(rest, use.amount);
+    if (some < use.amount) uses.unshift({ ...use, amount: use.amount - some });
+    if (some > 0) front.push({ ...use, amount: some });
     rest -= some;
   }
   return front;
@@ -85,6 +87,8 @@ export class ListOfParts {
   #credits: Part[] = [newPart("lasting", 0)];
   /** Credits that were spent, and whose money then went back. */
   #owed = 0;
+  /** What expiring credits paid of that, and how many lasting ones had been given by then. */
+  #cover = { uses: [] as Use[], lastingThen: 0, at: 0 };
   /** What the free allowance's period had counted before a subscription took over. */
   #freeConsumed = 0;
 
@@ -164,8 +168,29 @@ export class ListOfParts {
   }
 
   #payUp() {
-    this.#owed -= total(this.#take(this.#owed, [...this.#lasting, ...this.#expiring]).map(({ amount }) => amount));
-    this.#pourLasting(total(this.#lasting.map(({ left }) => left)));
+    const rollover = this.#paid?.rollover;
+    if (rollover && PLANS[this.plan].rollover) rollover.left = Math.min(rollover.left, PLANS[this.plan].rollover);
+    const payFromLasting = () => {
+      this.#pourLasting(total(this.#lasting.map(({ left }) => left)));
+      this.#owed -= sizeOf(this.#take(this.#owed, this.#lasting));
+    };
+    payFromLasting();
+
+    // Only lasting credits that came after the cover may be left while it stands.
+    const cover = this.#cover;
+    if (this.now - cover.at >= REMEMBERED_MS) cover.uses = [];
+    const given = total(this.#lasting.map(({ size }) => size));
+    cover.lastingThen = Math.min(cover.lastingThen, given);
+    const notOwed = total(this.#lasting.map(({ left }) => left)) - (given - cover.lastingThen);
+    const returned = cut(cover.uses.reverse(), notOwed);
+    cover.uses.reverse();
+    this.#giveBack(this.period, returned);
+    this.#owed += sizeOf(returned);
+    payFromLasting();
+
+    const taken = this.#take(this.#owed, this.#expiring);
+    this.#owed -= sizeOf(taken);
+    if (taken.length) this.#cover = { uses: [...cover.uses, ...taken], lastingThen: given, at: this.now };
     const paid = this.#take(this.debt);
     this.debt -= sizeOf(paid);
     for (const period of [...this.#endedPeriods, this.period]) {
@@ -180,9 +205,8 @@ export class ListOfParts {
     for (const { part, amount } of uses) {
       if (part === OVERAGE) period.overage -= sign * amount;
       else if (part === DEBT) this.debt -= sign * amount;
-      else if (part.kind === "lasting" || (part.isRefunded && (!part.isOver || part.isHeldAtEnd)))
-        this.#credits[0].left += sign * amount;
-      else if (!part.isOver) part.left += sign * amount;
+      else if (part.kind === "lasting" || part.isRefunded) this.#credits[0].left += sign * amount;
+      else (part.rollsInto ?? part).left += sign * amount;
     }
   }
 
@@ -228,12 +252,12 @@ export class ListOfParts {
     const order = [...this.#inOrder, OVERAGE, DEBT];
     const rankOf = ({ part }: Use) => order.indexOf(part.kind === "lasting" ? this.#credits[0] : part);
     let owed = this.#owed;
-    let spare = unused.flatMap(({ part, amount }) => {
-      if (part === GONE || (part.isRefunded && part.kind === "expiring")) return [];
+    let spare = unused.flatMap(({ part, amount, state }) => {
+      if (part === GONE || state === "ended" || (part.isRefunded && part.kind === "expiring")) return [];
       const isCounted = part.kind === "lasting";
       const short = Math.min(amount, isCounted ? owed : part.isOver ? 0 : Math.max(0, -part.left));
       if (isCounted) owed -= short;
-      return [{ part, amount: amount - short }];
+      return [{ part, amount: amount - short, state }];
     });
     const spendAgain = (uses: Use[]) =>
       uses.flatMap((use) => {
@@ -273,22 +297,17 @@ export class ListOfParts {
     this.#payUp();
   }
 
-  #heldOf = (part: Part) => sizeOf(this.holds.flatMap(({ taken }) => taken.filter((use) => use.part === part)));
-
   /** What is held of credits that end can still cover the overage and debt that came before their end. */
   #end(part: Part) {
     part.isOver = true;
-    part.isHeldAtEnd = part.isRefunded && this.#heldOf(part) > 0;
-    if (part.isRefunded) return;
-    part.spentAtEnd = part.size - part.left - this.#heldOf(part);
     for (const hold of this.holds.filter(({ period }) => period === this.period)) {
       const since = [...this.period.uses];
       cut(since, hold.consumedBefore);
       const caused = sizeOf(since.filter((use) => use.part === OVERAGE || use.part === DEBT));
       hold.taken = hold.taken.flatMap((use) => {
         const lapsed = Math.min(use.amount, caused);
-        const gone = { part: GONE, amount: use.amount - lapsed };
-        return use.part === part ? [gone, { part: LAPSED, amount: lapsed }] : use;
+        const ended: Use = { part, amount: use.amount - lapsed, state: "ended" };
+        return use.part === part ? [ended, { part, amount: lapsed, state: "lapsed" }] : use;
       });
     }
   }
@@ -336,7 +355,7 @@ export class ListOfParts {
 
   refundPayment(part: Part) {
     if (part.isOver && this.now - part.endsAt >= REMEMBERED_MS) return;
-    this.#owed += part.spentAtEnd ?? part.size - part.left;
+    this.#owed += part.size - part.left;
     Object.assign(part, { size: 0, left: 0, isRefunded: true });
     this.#payUp();
   }
@@ -376,6 +395,7 @@ export class ListOfParts {
     if (paid?.allowance.endsAt !== this.now) return;
     paid.rollover.left = Math.min(rollover, paid.rollover.left + Math.max(0, paid.allowance.left));
     paid.allowance.isOver = true;
+    if (rollover && paid.allowance.left >= 0) paid.allowance.rollsInto = paid.rollover;
     paid.allowance = newPart("allowance", included, anniversaryAfter(paid.anchor, this.now));
   }
 

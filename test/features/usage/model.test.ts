@@ -71,6 +71,13 @@ async function play(seed: number) {
       await sent(s.refund(session, 5000));
       model.refundPayment(part);
     },
+    /** It must leave no trace, so the model does nothing. */
+    async refundAndFail([session] = packs.length ? dice.pick(packs) : []) {
+      if (!session) return;
+      const refund = await sent(s.refund(session, 5000));
+      s.wait(1);
+      await sent(s.failRefund(session, refund));
+    },
     async changePlan(plan = dice.pick(["free", "pro", "pro", "saver"] as const)) {
       if (plan === model.plan || new Date(model.now).getUTCDate() > 28) return;
       if (plan === "free") await sent(s.cancel(subscription));

@@ -15,7 +15,7 @@ describe("withHold", () => {
     const loseFirst = (response: Response, url: string) =>
       seen.has(url) || !seen.add(url) ? response : new Response("", { status: 502 });
     const { usage, balance } = await setUpClient(loseFirst);
-    const during = await usage.withHold("api-calls", { estimate: 60 }, async () => ({
+    const during = await usage.withHold("api-calls", { estimate: 60, idempotencyKey: "call" }, async () => ({
       result: await balance(),
       amount: 25,
     }));
@@ -33,6 +33,21 @@ describe("withHold", () => {
     );
     await expect(usage.withHold("api-calls", options, () => expect.unreachable())).rejects.toThrow(/has ended/);
     expect(await left()).toBe(100);
+  });
+
+  test("runs only one of the calls that overlap with one key, and counts all of its use", async () => {
+    const { usage, balance } = await setUpClient();
+    const options = { estimate: 60, idempotencyKey: "call" };
+    let runs = 0;
+    async function work() {
+      runs++;
+      const again = usage.withHold("api-calls", options, () => expect.unreachable());
+      await expect(again).rejects.toMatchObject({ status: 409 });
+      return { result: "text", amount: 25 };
+    }
+    const answers = await Promise.allSettled([1, 2, 3].map(() => usage.withHold("api-calls", options, work)));
+    expect(answers.map((answer) => answer.value ?? answer.reason.status).sort()).toEqual([409, 409, "text"]);
+    expect([runs, await balance()]).toMatchObject([1, { consumed: 25, held: 0 }]);
   });
 
   test("runs nothing when the balance is short", async () => {

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
-import { filterOf, registerReceiver } from "../../../pipeline/delivery/receivers.ts";
+import { filterOf } from "../../../pipeline/delivery/receivers.ts";
+import { registerReceiver } from "../../../pipeline/delivery/register.ts";
 import { text } from "../../http/inputs.ts";
 import { eventFilter } from "../../http/outputs.ts";
 import { route } from "../../http/route.ts";

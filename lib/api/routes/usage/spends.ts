@@ -85,6 +85,7 @@ export const spendRoutes = [
         amount: amount(),
         idempotencyKey: text(),
         ttlSeconds: z._default(z.int().check(z.minimum(1), z.maximum(MAX_HOLD_SECONDS)), DEFAULT_HOLD_SECONDS),
+        holder: z.optional(text()),
       }),
     output: schemas.hold,
     handle: (input, context) => holdUsage(context, onMeter(context, input)),

@@ -1,6 +1,5 @@
 // Changes that a commit makes to meters, beyond what follows from their terms.
-import type { MeterAddress } from "../../billing/usage/closing.ts";
-import type { Meter } from "../../billing/usage/meter.ts";
+import type { Meter, MeterAddress } from "../../billing/usage/meter.ts";
 import type { Commit } from "../../engine/commit.ts";
 
 export interface MeterChange extends MeterAddress {
@@ -12,6 +11,6 @@ const changes = new WeakMap<Commit, MeterChange[]>();
 export const meterChangesIn = (commit: Commit): MeterChange[] => changes.get(commit) ?? [];
 
 /** Has the commit change this meter, and hold only if nothing was spent since `readMeterIn` read it. */
-export function reviseMeter(commit: Commit, address: MeterAddress, change: MeterChange["change"]): void {
+export function changeMeter(commit: Commit, address: MeterAddress, change: MeterChange["change"]): void {
   changes.set(commit, [...meterChangesIn(commit), { ...address, change }]);
 }

@@ -1,0 +1,58 @@
+// Tells meters what their terms do not show, when a purchase's money goes back or is restored, or its date is corrected.
+import { extrasOf, type HeldPurchase } from "../../billing/access/holdings.ts";
+import { noteRestored, noteReturned } from "../../billing/usage/cover.ts";
+import { earlierSpenders, paidSpends } from "../../billing/usage/lasting.ts";
+import { isPackOf, renamePack, repriceEndedPacks } from "../../billing/usage/packs.ts";
+import type { Commit, Edit } from "../../engine/commit.ts";
+import type { SessionRecord } from "../../pipeline/records/records.ts";
+import { changeMeter } from "./meter-changes.ts";
+import { readMeterIn } from "./meters.ts";
+import { moneyReturned } from "./moves.ts";
+import { creditsIn, lastingOf, ownersShareOf } from "./unspent.ts";
+
+interface PurchaseEdit {
+  before: HeldPurchase;
+  after: HeldPurchase;
+  records: Edit<SessionRecord>;
+}
+
+/** The lasting credits that a purchase adds to the total of its owner, or of an earlier one. */
+function shareOf(customerId: string, purchase: HeldPurchase, record: SessionRecord, key: string): number {
+  if (customerId === purchase.customerId) return ownersShareOf(record, key);
+  const spends = paidSpends(record.spentBeforeMove, key, lastingOf(purchase, key));
+  return spends.find((spend) => spend.customerId === customerId)?.amount ?? 0;
+}
+
+async function followMoney(commit: Commit, edit: PurchaseEdit, customerId: string, key: string): Promise<void> {
+  const { before, after, records } = edit;
+  const { cover, endedPacks } = (await readMeterIn(commit, customerId, key)).meter;
+  if (!cover && !endedPacks?.some((pack) => isPackOf(before.id, pack))) return;
+
+  const paidFor = (packId: string): number =>
+    creditsIn(extrasOf(after).find(({ id }) => id === packId)?.grants ?? [], key);
+  const isRestored = moneyReturned(records.after) < moneyReturned(records.before);
+  const lasting = shareOf(customerId, after, records.after, key) - shareOf(customerId, before, records.before, key);
+  changeMeter(commit, { customerId, key }, (draft) => {
+    repriceEndedPacks(draft, before.id, paidFor);
+    if (isRestored) noteRestored(draft, before.id, lasting);
+    else noteReturned(draft, before.id);
+  });
+}
+
+function followDate(commit: Commit, { before, after }: PurchaseEdit, key: string): void {
+  const later = extrasOf(after);
+  for (const { id, expiresAt, grants } of extrasOf(before)) {
+    const correctedEnd = (expiresAt as number) + after.paidAt - before.paidAt;
+    const corrected = later.find((extra) => extra.expiresAt === correctedEnd);
+    if (!corrected || corrected.id === id || creditsIn(grants, key) === 0) continue;
+    changeMeter(commit, { customerId: before.customerId, key }, (draft) => renamePack(draft, id, corrected.id));
+  }
+}
+
+export async function followPayment(commit: Commit, edit: PurchaseEdit, key: string): Promise<void> {
+  const { before, after, records } = edit;
+  followDate(commit, edit, key);
+  if (creditsIn(before.grants, key) === creditsIn(after.grants, key)) return;
+  const spenders = new Set([before.customerId, ...earlierSpenders(records.before.spentBeforeMove, key)]);
+  for (const customerId of spenders) await followMoney(commit, edit, customerId, key);
+}
