@@ -116,7 +116,7 @@ const health = {
   responses: {
     200: {
       description: "OK",
-      content: json(schemaOf(z.object({ status: z.string(), mode: z.enum(["test", "live"]) }))),
+      content: json(schemaOf(z.object({ status: z.string(), mode: outputs.mode() }))),
     },
   },
 };

@@ -1,6 +1,7 @@
 // The schemas of what the API answers. The compiler holds each to its type in `wire.ts`.
 
 import * as z from "zod/mini";
+import type { Mode } from "../../billing/catalogue/define.ts";
 import type { ScheduledChange } from "../../billing/wire/selling.ts";
 import type * as wire from "../../billing/wire/wire.ts";
 import { EVENT_TYPES, SUSPENSION_REASONS } from "../../billing/wire/wire.ts";
@@ -9,6 +10,8 @@ export type Schema<Type> = z.ZodMiniType<Type>;
 export type Shape<Type> = { [Field in keyof Type]: Schema<Type[Field]> };
 
 export const textOrNull = (): Schema<string | null> => z.nullable(z.string());
+export const mode = (): Schema<Mode> => z.enum(["test", "live"]);
+
 const metadata = (): Schema<wire.Metadata> => z.record(z.string(), z.string());
 
 export const eventFilter = (): Schema<wire.EventFilter> =>

@@ -50,8 +50,10 @@ function grantProblem(type: unknown, value: unknown): string | undefined {
 /** What makes sense only for something that recurs, or only for something that is bought once. */
 function* modeProblems(product: Fields, path: PropertyKey[]): Generator<Problem> {
   if (fields(product.pricing).mode !== "one_time") {
-    if (product.expiresAfterDays === undefined) return;
-    return yield { path: [...path, "expiresAfterDays"], message: "only a one_time product expires" };
+    if (product.expiresAfterDays !== undefined) {
+      yield { path: [...path, "expiresAfterDays"], message: "only a one_time product expires" };
+    }
+    return;
   }
   if (product.trialDays !== undefined)
     yield { path: [...path, "trialDays"], message: "a one_time product has no trial" };

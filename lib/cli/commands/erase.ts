@@ -1,5 +1,5 @@
 // `billhook customer erase`. Several customers share one pass over the ledger.
-import { MINUTE_MS } from "../../billing/common/time.ts";
+import { HOUR_MS } from "../../billing/common/time.ts";
 import type { ErasureProgress } from "../../features/erasure/progress.ts";
 import type { EventView } from "../../features/operations/views.ts";
 import { numberText } from "../../features/operations/wording.ts";
@@ -13,7 +13,7 @@ export interface EraseOptions {
   json?: boolean;
 }
 
-const PATIENCE_MS = 240 * MINUTE_MS;
+const PATIENCE_MS = 4 * HOUR_MS;
 const NAMES_SHOWN = 20;
 
 async function failedErasures(api: Api): Promise<EventView[]> {

@@ -1,13 +1,14 @@
 // Times as a command line gives them.
+
 import { type Command, InvalidArgumentError } from "commander";
-import { DAY_MS, isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
+import { DAY_MS, HOUR_MS, isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
 
 export interface PeriodOptions {
   since?: string;
   until?: string;
 }
 
-const UNIT_MS = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: DAY_MS };
+const UNIT_MS = { m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
 /** Reads a span such as `12h`. */
 function spanMs(text: string): number | undefined {

@@ -1,10 +1,11 @@
 // Where each of a customer's entitlements comes from.
+
 import { hasFeature, limitOf } from "../../billing/access/access.ts";
 import { type Holdings, liveExtras, totalOf } from "../../billing/access/holdings.ts";
 import { type Contribution, contributionsTo } from "../../billing/access/plans.ts";
 import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import { own, sum } from "../../billing/common/collections.ts";
-import { isoFromMs } from "../../billing/common/time.ts";
+import { isoOrNull } from "../../billing/common/time.ts";
 import { balanceOf } from "../../billing/usage/meter.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
@@ -27,8 +28,6 @@ const GRANT_OF_TYPE = { feature: "feature", limit: "limit_increment", meter: "me
 
 const BLANK = { productKey: null, stripeId: null, id: null, expiresAt: null };
 
-const timeOrNull = (ms: number | null): string | null => (ms === null ? null : isoFromMs(ms));
-
 function fromPlan({ productKey, value, source }: Contribution): Source[] {
   if (!value) return [];
   const given = { productKey, amount: value === true || value.included === "unlimited" ? null : value.included };
@@ -38,9 +37,9 @@ function fromPlan({ productKey, value, source }: Contribution): Source[] {
     case "subscription":
       return [{ kind: "subscription", ...given, stripeId: source.subscription.id }];
     case "grant":
-      return [{ kind: "grant", ...given, id: source.grant.id, expiresAt: timeOrNull(source.grant.expiresAt) }];
+      return [{ kind: "grant", ...given, id: source.grant.id, expiresAt: isoOrNull(source.grant.expiresAt) }];
     case "contract":
-      return [{ kind: "contract", ...given, expiresAt: timeOrNull(source.contract.endsAt) }];
+      return [{ kind: "contract", ...given, expiresAt: isoOrNull(source.contract.endsAt) }];
   }
 }
 
@@ -72,7 +71,7 @@ function expiring({ customer, now }: Account, { purchases }: Latest, amountIn: A
   return liveExtras(customer.holdings, now).map((extra) => {
     const [id = null] = extra.id.split("#");
     const purchase = purchases.find(({ snapshot }) => snapshot.id === id);
-    const given = { kind: extra.source, amount: amountIn(extra.grants), expiresAt: timeOrNull(extra.expiresAt) };
+    const given = { kind: extra.source, amount: amountIn(extra.grants), expiresAt: isoOrNull(extra.expiresAt) };
     return { id, ...(purchase && purchaseSource(purchase)), ...given };
   });
 }

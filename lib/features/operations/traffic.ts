@@ -1,7 +1,7 @@
 // Counts over time, from the keys of the index alone. Keeping counters would add a write to every event.
 
 import { sum } from "../../billing/common/collections.ts";
-import { isoFromMs, MINUTE_MS } from "../../billing/common/time.ts";
+import { HOUR_MS, isoFromMs } from "../../billing/common/time.ts";
 import { eventIdAt } from "../../billing/events/stamping.ts";
 import { EVENT_LOG, outcomeList } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
@@ -55,7 +55,7 @@ const added = (all: Series[]): Series => ({
 
 /** The last bucket is the one under way. */
 export async function readTraffic({ store, clock }: Context, hours: number): Promise<Traffic> {
-  const bucketMs = (hours * 60 * MINUTE_MS) / BUCKETS;
+  const bucketMs = (hours * HOUR_MS) / BUCKETS;
   const from = (Math.floor(clock.now() / bucketMs) + 1 - BUCKETS) * bucketMs;
   const count = (list: TimedList): Promise<Series> => countOverTime(store, list, from, bucketMs);
   const live = await liveReceivers(store);

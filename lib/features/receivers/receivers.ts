@@ -1,6 +1,6 @@
 // Looking after receivers. Each change is idempotent, so a caller that is unsure can repeat it.
 
-import { isoFromMs } from "../../billing/common/time.ts";
+import { isoFromMs, isoOrNull } from "../../billing/common/time.ts";
 import type { Context } from "../../engine/ports.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { type Count, countIndexed } from "../../engine/store/bounded.ts";
@@ -49,7 +49,7 @@ export async function viewOfReceiver({ store, clock }: Context, receiver: Receiv
     declared: declared !== null,
     rotating: signingSecrets.length > 1,
     createdAt: isoFromMs(createdAt),
-    failingSince: failingSince === null ? null : isoFromMs(failingSince),
+    failingSince: isoOrNull(failingSince),
     lastError,
     open,
     due,

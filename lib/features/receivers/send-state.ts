@@ -1,6 +1,6 @@
 // Sends the present state to a receiver that is new or has lost its database: one customer's, or everyone's.
 
-import { isoFromMs, SECOND_MS } from "../../billing/common/time.ts";
+import { isoFromMs, isoOrNull, SECOND_MS } from "../../billing/common/time.ts";
 import type { Commit } from "../../engine/commit.ts";
 import type { TaskContext } from "../../engine/handlers.ts";
 import { entryIdOf, newTaskId, putTask } from "../../engine/ledger.ts";
@@ -41,7 +41,7 @@ const sendings: Table<SendingRecord> = {
 const viewOfSending = ({ startedAt, customers, finishedAt }: SendingRecord): StateSending => ({
   startedAt: isoFromMs(startedAt),
   customers,
-  finishedAt: finishedAt === null ? null : isoFromMs(finishedAt),
+  finishedAt: isoOrNull(finishedAt),
 });
 
 export async function readSending(store: ReadStore, receiverId: string): Promise<StateSending | null> {

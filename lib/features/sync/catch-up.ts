@@ -1,12 +1,12 @@
 // Once an hour, while a Stripe API key is stored, fetches the events that never arrived and settles undecided ties.
-import { MINUTE_MS, SECOND_MS } from "../../billing/common/time.ts";
+import { HOUR_MS, SECOND_MS } from "../../billing/common/time.ts";
 import type { StripeContext } from "../../engine/ports.ts";
 import { responsibleSince } from "./connection.ts";
 import { type Job, newJob, putJob, readJob } from "./jobs.ts";
 
-const CATCH_UP_EVERY_MS = 60 * MINUTE_MS;
+const CATCH_UP_EVERY_MS = HOUR_MS;
 /** Stripe's list of events is eventually consistent, so each window reaches back into the last. */
-const OVERLAP_MS = 60 * MINUTE_MS;
+const OVERLAP_MS = HOUR_MS;
 
 const uncheckedSince = (last: Job): number =>
   last.status === "stopped" ? last.since : Math.floor((last.startedAt - OVERLAP_MS) / SECOND_MS);

@@ -17,7 +17,7 @@ const UNDECIDED = "undecided";
 const stateOf = (history: History<object> | null | undefined, more: object = {}): Known =>
   history ? { ...latest(history), [UNDECIDED]: !isDecided(history), ...more } : null;
 
-async function known(commit: Commit, fact: Fact): Promise<Known> {
+async function knownOf(commit: Commit, fact: Fact): Promise<Known> {
   switch (fact.kind) {
     case "payer":
       return stateOf((await commit.peek(payers, fact.id)).history);
@@ -64,14 +64,14 @@ async function known(commit: Commit, fact: Fact): Promise<Known> {
 export async function compare(context: Context, fact: Fact, isBackfill: boolean): Promise<Finding | null> {
   const { id } = fact;
   const commit = new Commit(context, { source: { provider: "stripe" } });
-  const before = await known(commit, fact);
+  const before = await knownOf(commit, fact);
   if (!before) {
     // No event is sent for a new draft, by design.
     const isDraft = fact.kind === "invoice" && fact.observation.state.status === "draft";
     return isDraft ? null : { problem: "missing", id, detail: null };
   }
   await applyFact(commit, fact, isBackfill);
-  const after = await known(commit, fact);
+  const after = await knownOf(commit, fact);
   const changed = Object.keys({ ...before, ...after }).filter(
     (field) => !isDeepStrictEqual(before[field], after?.[field]),
   );

@@ -1,12 +1,11 @@
 // A receiver is down for days, relapses, and may always refuse one customer. Nobody steps in.
-import { DAY_MS, MINUTE_MS } from "../../../lib/billing/common/time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../lib/billing/common/time.ts";
 import { recordingApp } from "../recording-app.ts";
 import { CATALOGUE, START, settingsFor } from "../setup.ts";
 import { scenario } from "../world/scenario.ts";
 
 export const SEEDS = 400;
 
-const HOUR_MS = 60 * MINUTE_MS;
 const REFUSED = "user_refused";
 
 export const run = scenario(async (simulation) => {

@@ -6,6 +6,7 @@ import { CALLER_KINDS } from "../../../features/keys/callers.ts";
 import { issueToken } from "../../../features/keys/tokens.ts";
 import type { KeyView } from "../../../features/keys/views.ts";
 import { customerId, text } from "../../http/inputs.ts";
+import * as outputs from "../../http/outputs.ts";
 import { route } from "../../http/route.ts";
 import { keyFields } from "./schemas.ts";
 
@@ -27,7 +28,7 @@ export const keysRoutes = [
     summary: "The kind and the name of the key that makes this call, and the deployment's mode",
     openTo: "read",
     input: () => z.object({}),
-    output: () => z.object({ kind: z.enum(CALLER_KINDS), name: z.string(), mode: z.enum(["test", "live"]) }),
+    output: () => z.object({ kind: z.enum(CALLER_KINDS), name: z.string(), mode: outputs.mode() }),
     handle: (_, { settings: { mode } }, { kind, keyName }) => ({ kind, name: keyName, mode }),
   }),
   route({

@@ -7,7 +7,7 @@ import type { AccountReport } from "../../../features/sync/inspect.ts";
 import { type Finding, JOB_NAMES, JOB_STATUSES, type Job, PROBLEMS } from "../../../features/sync/jobs.ts";
 import { REBUILD_STATUSES, type RebuildProgress } from "../../../pipeline/deployment/rebuild-progress.ts";
 import { customerId, text } from "../../http/inputs.ts";
-import { type Schema, textOrNull } from "../../http/outputs.ts";
+import { mode, type Schema, textOrNull } from "../../http/outputs.ts";
 
 export interface JobView extends Pick<Job, "id" | "name" | "status" | "error" | "read" | "found" | "applied"> {
   phase: string | null;
@@ -30,7 +30,7 @@ const counts = (): Schema<Record<string, number>> => z.record(z.string(), z.numb
 
 export const connection = (): Schema<ConnectionState> =>
   z.object({
-    mode: z.enum(["test", "live"]),
+    mode: mode(),
     signingSecrets: z.number(),
     endpointId: textOrNull(),
     apiKeyEnding: textOrNull(),

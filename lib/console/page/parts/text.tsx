@@ -1,5 +1,7 @@
 // Words, links and times.
+
 import type { ComponentChildren, VNode } from "preact";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../billing/common/time.ts";
 import { spaced } from "../../../features/operations/wording.ts";
 import { clock, useCell } from "../state/cell.ts";
 import type { Tone } from "../state/outcomes.ts";
@@ -17,9 +19,9 @@ const TONES: Record<Exclude<Tone, "plain">, string> = {
 };
 
 const UNITS = [
-  ["day", 86_400_000],
-  ["hour", 3_600_000],
-  ["minute", 60_000],
+  ["day", DAY_MS],
+  ["hour", HOUR_MS],
+  ["minute", MINUTE_MS],
 ] as const;
 
 const CLOCK_TIME = new Intl.DateTimeFormat("en-US", {
@@ -76,7 +78,7 @@ export function RelativeTime({ at }: { at: string | number }): VNode {
   useCell(clock);
   const date = new Date(at);
   const ms = date.getTime() - Date.now();
-  const [unit, size] = UNITS.find(([, length]) => Math.abs(ms) >= length) ?? ["second", 1000];
+  const [unit, size] = UNITS.find(([, length]) => Math.abs(ms) >= length) ?? ["second", SECOND_MS];
   const count = Math.trunc(ms / size);
   return (
     <time dateTime={date.toISOString()} title={CLOCK_TIME.format(date)}>

@@ -1,13 +1,14 @@
 // Traffic above and failures below, over the same hours. Each has its own scale, or a few failures would not show.
+
 import type { VNode } from "preact";
 import { sum } from "../../../billing/common/collections.ts";
+import { HOUR_MS } from "../../../billing/common/time.ts";
 import type { Series, Traffic } from "../../../features/operations/views.ts";
 import { numberText } from "../../../features/operations/wording.ts";
 
 type Layer = [style: string, label: string, series: Series];
 
 const LABEL_EVERY = 4;
-const HOUR_MS = 3_600_000;
 
 const figure = (count: number, { accuracy }: Series): string =>
   `${accuracy === "estimated" ? "≈ " : ""}${numberText(count)}${accuracy === "capped" ? "+" : ""}`;
