@@ -48,15 +48,19 @@ export function limitOf(catalogue: Catalogue, holdings: Holdings, key: string, n
   return { limit: included + purchased, included, purchased, expansionAllowed, autoExpansionEnabled };
 }
 
-export function withLimitSettings(
-  holdings: Holdings,
-  key: string,
-  settings: Partial<LimitSettings>,
-  { expansionAllowed }: LimitBalance,
-): Holdings {
-  const basis = settings.purchased !== undefined && { isExpansion: expansionAllowed };
-  const limit = { purchased: 0, autoExpansionEnabled: false, ...own(holdings.limits, key), ...settings, ...basis };
+export function withLimitSettings(holdings: Holdings, key: string, settings: Partial<LimitSettings>): Holdings {
+  const cleared = settings.purchased === 0 && { isExpansion: false };
+  const limit = { purchased: 0, autoExpansionEnabled: false, ...own(holdings.limits, key), ...settings, ...cleared };
   return { ...holdings, limits: { ...holdings.limits, [key]: limit } };
+}
+
+/** Notes each `purchased` that now expands a plan, whether the setting or the plan came first. */
+export function withExpansionsNoted(catalogue: Catalogue, holdings: Holdings, now: number): Holdings {
+  const noted = Object.entries(holdings.limits).flatMap(([key, limit]): [string, LimitSettings][] => {
+    const isNew = limit.purchased > 0 && !limit.isExpansion && limitOf(catalogue, holdings, key, now).expansionAllowed;
+    return isNew ? [[key, { ...limit, isExpansion: true }]] : [];
+  });
+  return noted.length ? { ...holdings, limits: { ...holdings.limits, ...Object.fromEntries(noted) } } : holdings;
 }
 
 export function meterTerms(catalogue: Catalogue, holdings: Holdings, key: string, now: number): MeterTerms {

@@ -54,7 +54,7 @@ export interface HeldContract {
 export interface LimitSettings {
   purchased: number;
   autoExpansionEnabled: boolean;
-  /** `purchased` was set under a plan that allows expansion, and counts only while one does. */
+  /** `purchased` has expanded a plan, and from then on counts only while a plan allows that. */
   isExpansion?: boolean;
 }
 

@@ -39,7 +39,7 @@ export const REMEDIES = {
   unmatched_invoice_line:
     "A paid invoice has a line whose price matches no product. If it should grant something, add the price to a product's stripe.prices, and deploy.",
   possible_duplicate:
-    'It looks like the same payment as the one shown, so it waits up to three days for Stripe to say. "billhook reconcile" asks now. Then it grants: if the two are one payment, assign it to an unused id with POST /v1/ownership.',
+    'No payment of this invoice is known, and it looks like the one shown. "billhook reconcile" asks Stripe. If they are one payment and both have granted, assign the invoice to an unused id with POST /v1/ownership. Otherwise dismiss this.',
   access_changed_by_upgrade:
     'The rules of a new release changed this customer\'s access. See why with "billhook customer", then dismiss this.',
   overage_unbilled:

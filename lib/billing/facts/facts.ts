@@ -12,12 +12,14 @@ export interface Contact {
 export interface LineItem {
   price: Price;
   quantity: number;
+  /** A subscription's item at a quantity of 0, which is neither metered nor in tiers. */
+  billsNothing?: true;
   /** A recurring price's. `intervalCount` is left out when it is 1. */
   interval?: string;
   intervalCount?: number;
   /** An invoice line's, by which a credit note names it. */
   lineId?: string;
-  /** An invoice line's, less its own discounts and before tax. */
+  /** An invoice's or a session's line's, less its own discounts. */
   amount?: number;
   /** An invoice line that bills an item of its subscription. */
   isSubscriptionItem?: true;
@@ -63,8 +65,9 @@ export interface SaleState {
   /** The currency of its prices, when the buyer paid in another. */
   priceCurrency?: string;
   amount: number;
-  /** How much of `amount` is tax. */
+  /** How much of `amount` is tax, and how much is a session's shipping. */
   tax?: number;
+  shipping?: number;
   currency: string;
   paidAt?: number;
   /** An invoice's lines that have a price, and are neither a proration nor a credit. */
@@ -88,6 +91,7 @@ export interface InvoiceState {
   amountPaid: number;
   /** With nothing due: what it took from the customer's balance. It is negative if it added to that. */
   amountFromBalance?: number;
+  amountOverpaid?: number;
   attemptCount: number;
   currency: string;
   periodStart: number | null;
@@ -128,13 +132,27 @@ export interface DisputeState {
   evidenceDueBy: number | null;
 }
 
+export interface CreditedLine {
+  /** The invoice's line, or null for one that the note adds by itself. */
+  lineId: string | null;
+  /** After discounts and before tax. */
+  amount: number;
+  /** Null when the line is credited by an amount. */
+  quantity: number | null;
+}
+
 export interface CreditNoteState {
   created: number;
-  /** What it gives back of a paid invoice, and how much of that is by refund. */
+  /** What it gives back of a paid invoice. */
   amount: number;
+  /** How much of that is by refund. */
   amountRefunded: number;
-  /** The invoice's lines that it credits, if it credits nothing else. Amounts are after discounts and before tax. */
-  lines?: { lineId: string; amount: number }[];
+  /** How much of it may only record a refund or a chargeback that it does not name. The rest goes to the balance. */
+  amountElsewhere?: number;
+  /** What it takes off an invoice that is not paid yet. */
+  amountWaived?: number;
+  /** Left out unless Stripe listed them all. */
+  lines?: CreditedLine[];
   isVoid: boolean;
 }
 

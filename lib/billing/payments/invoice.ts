@@ -1,13 +1,14 @@
 // An invoice's snapshot, and how much of it went back.
 
-import { own, sum } from "../common/collections.ts";
+import { own } from "../common/collections.ts";
 import { localId } from "../common/digest.ts";
 import { isoFromSeconds } from "../common/time.ts";
 import type { CreditNoteState, InvoiceState } from "../facts/facts.ts";
-import { type History, latest, latestAt } from "../facts/history.ts";
+import type { History } from "../facts/history.ts";
 import type { InvoiceSnapshot } from "../wire/wire.ts";
-import { type PaymentFacts, type Refunded, type Returned, returnedOf, totalReturned } from "./payment.ts";
-import { earmark, inProportion, returnedOfParts } from "./shares.ts";
+import { type PaymentFacts, returnedOf } from "./payment.ts";
+import { earmark, type Returned, withoutRefunded } from "./returned.ts";
+import { returnedOfParts } from "./shares.ts";
 
 export interface InvoiceFacts {
   history: History<InvoiceState> | null;
@@ -45,43 +46,12 @@ export function returnedForInvoice(payment: PaymentFacts & PaidInvoices, invoice
   return { refunded: evenShare(returned.refunded), disputed: evenShare(returned.disputed) };
 }
 
-const standingNotes = ({ creditNotes = {} }: InvoiceFacts): CreditNoteState[] =>
-  Object.values(creditNotes)
-    .map(latest)
-    .filter(({ isVoid }) => !isVoid)
-    .sort((a, b) => a.created - b.created || b.amount - a.amount);
-
-export const refundsByNotesOf = (invoice: InvoiceFacts): number[] =>
-  standingNotes(invoice).flatMap(({ amountRefunded }) => amountRefunded || []);
-
-/** Shares an amount among the lines that a credit note credits. */
-function byLine({ lines = [] }: CreditNoteState, amount: number): Refunded[] {
-  if (!lines.length) return [{ amount }];
-  // Scaled up, since the amount includes tax and the lines do not.
-  const shares = inProportion(
-    lines.map((line) => line.amount * amount),
-    amount,
-  );
-  return lines.map(({ lineId }, n) => ({ amount: shares[n] as number, forId: lineId }));
-}
-
-/** A credit note gives money back by a refund, which `refunded` holds already, or to the customer's balance. */
-export function withCreditNotes(invoice: InvoiceFacts, returned: Returned): Returned {
-  const { history, creditNotes = {} } = invoice;
-  const standing = standingNotes(invoice);
-  const refundsByLine = standing.flatMap((note) => (note.lines ? [byLine(note, note.amountRefunded)] : []));
-  const toBalance = standing.flatMap((note) => byLine(note, note.amount - note.amountRefunded));
-  const byNotes = totalReturned([
-    refundsByLine.reduce(earmark, returned),
-    { refunded: sum(toBalance.map(({ amount }) => amount)), disputed: 0, refunds: toBalance },
-  ]);
-  if (!history) return byNotes;
-  // The invoice's own total also covers notes that billhook never saw, and ones that were voided after it was told.
-  const invoiceAt = latestAt(history);
-  const notes = Object.values(creditNotes).map((note) => ({ ...latest(note), at: latestAt(note) }));
-  const voidedSince = notes.filter(({ isVoid, created, at }) => isVoid && created <= invoiceAt && invoiceAt <= at);
-  const byInvoice = (latest(history).amountCredited ?? 0) - sum(voidedSince.map(({ amount }) => amount));
-  return { ...byNotes, refunded: Math.max(byNotes.refunded, byInvoice) };
+/** What was paid on top of an invoice goes back first, and takes nothing from what the invoice bought. */
+export function beyondOverpayment({ amountOverpaid }: InvoiceState, returned: Returned): Returned {
+  if (!amountOverpaid) return returned;
+  const rest = withoutRefunded(returned, amountOverpaid);
+  const stillOverpaid = amountOverpaid - (returned.refunded - rest.refunded);
+  return { ...rest, disputed: Math.max(0, rest.disputed - stillOverpaid) };
 }
 
 export function invoiceSnapshot(

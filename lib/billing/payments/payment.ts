@@ -6,6 +6,7 @@ import { isoFromSeconds } from "../common/time.ts";
 import type { DisputeState, FactOf, RefundState } from "../facts/facts.ts";
 import { type History, latest, latestAt, observe } from "../facts/history.ts";
 import type { DisputeSnapshot, InvoiceSnapshot, PurchaseSnapshot } from "../wire/wire.ts";
+import type { Returned } from "./returned.ts";
 
 export const EARLY_WARNING = "early_warning";
 
@@ -85,30 +86,6 @@ const takesMoney = ({ status }: DisputeState): boolean =>
 export function amountChargedBack({ disputes }: PaymentFacts): number {
   const chargebacks = Object.values(disputes).map(latest).filter(takesMoney);
   return sum(chargebacks.map(({ amount }) => amount ?? 0));
-}
-
-/** Money that went back: by refund, and by chargebacks that are open or lost. */
-export interface Returned {
-  refunded: number;
-  disputed: number;
-  /** The refunds that are known one by one, oldest first. They may come to less than `refunded`. */
-  refunds?: Refunded[];
-}
-
-export interface Refunded extends Pick<RefundState, "amount" | "refundOf" | "endsPurchase"> {
-  /** The invoice, or the line of one, that a credit note says it is for. */
-  forId?: string;
-}
-
-export const NOTHING_RETURNED: Returned = { refunded: 0, disputed: 0 };
-
-export function totalReturned(all: readonly Returned[]): Returned {
-  const refunds = all.flatMap((each) => each.refunds ?? []);
-  return {
-    refunded: sum(all.map(({ refunded }) => refunded)),
-    disputed: sum(all.map(({ disputed }) => disputed)),
-    ...(refunds.length > 0 && { refunds }),
-  };
 }
 
 export function returnedOf(payment: PaymentFacts): Returned {

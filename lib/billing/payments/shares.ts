@@ -1,6 +1,6 @@
 // Which part of a payment money went back for. Unless a credit note or the refund says, it goes by the amount.
 import { sum } from "../common/collections.ts";
-import type { Refunded, Returned } from "./payment.ts";
+import { eachRefund, type Refunded, type Returned } from "./returned.ts";
 
 /** One thing that a payment paid for, such as a line of an invoice. */
 export interface Part {
@@ -11,75 +11,76 @@ export interface Part {
   id?: string | undefined;
 }
 
-/** The one part of which an amount is exactly the whole, or failing that, whole units. */
-export function partMeant(parts: readonly Part[], left: readonly number[], amount: number): number | null {
-  const fitting = parts.flatMap((part, n) => (amount <= (left[n] as number) ? { ...part, n } : []));
-  const whole = fitting.filter((part) => part.amount === amount);
-  const meant = whole.length ? whole : fitting.filter((part) => (amount * part.quantity) % part.amount === 0);
-  return meant.length === 1 ? (meant[0]?.n as number) : null;
+/** What a credit note took off an invoice before it was paid. */
+export interface Waiver {
+  amount: number;
+  /** The line that it names. */
+  forId?: string;
+  /** How many of that line's units it strikes. */
+  units?: number;
 }
 
-/** Shares an amount in proportion to what is left of each, to the cent. */
-export function inProportion(left: readonly number[], amount: number): number[] {
-  let toShare = Math.min(amount, sum(left));
-  let among = sum(left);
-  return left.map((each) => {
-    const share = among === 0 ? 0 : Math.round((toShare * each) / among);
+export const amountsOf = (parts: readonly Part[]): number[] => parts.map(({ amount }) => amount);
+
+/** How many of a part's units an amount is, or 0. A unit's price may have been rounded either way. */
+export function unitsIn({ amount: whole, quantity }: Part, amount: number): number {
+  const unit = whole / quantity;
+  const units = Math.round(amount / unit);
+  const fits = units * Math.floor(unit) <= amount && amount <= units * Math.ceil(unit);
+  return fits && units <= quantity ? units : 0;
+}
+
+/** The parts of which an amount is exactly the whole, or failing that, the one of which it is whole units. */
+export function partsMeant(parts: readonly Part[], left: readonly number[], amount: number): number[] {
+  const whole = parts.flatMap((part, n) => (part.amount === amount ? n : []));
+  if (whole.length && sum(whole.map((n) => left[n] as number)) >= amount) return whole;
+  const inUnits = parts.flatMap((part, n) => (amount <= (left[n] as number) && unitsIn(part, amount) ? n : []));
+  return inUnits.length === 1 ? inUnits : [];
+}
+
+/** Shares an amount by the weights, to the cent. */
+export function byWeights(weights: readonly number[], amount: number): number[] {
+  let toShare = amount;
+  let among = sum(weights);
+  return weights.map((weight) => {
+    const share = among === 0 ? 0 : Math.round((toShare * weight) / among);
     toShare -= share;
-    among -= each;
+    among -= weight;
     return share;
   });
 }
 
-const less = (left: readonly number[], taken: readonly number[]): number[] =>
-  left.map((each, n) => each - (taken[n] as number));
-
-/** Which parts a refund is for. A line that is no purchase has no part of its own. */
-function targetOf(parts: readonly Part[], left: readonly number[], { amount, refundOf, forId }: Refunded): boolean[] {
-  if (refundOf) return parts.map(({ isPurchase }) => isPurchase === (refundOf === "purchase"));
-  if (forId && parts.some(({ id }) => id === forId)) return parts.map(({ id }) => id === forId);
-  if (forId && parts.every(({ id, isPurchase }) => id || !isPurchase))
-    return parts.map(({ isPurchase }) => !isPurchase);
-  const meant = partMeant(parts, left, amount);
-  return parts.map((_, n) => n === meant);
+/** Takes an amount from the parts at `targets`, and what they cannot bear from all, in proportion to what is left. */
+function take(left: readonly number[], targets: readonly number[], amount: number): number[] {
+  const takeFrom = (before: readonly number[], weights: readonly number[], wanted: number): number[] => {
+    const shares = byWeights(weights, Math.min(wanted, sum(weights)));
+    return before.map((each, n) => each - (shares[n] as number));
+  };
+  const targeted = left.map((each, n) => (targets.includes(n) ? each : 0));
+  const rest = takeFrom(left, targeted, amount);
+  return takeFrom(rest, rest, Math.max(0, amount - sum(targeted)));
 }
 
-function afterRefund(parts: readonly Part[], left: readonly number[], refund: Refunded): number[] {
-  const { amount } = refund;
-  const isTarget = targetOf(parts, left, refund);
-  const targeted = inProportion(
-    left.map((each, n) => (isTarget[n] ? each : 0)),
-    amount,
-  );
-  const rest = less(left, targeted);
-  return less(rest, inProportion(rest, amount - sum(targeted)));
+const placesOf = (parts: readonly Part[], test: (part: Part) => boolean): number[] =>
+  parts.flatMap((part, n) => (test(part) ? n : []));
+
+/** A line that is no purchase has no part of its own. Null if the parts are not known by their ids. */
+function partsNamed(parts: readonly Part[], forId: string | undefined): number[] | null {
+  if (!forId || !parts.some(({ id }) => id)) return null;
+  const named = placesOf(parts, ({ id }) => id === forId);
+  return named.length ? named : placesOf(parts, ({ id }) => !id);
 }
 
-const unlistedOf = ({ refunded, refunds = [] }: Returned): number =>
-  Math.max(0, refunded - sum(refunds.map(({ amount }) => amount)));
-
-/** Oldest first. Those that are not known one by one count as one, the last. */
-export function eachRefund(returned: Returned): Refunded[] {
-  const { refunds = [] } = returned;
-  const amount = unlistedOf(returned);
-  return amount > 0 ? [...refunds, { amount }] : refunds;
+function afterRefund(parts: readonly Part[], left: readonly number[], { amount, refundOf, forId }: Refunded): number[] {
+  const targets = refundOf
+    ? placesOf(parts, ({ isPurchase }) => isPurchase === (refundOf === "purchase"))
+    : (partsNamed(parts, forId) ?? partsMeant(parts, left, amount));
+  return take(left, targets, amount);
 }
 
-/** Puts `pieces` in the place of the refund that they add up to. Nothing changes if there is no such refund. */
-export function earmark(returned: Returned, pieces: readonly Refunded[]): Returned {
-  const { refunds = [] } = returned;
-  const total = sum(pieces.map(({ amount }) => amount));
-  const place = refunds.findIndex(({ amount, refundOf, forId }) => amount === total && !refundOf && !forId);
-  if (place !== -1) return { ...returned, refunds: refunds.toSpliced(place, 1, ...pieces) };
-  return total > 0 && total <= unlistedOf(returned) ? { ...returned, refunds: [...refunds, ...pieces] } : returned;
-}
-
-/**
- * What went back of each part. A refund falls on the part that it names, or is exactly, and is otherwise shared. Each is
- * settled in turn, so a later one never gives back what an earlier one took.
- */
+/** What went back of each part. Refunds are settled in turn, so a later one never gives back what an earlier one took. */
 export function returnedOfParts(parts: readonly Part[], returned: Returned): Returned[] {
-  const amounts = parts.map(({ amount }) => amount);
+  const amounts = amountsOf(parts);
   const left = eachRefund(returned).reduce((before, refund) => afterRefund(parts, before, refund), amounts);
   const undisputed = afterRefund(parts, amounts, { amount: returned.disputed });
   return amounts.map((amount, n) => ({
@@ -88,13 +89,34 @@ export function returnedOfParts(parts: readonly Part[], returned: Returned): Ret
   }));
 }
 
-/** A credit note before payment strikes whole units of the one part that it fits, and is otherwise a discount. */
-export function afterWaiver<Each extends Part>(parts: readonly Each[], waived: number): Each[] {
-  const amounts = parts.map(({ amount }) => amount);
-  const meant = waived > 0 ? partMeant(parts, amounts, waived) : null;
-  const left = afterRefund(parts, amounts, { amount: waived });
+function afterWaiver<Each extends Part>(parts: readonly Each[], targets: number[], { amount, units }: Waiver): Each[] {
+  const left = take(amountsOf(parts), targets, amount);
   return parts.map((part, n) => {
-    const amount = left[n] as number;
-    return { ...part, amount, quantity: n === meant ? (part.quantity * amount) / part.amount : part.quantity };
+    const isTarget = targets.includes(n);
+    // A line that is credited whole is struck, however its tax was rounded.
+    const isStruck = isTarget && targets.length === 1 && part.amount - amount <= part.quantity;
+    const struck = isStruck ? part.quantity : isTarget ? (units ?? 0) : 0;
+    return { ...part, amount: left[n] as number, quantity: Math.max(0, part.quantity - struck) };
   });
+}
+
+/** It may be the whole of one part, or some of its units. Any other amount is a discount. */
+function afterUnexplainedWaiver<Each extends Part>(parts: readonly Each[], amount: number): Each[] {
+  const [meant, ...others] = partsMeant(parts, amountsOf(parts), amount);
+  if (meant === undefined || others.length) return afterWaiver(parts, [], { amount });
+  return afterWaiver(parts, [meant], { amount, units: unitsIn(parts[meant] as Part, amount) });
+}
+
+/** The parts as they were paid for. `total` is the invoice's own figure, which `waivers` may explain only in part. */
+export function afterWaivers<Each extends Part>(parts: Each[], waivers: readonly Waiver[], total: number): Each[] {
+  const explained = sum(waivers.map(({ amount }) => amount));
+  if (total === 0) return parts;
+  // One of them has been voided, and its event is yet to come.
+  if (explained > total) return afterUnexplainedWaiver(parts, total);
+  const rest = waivers.reduce((before, waiver) => {
+    const named = partsNamed(before, waiver.forId);
+    const isLineUnknown = waiver.forId !== undefined && !named;
+    return isLineUnknown ? afterUnexplainedWaiver(before, waiver.amount) : afterWaiver(before, named ?? [], waiver);
+  }, parts);
+  return explained < total ? afterUnexplainedWaiver(rest, total - explained) : rest;
 }

@@ -1,101 +1,128 @@
-// What a purchase cost, line by line, and what its buyer keeps of it once money has gone back.
-import type { HeldGrant } from "../access/holdings.ts";
+// What a purchase cost, line by line, and what went back of each.
 import { sum } from "../common/collections.ts";
-import { DAY_MS } from "../common/time.ts";
 import type { SaleState } from "../facts/facts.ts";
-import type { Returned } from "../payments/payment.ts";
-import { afterWaiver, eachRefund, inProportion, type Part, partMeant, returnedOfParts } from "../payments/shares.ts";
+import { eachRefund, isPlain, type Returned } from "../payments/returned.ts";
+import {
+  afterWaivers,
+  amountsOf,
+  byWeights,
+  type Part,
+  partsMeant,
+  returnedOfParts,
+  type Waiver,
+} from "../payments/shares.ts";
 import { type MatchedLine, matchedLines, type Order } from "./order.ts";
 
-/** Lines that have one amount between them, and what went back of that. */
-export interface Goods extends Part, Returned {
+interface Priced {
+  sale: SaleState;
+  order: Order;
+}
+
+export interface Bill extends Priced {
+  /** What its invoice says was bought, which may be this very sale. */
+  invoice: Priced | null;
+  waivers: Waiver[];
+  /** What was left to pay once the customer's balance had been used. Null if there is no invoice. */
+  amountDue: number | null;
+}
+
+/** Lines that have one amount between them. */
+interface PricedLines extends Part {
   lines: MatchedLine[];
   /** Its quantity before a credit note struck any of it. */
   ordered: number;
-  /** How much of `refunded` was its tax alone, which takes nothing from the buyer. */
-  taxRefunded: number;
 }
 
-type Priced = Omit<Goods, keyof Returned | "taxRefunded">;
+export interface Goods extends PricedLines, Returned {
+  /** How much of `refunded` was its tax alone, which takes nothing from the buyer. */
+  taxRefunded: number;
+  /** The purchase as a whole has been undone, though some of its price may not have gone back. */
+  isUndone: boolean;
+}
 
-/** Only an invoice says what each line cost. It may bill more than the purchase, and all its lines bear its tax alike. */
-function priced(sale: SaleState, order: Order): Priced[] {
-  const lines = matchedLines(order);
-  const total = Math.max(0, sale.amount);
-  const listed = sale.linesTotal ?? sale.subtotal;
-  const goodsOf = (some: MatchedLine[], amount: number): Priced => {
-    const quantity = some.length === 1 ? (some[0] as MatchedLine).quantity : 1;
-    return { lines: some, amount, quantity, ordered: quantity, isPurchase: true };
-  };
-  const isItemized =
-    sale.source === "invoice" && listed > 0 && lines.length > 0 && lines.every(({ amount }) => amount !== undefined);
-  if (!isItemized) return [goodsOf(lines, total)];
+/** A chargeback in another currency can be a little less than the payment. */
+const CHARGEBACK_OF_ALL = 0.9;
+
+/** The order's lines with the amounts that its invoice, or else its session, gives them, and what those are part of. */
+function itemize({ order, invoice }: Bill): { lines: MatchedLine[]; listed: number } {
+  const own = matchedLines(order);
+  const billed = matchedLines(invoice?.order ?? null);
+  const lines = own.flatMap((line) => {
+    const place = billed.findIndex((each) => each.productKey === line.productKey && each.quantity === line.quantity);
+    const [same] = place === -1 ? [] : billed.splice(place, 1);
+    return same?.amount === undefined ? [] : { ...same, ...line, amount: same.amount };
+  });
+  if (invoice && lines.length === own.length)
+    return { lines, listed: invoice.sale.linesTotal ?? invoice.sale.subtotal };
+  return { lines: own, listed: sum(order.lines.map(({ amount }) => amount ?? Number.NaN)) };
+}
+
+function partOf(lines: MatchedLine[], amount: number): PricedLines {
+  const quantity = lines.length === 1 ? (lines[0] as MatchedLine).quantity : 1;
+  return { lines, amount, quantity, ordered: quantity, isPurchase: true };
+}
+
+/** Shipping, and an older debt that an invoice collects, are paid with the goods and are not their price. */
+function surcharges({ sale, amountDue }: Bill): PricedLines[] {
+  const debt = sale.source === "invoice" ? (amountDue ?? 0) - (sale.amount - (sale.amountWaived ?? 0)) : 0;
+  const parts = [partOf([], sale.shipping ?? 0), { ...partOf([], debt), isPurchase: false }];
+  return parts.filter(({ amount }) => amount > 0);
+}
+
+/** All lines bear the tax alike. An invoice may bill more than the purchase, but all that a session sells is of it. */
+function priceLines(bill: Bill): PricedLines[] {
+  const { lines, listed } = itemize(bill);
+  const { amount: paid, shipping = 0 } = bill.sale;
+  const total = Math.max(0, paid - shipping);
+  if (!lines.length || !(listed > 0)) return [partOf(lines, total)];
   let rest = total;
   const bought = lines.map((line) => {
     const amount = Math.min(rest, Math.round(((line.amount as number) * total) / listed));
     rest -= amount;
-    return { ...goodsOf([line], amount), id: line.lineId };
+    return { ...partOf([line], amount), id: line.lineId };
   });
-  return [...bought, { ...goodsOf([], rest), isPurchase: false }];
+  return [...bought, { ...partOf([], rest), isPurchase: bill.sale.source !== "invoice" }];
 }
 
-/** A business that proves its VAT number afterwards is refunded exactly the tax. That may also be whole units. */
-function splitOffTax({ tax }: SaleState, parts: readonly Part[], returned: Returned): [tax: number, rest: Returned] {
-  const [first, ...later] = eachRefund(returned);
-  if (!first || first.amount !== tax || first.refundOf || first.forId) return [0, returned];
-  const amounts = parts.map(({ amount }) => amount);
-  if (partMeant(parts, amounts, tax) !== null) return [0, returned];
-  return [tax, { ...returned, refunded: returned.refunded - tax, refunds: later }];
+const isOfOnePart = (parts: readonly Part[], amount: number): boolean =>
+  partsMeant(parts, amountsOf(parts), amount).length > 0;
+
+/** Whether the first refund is of just this amount, and nothing says that it is for one part. */
+function isFirstRefund(parts: readonly Part[], returned: Returned, amount: number): boolean {
+  const [first] = eachRefund(returned);
+  return first?.amount === amount && isPlain(first) && !isOfOnePart(parts, amount);
 }
 
-export function goodsOf(sale: SaleState, order: Order, returned: Returned): Goods[] {
-  const parts = afterWaiver(priced(sale, order), sale.amountWaived ?? 0);
-  const [tax, rest] = splitOffTax(sale, parts, returned);
-  const taxes = inProportion(
-    parts.map(({ amount }) => amount),
-    tax,
-  );
-  const untaxed = parts.map((part, n) => ({ ...part, amount: part.amount - (taxes[n] as number) }));
-  const goods = returnedOfParts(untaxed, rest).map(({ refunded, disputed }, n): Goods => {
-    const taxRefunded = taxes[n] as number;
-    return { ...(parts[n] as Priced), refunded: refunded + taxRefunded, disputed, taxRefunded };
-  });
-  return goods.filter(({ isPurchase }) => isPurchase);
+/** All has gone back, or all but the tax, a difference of exchange, or the lesser part that a balance paid. */
+function isAllReturned({ sale, amountDue }: Bill, parts: readonly Part[], returned: Returned): boolean {
+  const { refunded, disputed } = returned;
+  const total = sum(amountsOf(parts));
+  const back = refunded + disputed;
+  if (back === 0 || back >= total) return back > 0;
+  if (sale.tax && isFirstRefund(parts, returned, total - sale.tax)) return true;
+  if (disputed >= CHARGEBACK_OF_ALL * (total - refunded) && !isOfOnePart(parts, disputed)) return true;
+  return amountDue !== null && back >= amountDue && 2 * amountDue > total && !isOfOnePart(parts, amountDue);
 }
 
-export const totalOf = (goods: readonly Goods[], field: "amount" | "refunded" | "disputed"): number =>
+export const totalOf = (goods: readonly Omit<Goods, "isUndone">[], field: "amount" | "refunded" | "disputed"): number =>
   sum(goods.map((each) => each[field]));
 
-/** Taking `taken` of `whole` takes that share of credits, whole units of a limit, and a feature only when it is all. */
-function grantsLess(grants: HeldGrant[], whole: number, taken: number): HeldGrant[] {
-  if (taken === 0) return grants;
-  if (taken >= whole) return [];
-  const shareOf = (amount: number, part: number): number =>
-    Number((BigInt(Math.floor(amount)) * BigInt(part)) / BigInt(whole));
-  return grants.map((grant) => {
-    if (grant.grantType === "meter_credit") return { ...grant, amount: shareOf(grant.amount, whole - taken) };
-    if (grant.grantType === "limit_increment") return { ...grant, amount: grant.amount - shareOf(grant.amount, taken) };
-    return grant;
+export function goodsOf(bill: Bill, returned: Returned): Goods[] {
+  const { tax = 0, amountWaived = 0 } = bill.sale;
+  const parts = [...afterWaivers(priceLines(bill), bill.waivers, amountWaived), ...surcharges(bill)];
+  // A business that proves its VAT number afterwards is refunded exactly the tax.
+  const isTaxRefunded = tax > 0 && isFirstRefund(parts, returned, tax);
+  const taxes = byWeights(amountsOf(parts), isTaxRefunded ? tax : 0);
+  const untaxed = parts.map((part, n) => ({ ...part, amount: part.amount - (taxes[n] as number) }));
+  const afterTax = { ...returned, refunded: returned.refunded - tax, refunds: eachRefund(returned).slice(1) };
+
+  const all = returnedOfParts(untaxed, isTaxRefunded ? afterTax : returned).map(({ refunded, disputed }, n) => {
+    const taxRefunded = taxes[n] as number;
+    return { ...(parts[n] as PricedLines), refunded: refunded + taxRefunded, disputed, taxRefunded };
   });
-}
-
-export interface Payment {
-  /** Epoch milliseconds. */
-  paidAt: number;
-  /** How much of an older credit pack is left cannot be known, so a backfilled one grants none. */
-  isBackfilled: boolean;
-}
-
-export function boughtGrants({ lines, ordered, quantity }: Goods, { paidAt, isBackfilled }: Payment): HeldGrant[] {
-  const listed = lines.flatMap(({ grants, expiresAfterDays }) => {
-    const expiry = expiresAfterDays && { expiresAt: paidAt + expiresAfterDays * DAY_MS };
-    const owed = grants.filter(({ grantType }) => !isBackfilled || grantType !== "meter_credit");
-    return owed.map((grant) => ({ ...grant, ...expiry }));
-  });
-  return grantsLess(listed, ordered, ordered - quantity);
-}
-
-export function keptGrants(goods: Goods, payment: Payment): HeldGrant[] {
-  const { amount, refunded, disputed, taxRefunded } = goods;
-  return grantsLess(boughtGrants(goods, payment), amount - taxRefunded, refunded - taxRefunded + disputed);
+  const goods = all.filter(({ isPurchase }) => isPurchase);
+  const granting = goods.filter(({ lines }) => lines.length);
+  const back = totalOf(granting, "refunded") + totalOf(granting, "disputed");
+  const isUndone = (back > 0 && back >= totalOf(granting, "amount")) || isAllReturned(bill, parts, returned);
+  return goods.map((each) => ({ ...each, isUndone }));
 }

@@ -1,7 +1,8 @@
 // An invoice and the payment that paid it do not name each other, and the event that ties them can come last. So of
 // two that look like one payment, the second to arrive waits for that event, and nothing is granted twice meanwhile.
+import { isDeepStrictEqual } from "node:util";
 import { compareText } from "../common/collections.ts";
-import { DAY_MS, MINUTE_MS, SECOND_MS } from "../common/time.ts";
+import { DAY_MS, SECOND_MS } from "../common/time.ts";
 import { latest } from "../facts/history.ts";
 import { amountBilled } from "../payments/invoice.ts";
 import { matchedLines } from "./order.ts";
@@ -16,15 +17,19 @@ export interface UntiedSale {
   currency: string;
   /** Stripe's time. */
   paidAt: number;
+  /** True of most sessions. An invoice for one is a rare thing made by hand, so neither waits for the other. */
+  makesNoInvoice?: true;
   /** Epoch milliseconds. It arrived after one that looks like it, and is no purchase until then. */
   waitsUntil?: number;
 }
 
 /** Stripe retries an event for this long. */
 const WAIT_MS = 3 * DAY_MS;
-const PAID_APART_MS = 60 * MINUTE_MS;
-/** For each payer, so that its record does not grow with its history. */
-const KEPT = 20;
+/** Two that were paid further apart than the first are only listed, and beyond the second, not even that. */
+const WAITS_WITHIN_MS = DAY_MS;
+const ALIKE_WITHIN_MS = 30 * DAY_MS;
+/** Of invoices and of payments, for each payer, so that its record does not grow with its history. */
+const KEPT = 10;
 
 type Ties = Pick<PurchaseFacts, "sales" | "sessionId" | "invoiceId" | "paymentId">;
 
@@ -36,20 +41,26 @@ export function untiedSaleOf(
   const { id, facts } = leadingSale(sales);
   const { source, awaitsInvoice, currency, amount: total } = latest(facts.history);
   const isInvoice = source === "invoice";
-  const isUntied = isInvoice ? !paymentId && !sessionId : !invoiceId && (source !== undefined || awaitsInvoice);
+  const isUntied = isInvoice ? !paymentId && !sessionId : !invoiceId;
   const amount = isInvoice && invoice ? amountBilled(invoice) : total;
   const productKeys = matchedLines(decisiveSale(sales)?.order ?? null).map(({ productKey }) => productKey);
   const paidAt = paidAtOf(sales);
   if (!isUntied || amount <= 0 || !productKeys.length || paidAt === null) return null;
-  return { id, isInvoice, productKeys, amount, currency, paidAt };
+  const makesNoInvoice = !source && !awaitsInvoice;
+  return { id, isInvoice, productKeys, amount, currency, paidAt, ...(makesNoInvoice && { makesNoInvoice }) };
 }
+
+const msApart = (a: UntiedSale, b: UntiedSale): number => Math.abs(a.paidAt - b.paidAt) * SECOND_MS;
 
 const looksLike = (a: UntiedSale, b: UntiedSale): boolean =>
   a.isInvoice !== b.isInvoice &&
   a.amount === b.amount &&
   a.currency === b.currency &&
-  Math.abs(a.paidAt - b.paidAt) * SECOND_MS <= PAID_APART_MS &&
+  msApart(a, b) <= ALIKE_WITHIN_MS &&
   a.productKeys.some((key) => b.productKeys.includes(key));
+
+const isWorthWaitingFor = (a: UntiedSale, b: UntiedSale): boolean =>
+  !a.makesNoInvoice && !b.makesNoInvoice && msApart(a, b) <= WAITS_WITHIN_MS;
 
 export interface Arrival {
   /** Every sale that is known to be of this payment. */
@@ -62,17 +73,32 @@ export interface Arrival {
 export interface LookAlikeDecision {
   /** The payer's untied sales from now on. */
   untied: UntiedSale[];
-  /** The id of the earlier one that it looks like. */
+  /** For an invoice, the id of a payment that it looks like. */
   lookAlike: string | null;
   /** Set while it has to wait. */
   waitsUntil: number | null;
-  /** The ids of those that were waiting for this one, and need not any more. */
-  released: string[];
+  /** The ids of the others for which this changes the answer. */
+  affected: string[];
 }
 
-/** Those that came second are kept first, since nothing else would wake them. */
-const firstToKeep = (a: UntiedSale, b: UntiedSale): number =>
-  (b.waitsUntil ?? 0) - (a.waitsUntil ?? 0) || b.paidAt - a.paidAt || compareText(a.id, b.id);
+const isWaiting = ({ waitsUntil = 0 }: UntiedSale, now: number): boolean => now < waitsUntil;
+
+/** Those that wait are kept first, since nothing else would wake them early. */
+function latestOf(sales: readonly UntiedSale[], now: number): UntiedSale[] {
+  const waiting = (sale: UntiedSale): number => Number(isWaiting(sale, now));
+  const sorted = sales.toSorted((a, b) => waiting(b) - waiting(a) || b.paidAt - a.paidAt || compareText(a.id, b.id));
+  return [true, false].flatMap((side) => sorted.filter(({ isInvoice }) => isInvoice === side).slice(0, KEPT));
+}
+
+function withWait(sale: UntiedSale, before: UntiedSale[], others: UntiedSale[], now: number): UntiedSale {
+  const isAwaited = (other: UntiedSale): boolean =>
+    !isWaiting(other, now) && looksLike(sale, other) && isWorthWaitingFor(sale, other);
+  if (!others.some(isAwaited)) return sale;
+  const waitsUntil = before.find((was) => was.waitsUntil)?.waitsUntil;
+  if (waitsUntil) return { ...sale, waitsUntil };
+  const hasRoom = others.filter((other) => isWaiting(other, now)).length < KEPT;
+  return hasRoom ? { ...sale, waitsUntil: now + WAIT_MS } : sale;
+}
 
 export function decideLookAlike(
   known: readonly UntiedSale[],
@@ -81,17 +107,16 @@ export function decideLookAlike(
 ): LookAlikeDecision {
   const before = known.filter(({ id }) => saleIds.includes(id));
   const others = known.filter(({ id }) => !saleIds.includes(id));
-  const waitedUntil = before.find(({ waitsUntil }) => waitsUntil)?.waitsUntil;
-  const earlier = sale && others.find((other) => !other.waitsUntil && looksLike(sale, other));
-  const hasRoom = others.filter(({ waitsUntil }) => waitsUntil).length < KEPT / 2;
-  const waitsUntil = earlier && (waitedUntil ?? (!isPurchase && hasRoom ? now + WAIT_MS : null));
-  const entry = sale && waitsUntil ? { ...sale, waitsUntil } : sale;
-  const isReleased = (other: UntiedSale): boolean =>
-    before.some((each) => looksLike(each, other)) && !(entry && looksLike(entry, other));
+  const entry = sale && !isPurchase ? withWait(sale, before, others, now) : sale;
+  const untied = latestOf(entry ? [...others, entry] : others, now);
+  const after = untied.filter(({ id }) => saleIds.includes(id));
+  const changed = isDeepStrictEqual(before, after) ? [] : [...before, ...after];
+  const isAffected = (other: UntiedSale): boolean =>
+    (other.isInvoice || isWaiting(other, now)) && changed.some((each) => looksLike(each, other));
   return {
-    untied: [...others, ...(entry ? [entry] : [])].sort(firstToKeep).slice(0, KEPT),
-    lookAlike: earlier && waitsUntil ? earlier.id : null,
-    waitsUntil: waitsUntil && now < waitsUntil && !isPurchase ? waitsUntil : null,
-    released: others.filter((other) => other.waitsUntil && isReleased(other)).map(({ id }) => id),
+    untied,
+    lookAlike: (sale?.isInvoice && others.find((other) => looksLike(sale, other))?.id) || null,
+    waitsUntil: entry && isWaiting(entry, now) ? (entry.waitsUntil as number) : null,
+    affected: others.filter(isAffected).map(({ id }) => id),
   };
 }

@@ -6,11 +6,14 @@ import { localId } from "../common/digest.ts";
 import { hasChanged } from "../common/snapshots.ts";
 import { isoFromSeconds, MINUTE_MS, SECOND_MS } from "../common/time.ts";
 import type { Owner } from "../customers/ownership.ts";
-import { type SaleState, wasRead } from "../facts/facts.ts";
+import { type InvoiceState, type SaleState, wasRead } from "../facts/facts.ts";
 import { latest } from "../facts/history.ts";
-import type { Returned } from "../payments/payment.ts";
+import { waiversOf } from "../payments/credit-notes.ts";
+import { beyondOverpayment, type InvoiceFacts } from "../payments/invoice.ts";
+import type { Returned } from "../payments/returned.ts";
 import type { Change, Grant, PurchaseSnapshot, PurchaseStatus } from "../wire/wire.ts";
-import { boughtGrants, type Goods, goodsOf, keptGrants, totalOf } from "./goods.ts";
+import { type Bill, type Goods, goodsOf, totalOf } from "./goods.ts";
+import { boughtGrants, keptGrants } from "./kept.ts";
 import { isMatched, type Order, statedQuantity } from "./order.ts";
 import { earliestPaidAt, paymentStatus, type SaleFacts } from "./sale.ts";
 
@@ -34,7 +37,7 @@ export interface PurchaseFacts extends PaymentIds {
   sales: readonly Sale[];
   returned: Returned;
   owner: Owner;
-  hasInvoiceArrived: boolean;
+  invoice: (InvoiceFacts & { paidAt?: number }) | null;
   /** What receivers know of it already. */
   known: { snapshot: PurchaseSnapshot | null; completionSent: boolean; completesBy?: number; clock: number };
 }
@@ -127,10 +130,32 @@ function snapshotOf(facts: PurchaseFacts, order: Order, goods: Goods[]): Purchas
 }
 
 /** `purchase.completed` is sent once, so it waits a little for the object that will say whose it is, or what it bought. */
-function awaitsMore({ sales, owner, hasInvoiceArrived }: PurchaseFacts, order: Order): boolean {
+function awaitsMore({ sales, sessionId, owner, invoice }: PurchaseFacts, order: Order): boolean {
   const { source, invoiceId } = stateOf(leadingSale(sales));
-  if (source) return owner.basis === "stripe";
-  return invoiceId !== undefined && !hasInvoiceArrived && !isMatched(order);
+  if (source) return owner.basis === "stripe" || sessionId !== null;
+  return invoiceId !== undefined && invoice?.paidAt === undefined && (order.doubtful || !isMatched(order));
+}
+
+const invoiceStateOf = ({ invoice }: PurchaseFacts): InvoiceState | null =>
+  invoice?.history ? latest(invoice.history) : null;
+
+/** A PaymentIntent for less than the price, which pays part of an invoice, buys nothing until that is paid. */
+function isInstalment(facts: PurchaseFacts, order: Order): boolean {
+  const { source, amount } = stateOf(leadingSale(facts.sales));
+  const invoice = invoiceStateOf(facts);
+  if (source !== "payment_intent" || !order.doubtful || !invoice) return false;
+  return invoice.status !== "paid" && amount < invoice.amountDue;
+}
+
+function billOf(facts: PurchaseFacts, order: Order): Bill {
+  const billed = facts.sales.find(({ id }) => id === facts.invoiceId);
+  return {
+    sale: stateOf(leadingSale(facts.sales)),
+    order,
+    invoice: billed?.order ? { sale: stateOf(billed), order: billed.order } : null,
+    waivers: facts.invoice ? waiversOf(facts.invoice) : [],
+    amountDue: invoiceStateOf(facts)?.amountDue ?? null,
+  };
 }
 
 /** Null while it is no purchase: its line items are on their way, or an invoice or PaymentIntent bought nothing. */
@@ -138,8 +163,10 @@ export function decidePurchase(facts: PurchaseFacts, now: number): PurchaseDecis
   const { sales, known } = facts;
   const order = decisiveSale(sales)?.order;
   if (!order || (stateOf(leadingSale(sales)).source && !isMatched(order))) return null;
-  const goods = goodsOf(stateOf(leadingSale(sales)), order, facts.returned);
-  const snapshot = snapshotOf(facts, order, goods);
+  const invoice = invoiceStateOf(facts);
+  const goods = goodsOf(billOf(facts, order), invoice ? beyondOverpayment(invoice, facts.returned) : facts.returned);
+  const unpaid = isInstalment(facts, order) && ({ status: "pending", completedAt: null } as const);
+  const snapshot = { ...snapshotOf(facts, order, goods), ...unpaid };
   const paidAt = paidAtOf(sales);
   const isBackfilled = sales.every((sale) => sale.facts.paidAt === null || sale.facts.backfilled);
   const payment = { paidAt: (paidAt ?? 0) * SECOND_MS, isBackfilled };
@@ -151,7 +178,7 @@ export function decidePurchase(facts: PurchaseFacts, now: number): PurchaseDecis
   const move = previousCustomerId && previousCustomerId !== snapshot.customerId && { previousCustomerId };
   const updated: Change = { type: "purchase.updated", data: { purchase: snapshot, ...move } };
   const updates = hasChanged(known.snapshot, snapshot) ? [updated] : [];
-  if (isBackfilled || known.completionSent)
+  if (!isPaid || isBackfilled || known.completionSent)
     return { snapshot, held, completionSent: known.completionSent, changes: updates };
   const completesBy = known.completesBy ?? now + COMPLETION_WAIT_MS;
   if (now < completesBy && awaitsMore(facts, order)) {

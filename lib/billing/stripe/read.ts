@@ -6,6 +6,7 @@ import type { Price } from "../catalogue/catalogue.ts";
 import { own } from "../common/collections.ts";
 import { type Fact, type LineItem, timeOfRead } from "../facts/facts.ts";
 import type { Observation } from "../facts/history.ts";
+import { creditNote } from "./credit-notes.ts";
 import { OBJECT_OF_EVENT_TYPE, type StripeObjectType } from "./event-types.ts";
 import * as sales from "./sales.ts";
 import * as shapes from "./shapes.ts";
@@ -94,7 +95,7 @@ const READERS: Record<StripeObjectType, (sighting: Sighting) => Fact | null> = {
     return { kind: "paymentIntent", ...seen, sessionId, invoiceId: intent.invoice };
   },
   credit_note(sighting): Fact | null {
-    const [note, seen] = sight(sighting, shapes.creditNote, states.creditNote, ({ isVoid }) => Number(isVoid));
+    const [note, seen] = sight(sighting, shapes.creditNote, creditNote, ({ isVoid }) => Number(isVoid));
     return note.invoice ? { kind: "creditNote", ...seen, invoiceId: note.invoice } : null;
   },
   charge(sighting): Fact | null {
@@ -135,7 +136,8 @@ export function readObject(objectType: StripeObjectType, object: unknown, readAt
   return READERS[objectType]({ eventId: `read at ${readAt}`, eventType: "", at: timeOfRead(readAt), object });
 }
 
-export const readLineItem = (object: unknown): LineItem => states.lineItem(parse(shapes.lineItem, object, ["line"]));
+export const readLineItem = (object: unknown): LineItem =>
+  sales.sessionLine(parse(shapes.sessionLine, object, ["line"]));
 
 export const readInvoiceLine = (object: unknown): LineItem | null =>
   sales.invoiceLine(parse(shapes.invoiceLine, object, ["line"]));

@@ -5,7 +5,7 @@ import type { Price } from "../catalogue/catalogue.ts";
 import { sum } from "../common/collections.ts";
 import type { LineItem, SaleState } from "../facts/facts.ts";
 import type * as shapes from "./shapes.ts";
-import { contact, payerOf, price } from "./states.ts";
+import { contact, lineItem, payerOf, price } from "./states.ts";
 
 type InvoiceLine = z.infer<typeof shapes.invoiceLine>;
 
@@ -33,11 +33,16 @@ export function session(object: z.infer<typeof shapes.session>, eventType: strin
     subtotal: object.currency_conversion?.amount_subtotal ?? object.amount_subtotal ?? object.amount_total ?? 0,
     amount: object.amount_total ?? 0,
     ...(object.total_details?.amount_tax && { tax: object.total_details.amount_tax }),
+    ...(object.total_details?.amount_shipping && { shipping: object.total_details.amount_shipping }),
     currency: object.currency ?? "",
     clientReferenceId: object.client_reference_id,
     contact: object.customer_details && contact(object.customer_details.name, object.customer_details.email),
     metadata: object.metadata,
   };
+}
+
+export function sessionLine(line: z.infer<typeof shapes.sessionLine>): LineItem {
+  return { ...lineItem(line), ...(line.amount_total !== null && { amount: line.amount_total }) };
 }
 
 export const saleRank = ({ status }: SaleState): number => ["pending", "failed", "paid"].indexOf(status);

@@ -38,10 +38,13 @@ export const price = z.object({
   lookup_key: text,
   product: reference,
   metadata,
-  recurring: orNull(z.object({ interval: text, interval_count: orNull(z.int()) })),
+  billing_scheme: text,
+  recurring: orNull(z.object({ interval: text, interval_count: orNull(z.int()), usage_type: text })),
 });
 
 export const lineItem = z.object({ price, quantity: orNull(z.int().nonnegative()) });
+
+export const sessionLine = lineItem.extend({ amount_total: orNull(z.int()) });
 
 const proration = orNull(z.object({ proration: orNull(z.boolean()) }));
 
@@ -88,7 +91,7 @@ export const session = z.object({
   payment_link: reference,
   invoice: reference,
   invoice_creation: orNull(z.object({ enabled: orNull(z.boolean()) })),
-  total_details: orNull(z.object({ amount_tax: orNull(z.int()) })),
+  total_details: orNull(z.object({ amount_tax: orNull(z.int()), amount_shipping: orNull(z.int()) })),
   currency_conversion: orNull(z.object({ amount_subtotal: z.int(), source_currency: z.string() })),
   amount_subtotal: orNull(z.int()),
   amount_total: orNull(z.int()),
@@ -120,6 +123,7 @@ export const invoice = z.object({
   metadata,
   amount_due: z.int(),
   amount_paid: z.int(),
+  amount_overpaid: orNull(z.int()),
   attempt_count: orNull(z.int()),
   currency: z.string(),
   period_start: orNull(time),
@@ -144,7 +148,12 @@ export const paymentIntent = z.object({
   metadata,
 });
 
-const creditNoteLine = z.object({ invoice_line_item: text, amount: z.int(), discount_amount: orNull(z.int()) });
+const creditNoteLine = z.object({
+  invoice_line_item: text,
+  amount: z.int(),
+  discount_amount: orNull(z.int()),
+  quantity: orNull(z.number()),
+});
 
 export const creditNote = z.object({
   id,
@@ -154,6 +163,8 @@ export const creditNote = z.object({
   type: text,
   amount: z.int(),
   post_payment_amount: orNull(z.int()),
+  out_of_band_amount: orNull(z.int()),
+  customer_balance_transaction: reference,
   lines: orNull(z.object({ data: z.array(creditNoteLine), has_more: orNull(z.boolean()) })),
   refund: reference,
   refunds: orNull(z.array(z.object({ amount_refunded: z.int() }))),

@@ -2,10 +2,9 @@
 
 import type { z } from "zod";
 import type { Price } from "../catalogue/catalogue.ts";
-import { compareText, own, sum } from "../common/collections.ts";
+import { compareText, own } from "../common/collections.ts";
 import type {
   Contact,
-  CreditNoteState,
   DisputeState,
   InvoiceState,
   LineItem,
@@ -36,10 +35,13 @@ export function price({ id, lookup_key, product, metadata }: z.infer<typeof shap
 }
 
 export function lineItem(item: z.infer<typeof shapes.lineItem>): LineItem {
-  const { interval, interval_count: intervalCount } = item.price.recurring ?? {};
+  const { interval, interval_count: intervalCount, usage_type: usageType } = item.price.recurring ?? {};
+  // A first tier's flat fee is billed even for a quantity of 0.
+  const billsNothing = item.quantity === 0 && usageType !== "metered" && item.price.billing_scheme !== "tiered";
   return {
     price: price(item.price),
     quantity: item.quantity ?? 1,
+    ...(billsNothing && { billsNothing }),
     ...(interval && { interval }),
     ...(intervalCount && intervalCount > 1 && { intervalCount }),
   };
@@ -84,6 +86,7 @@ export function invoice(object: z.infer<typeof shapes.invoice>, eventType: strin
     amountDue: object.amount_due,
     amountPaid: object.amount_paid,
     ...(amountFromBalance && { amountFromBalance }),
+    ...(object.amount_overpaid && { amountOverpaid: object.amount_overpaid }),
     attemptCount: object.attempt_count ?? 0,
     currency: object.currency,
     periodStart: object.period_start,
@@ -123,27 +126,6 @@ export function refund({ created, amount, status, metadata }: z.infer<typeof sha
     ...(isEarmarked && { refundOf }),
     ...(own(metadata, "endsPurchase") === "true" && { endsPurchase: true }),
   };
-}
-
-function creditedLines({ lines }: z.infer<typeof shapes.creditNote>): CreditNoteState["lines"] {
-  const credited = (lines?.data ?? []).flatMap(({ invoice_line_item: lineId, amount, discount_amount: discount }) => {
-    const net = amount - (discount ?? 0);
-    return lineId && net > 0 ? { lineId, amount: net } : [];
-  });
-  const isAll = credited.length > 0 && credited.length === lines?.data.length && !lines.has_more;
-  return isAll ? credited : undefined;
-}
-
-export function creditNote(object: z.infer<typeof shapes.creditNote>): CreditNoteState {
-  const amount = object.post_payment_amount ?? (object.type === "pre_payment" ? 0 : object.amount);
-  // Before 2025-03-31 it names its refund and not the amount. Taking that for all of it counts nothing twice.
-  const amountRefunded = object.refunds
-    ? sum(object.refunds.map((each) => each.amount_refunded))
-    : object.refund
-      ? amount
-      : 0;
-  const lines = creditedLines(object);
-  return { created: object.created, amount, amountRefunded, ...(lines && { lines }), isVoid: object.status === "void" };
 }
 
 export function dispute(object: z.infer<typeof shapes.dispute>): DisputeState {

@@ -1,8 +1,8 @@
 // What a subscription's invoices say of whether it is paid for. It is the same in any order, and does not grow.
 import { compareText } from "../common/collections.ts";
 import type { InvoiceState } from "../facts/facts.ts";
-import { amountBilled } from "../payments/invoice.ts";
-import type { Returned } from "../payments/payment.ts";
+import { amountBilled, beyondOverpayment } from "../payments/invoice.ts";
+import type { Returned } from "../payments/returned.ts";
 
 export interface PaidInvoice {
   /** Stripe's id. */
@@ -18,7 +18,7 @@ export interface PaidInvoice {
 export interface InvoiceEvidence {
   /** Its latest paid invoice for more than zero. */
   latestPaid: PaidInvoice | null;
-  /** The same, leaving out those for a change of plan. `disputed` is its chargebacks. */
+  /** The same, leaving out those that pay for no period. `disputed` is its chargebacks. */
   periodPaid?: Dated & { disputed: number };
   /** Some of its invoices that have a chargeback. */
   chargedBack?: string[];
@@ -35,6 +35,14 @@ export interface InvoiceEvidence {
 }
 
 const CHARGEBACKS_KEPT = 10;
+
+/** The reasons for an invoice that pays for no period. */
+const BETWEEN_PERIODS: readonly (string | undefined)[] = [
+  "subscription_update",
+  "subscription_threshold",
+  "automatic_pending_invoice_item_invoice",
+  "manual",
+];
 
 export const NO_INVOICES: InvoiceEvidence = { latestPaid: null };
 
@@ -63,11 +71,12 @@ export function noteInvoice(
   id: string,
   invoice: InvoiceState,
   paidAt: number | undefined,
-  { refunded, disputed }: Returned,
+  returned: Returned,
 ): InvoiceEvidence {
   const { status, billingReason, attemptCount, created } = invoice;
   const isRenewal = billingReason === "subscription_cycle";
-  const amount = amountBilled(invoice);
+  const amount = invoice.amountOverpaid ? invoice.amountDue : amountBilled(invoice);
+  const { refunded, disputed } = beyondOverpayment(invoice, returned);
   if (status === "void" && billingReason === "subscription_create" && attemptCount > 0) {
     return { ...evidence, firstFailed: true };
   }
@@ -82,7 +91,7 @@ export function noteInvoice(
   if (amount <= 0) return noteNothingDue(evidence, dated, invoice);
   const returns = { isChargedBack: disputed > 0, isRefunded: refunded >= amount };
   const paid = { ...dated, paidAt: invoice.paidAt ?? paidAt ?? created, amount, isRenewal, ...returns };
-  const paysPeriod = billingReason !== "subscription_update" && !isBefore(dated, evidence.periodPaid);
+  const paysPeriod = !BETWEEN_PERIODS.includes(billingReason) && !isBefore(dated, evidence.periodPaid);
   const others = evidence.chargedBack?.filter((other) => other !== id);
   const chargedBack = disputed > 0 ? [...(others ?? []), id].sort().slice(0, CHARGEBACKS_KEPT) : others;
   return {
@@ -93,13 +102,13 @@ export function noteInvoice(
   };
 }
 
-/** A balance that was made of the charged-back money itself, by a downgrade, pays for nothing. */
-function isRenewedFromBalance(latestPaid: Dated, evidence: InvoiceEvidence): boolean {
+/** A balance that was made of the charged-back money itself, by a downgrade or a credit note, pays for nothing. */
+function isRenewedFromBalance(latestPaid: PaidInvoice, evidence: InvoiceEvidence): boolean {
   const { periodPaid = latestPaid, paidFromBalance, addedToBalance } = evidence;
-  return isBefore(latestPaid, paidFromBalance) && !isBefore(periodPaid, addedToBalance);
+  return isBefore(latestPaid, paidFromBalance) && !latestPaid.isRefunded && !isBefore(periodPaid, addedToBalance);
 }
 
-/** A small proration that is paid afterwards does not make up for a chargeback of the period itself. */
+/** A small proration or extra that is paid afterwards does not make up for a chargeback of the period itself. */
 export function isChargedBack(evidence: InvoiceEvidence): boolean {
   const { latestPaid, periodPaid } = evidence;
   if (!latestPaid || isRenewedFromBalance(latestPaid, evidence)) return false;

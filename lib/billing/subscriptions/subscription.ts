@@ -56,6 +56,12 @@ function changeAhead({ scheduledChange }: SubscriptionFacts, state: Subscription
   return state.scheduleId === scheduleId && !isMade ? change : null;
 }
 
+/** Some accounts keep every plan on a subscription, and set the unused ones to a quantity of 0. */
+function billedProductKeys({ productKeys }: SubscriptionFacts, { items }: SubscriptionState): (string | null)[] {
+  if (items.every(({ billsNothing }) => billsNothing)) return productKeys;
+  return productKeys.map((productKey, n) => (items[n]?.billsNothing ? null : productKey));
+}
+
 function snapshotOf(
   catalogue: Catalogue,
   facts: SubscriptionFacts,
@@ -67,7 +73,7 @@ function snapshotOf(
     id: localId("sub", facts.id),
     customerId: facts.customerId,
     stripeSubscriptionId: facts.id,
-    planKey: leadingProductKey(catalogue, facts.productKeys),
+    planKey: leadingProductKey(catalogue, billedProductKeys(facts, state)),
     status: statusOf(state.status),
     stripeStatus: state.status,
     currentPeriodStart: isoFromSeconds(state.periodStart),
@@ -90,11 +96,9 @@ function snapshotOf(
   };
 }
 
-function heldOf(
-  { id, productKeys }: SubscriptionFacts,
-  state: SubscriptionState,
-  suspendsAt: number | null,
-): HeldSubscription {
+function heldOf(facts: SubscriptionFacts, state: SubscriptionState, suspendsAt: number | null): HeldSubscription {
+  const { id } = facts;
+  const productKeys = billedProductKeys(facts, state);
   const items = state.items.flatMap(({ quantity, interval, intervalCount }, n): HeldSubscription["items"] => {
     const productKey = productKeys[n];
     if (!productKey) return [];

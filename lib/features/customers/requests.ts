@@ -42,9 +42,7 @@ export async function configureLimit(
   settings: Partial<LimitSettings>,
 ): Promise<LimitBalance> {
   const { commit } = await commitRequest(context, (commit) =>
-    changeHoldings(commit, customerId, (holdings) =>
-      withLimitSettings(holdings, key, settings, limitOf(commit.catalogue, holdings, key, commit.now)),
-    ),
+    changeHoldings(commit, customerId, (holdings) => withLimitSettings(holdings, key, settings)),
   );
   const { holdings } = await commit.peek(customers, customerId);
   return limitOf(commit.catalogue, holdings, key, commit.now);

@@ -1,6 +1,6 @@
 // Changes what a customer holds, and tells the receivers when that changes their access.
 import { isDeepStrictEqual } from "node:util";
-import { accessFingerprint } from "../../billing/access/access.ts";
+import { accessFingerprint, withExpansionsNoted } from "../../billing/access/access.ts";
 import {
   type HeldPurchase,
   type Holdings,
@@ -63,7 +63,8 @@ export function announceAccess(commit: Commit, customerId: string): void {
 /** Drops what has expired, announces a change of access, and sets a timer for the next that time alone will bring. */
 export async function settleAccess(commit: Commit, customerId: string): Promise<void> {
   const { holdings: held, accessTold, timerAt = null } = await commit.read(customers, customerId);
-  const holdings = withoutExpired(held, commit.now);
+  const live = withoutExpired(held, commit.now);
+  const holdings = withExpansionsNoted(commit.catalogue, live, commit.now);
   const access = accessFingerprint(commit.catalogue, holdings, commit.now);
   await commit.update(customers, customerId, { holdings, accessTold: access });
 
@@ -75,5 +76,5 @@ export async function settleAccess(commit: Commit, customerId: string): Promise<
 
   const hasChanged = accessTold !== null && accessTold !== access;
   if (hasChanged && commit.cause.rebuild) noteChangedByUpgrade(commit, customerId);
-  if (hasChanged || holdings !== held) announceAccess(commit, customerId);
+  if (hasChanged || live !== held) announceAccess(commit, customerId);
 }

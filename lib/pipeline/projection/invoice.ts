@@ -6,8 +6,9 @@ import { claimOf, dependsOnPayer, type Naming, placementOf } from "../../billing
 import { anonymousInvoice } from "../../billing/events/anonymous.ts";
 import type { InvoiceState } from "../../billing/facts/facts.ts";
 import { latest, mapStates } from "../../billing/facts/history.ts";
-import { earnsReceipt, hasFailedPayment, invoiceSnapshot, withCreditNotes } from "../../billing/payments/invoice.ts";
-import { NOTHING_RETURNED, type Returned } from "../../billing/payments/payment.ts";
+import { withCreditNotes } from "../../billing/payments/credit-notes.ts";
+import { earnsReceipt, hasFailedPayment, invoiceSnapshot } from "../../billing/payments/invoice.ts";
+import { NOTHING_RETURNED, type Returned } from "../../billing/payments/returned.ts";
 import { noteInvoice } from "../../billing/subscriptions/invoice-evidence.ts";
 import { receiptNotice } from "../../billing/subscriptions/notices.ts";
 import type { Commit } from "../../engine/commit.ts";

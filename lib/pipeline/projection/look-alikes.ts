@@ -18,10 +18,10 @@ export async function compareWithUntied(
   const sale = untiedSaleOf({ ...group, sales }, invoice);
   const { untied: known = [] } = await (sale ? commit.read(payers, payerId) : commit.peek(payers, payerId));
   const decision = decideLookAlike(known, { saleIds: group.saleIds, sale, isPurchase }, commit.now);
-  const { untied, waitsUntil, released } = decision;
+  const { untied, waitsUntil, affected } = decision;
 
   if (!isDeepStrictEqual(untied, known)) await commit.update(payers, payerId, { untied });
-  for (const id of released) commit.spawn({ kind: "refresh", refs: [refOf(sessions.kind, id)] });
+  for (const id of affected) commit.spawn({ kind: "refresh", refs: [refOf(sessions.kind, id)] });
   const hasTimer = known.some((each) => each.waitsUntil === waitsUntil && group.saleIds.includes(each.id));
   if (sale && waitsUntil && !hasTimer) {
     commit.setTimer({ kind: "refresh", refs: [refOf(sessions.kind, sale.id)] }, waitsUntil);

@@ -2,8 +2,9 @@ import type { Findings } from "../../billing/attention/concerns.ts";
 import { ownerFindings, type Placement } from "../../billing/customers/ownership.ts";
 import type { SaleState } from "../../billing/facts/facts.ts";
 import { latest } from "../../billing/facts/history.ts";
-import { withCreditNotes } from "../../billing/payments/invoice.ts";
-import { NOTHING_RETURNED, type Returned, returnedOf } from "../../billing/payments/payment.ts";
+import { withCreditNotes } from "../../billing/payments/credit-notes.ts";
+import { returnedOf } from "../../billing/payments/payment.ts";
+import { NOTHING_RETURNED, type Returned } from "../../billing/payments/returned.ts";
 import { isMatched } from "../../billing/purchases/order.ts";
 import {
   decidePurchase,
@@ -122,11 +123,10 @@ export async function derivePurchase(commit: Commit, id: string): Promise<void> 
   const known = await commit.read(sessions, leaderId);
   const leader = latest(leadingSale(sales).facts.history);
   const returned = returnedOfGroup(group, leader);
-  const hasInvoiceArrived = group.invoice?.paidAt !== undefined;
   const isPurchase = heldPurchaseOf(known) !== null;
   const compared = leader.payerId && (await compareWithUntied(commit, leader.payerId, group, { sales, isPurchase }));
   const { lookAlike = null, waitsUntil = null } = compared || {};
-  const purchaseFacts = { ...group, sales, returned, owner: placement, hasInvoiceArrived, known };
+  const purchaseFacts = { ...group, sales, returned, owner: placement, known };
   const decision = waitsUntil ? null : decidePurchase(purchaseFacts, commit.now);
   const isPaid = isStillPaid(decision?.snapshot, leader, returned);
   const findings = await findingsOf(commit, group, sales, placement, isPaid);

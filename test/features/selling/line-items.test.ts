@@ -29,6 +29,18 @@ describe("a purchase that names no product", () => {
     expect(await concernsOf(billhook)).toEqual([]);
   });
 
+  it("loses only the line that a refund is exactly", async () => {
+    const lifetime = lineOf("price_lifetime", 1, { lookup_key: "lifetime" });
+    const lines = [
+      { ...PACK, amount_total: 10_000 },
+      { ...lifetime, amount_total: 19_900 },
+    ];
+    const { billhook, s, session } = await buy(lines, undefined, { amount_subtotal: 29_900, amount_total: 29_900 });
+    s.refund(session, 19_900);
+    await billhook.send(s.take());
+    expect(await accessOf(billhook, "ada")).toEqual({ ...FREE, calls: 2100 });
+  });
+
   it("waits out a 429, and completes once with its full grants", async () => {
     const { stripe, pass, completions } = await buy([PACK], 429);
     expect(completions()).toEqual([]);

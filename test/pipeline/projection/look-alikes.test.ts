@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { credits, FREE, owned } from "../../support/billhook.ts";
-import { history, lines, PACK } from "./histories.ts";
+import { DAY_SECONDS, history, lines, PACK } from "./histories.ts";
 
 const withPacks = (packs: number) => ({ ...FREE, calls: FREE.calls + 1000 * packs });
 
@@ -82,15 +82,15 @@ history("it grants after three days if Stripe never says, and stays listed", asy
   expect([await t.access(), await t.attention()]).toEqual([withPacks(2), ["possible_duplicate"]]);
 });
 
-history("another amount, hour or payer, or a session with no invoice, does not wait", async (t) => {
+history("another amount, day or payer, or a session with no invoice, does not wait", async (t) => {
   paidInvoice(t);
   t.succeed({ ...owned("org", { productKey: "credits-1000", quantity: "2" }), amount: 10_000 });
   t.succeed({ ...credits("org"), customer: t.s.customer().id });
   t.s.checkout(t.cus, credits("org"));
-  t.s.wait(3601);
+  t.s.wait(DAY_SECONDS + 1);
   t.succeed(credits("org"));
   await t.send();
-  expect([await t.access(), await t.attention()]).toEqual([withPacks(6), []]);
+  expect([await t.access(), await t.attention()]).toEqual([withPacks(6), ["possible_duplicate"]]);
 });
 
 history("a payer's many payments beside one invoice all grant once it is tied", async (t) => {
@@ -110,4 +110,30 @@ history("two that do not look alike end as one when they are tied, and the app i
   await t.send();
   const [{ id }] = await t.list("purchases");
   expect([await t.access(), merged(t)]).toMatchObject([withPacks(1), [{ purchase: { mergedInto: id } }]]);
+});
+
+history("a deposit that names the product buys nothing until its invoice is paid", async ({ s, cus, ...t }) => {
+  const invoice = s.invoice(cus, null, { ...lines(PACK), ...owned("org") });
+  s.finalize(invoice);
+  tie(s, invoice, t.succeed({ ...credits("org"), amount: 500 }).id);
+  await t.send();
+  expect([await t.access(), await t.list("purchases")]).toMatchObject([FREE, [{ status: "pending" }]]);
+  s.wait();
+  s.pay(invoice);
+  await t.send();
+  expect([await t.access(), t.told("purchase.completed").length]).toEqual([withPacks(1), 1]);
+});
+
+history("purchase.completed waits for the session that a PaymentIntent names", async ({ s, cus, ...t }) => {
+  const paid = { id: "pi_1", amount: 15_000, payment_details: { order_reference: "cs_1" } };
+  t.succeed({ ...credits("org"), ...paid });
+  s.checkout(cus, {
+    ...credits("org"),
+    id: "cs_1",
+    payment_intent: "pi_1",
+    amount_subtotal: 15_000,
+    amount_total: 15_000,
+  });
+  await t.send();
+  expect(t.told("purchase.completed")).toMatchObject([{ grants: [{ amount: 3000 }] }]);
 });

@@ -231,17 +231,37 @@ const expandable = { seats: { included: 10, expansion: { allowed: true, unit: 1,
 history(
   "seats that were bought on top of a plan count only while it grants",
   async ({ billhook, s, ...t }) => {
-    const purchase = (customerId: string) =>
-      billhook.api("POST", "/v1/entitlements/seats/limit/settings", { customerId, purchased: 5 });
+    const purchase = (customerId: string, purchased: number) =>
+      billhook.api("POST", "/v1/entitlements/seats/limit/settings", { customerId, purchased });
     const { sub } = t.signUp();
+    await purchase("org", 5);
+    await purchase("free", 5);
     await t.send();
-    await purchase("org");
-    await purchase("free");
     expect((await t.access()).seats).toBe(15);
     s.wait();
     s.cancel(sub);
     await t.send();
+    await purchase("org", 4);
     expect([(await t.access()).seats, (await t.access("free")).seats]).toEqual([1, 6]);
   },
   { products: config.products.map((one) => (one.key === "pro" ? { ...one, entitlements: expandable } : one)) },
+);
+
+history("a small extra that is paid afterwards does not end a chargeback's suspension", async ({ s, ...t }) => {
+  const { sub, invoice } = t.signUp();
+  s.dispute(invoice);
+  t.paid(sub, { billing_reason: "automatic_pending_invoice_item_invoice", total: 500, amount_due: 500 });
+  await t.send();
+  expect(await t.access()).toEqual(FREE);
+});
+
+history(
+  "an item at a quantity of 0 grants nothing beside another, unless a tier bills it",
+  async ({ s, cus, ...t }) => {
+    const unused = { id: "price_pro", quantity: 0 };
+    s.subscribe(cus, ["price_starter", unused], owned("org"));
+    s.subscribe(cus, ["price_starter", { ...unused, billing_scheme: "tiered" }], owned("tiered"));
+    await t.send();
+    expect([await t.access(), (await t.access("tiered")).sso]).toMatchObject([{ sso: false, seats: 3 }, true]);
+  },
 );
