@@ -63,7 +63,7 @@ export function withExpansionsNoted(catalogue: Catalogue, holdings: Holdings, no
   return noted.length ? { ...holdings, limits: { ...holdings.limits, ...Object.fromEntries(noted) } } : holdings;
 }
 
-export function meterTerms(catalogue: Catalogue, holdings: Holdings, key: string, now: number): MeterTerms {
+function meterTerms(catalogue: Catalogue, holdings: Holdings, key: string, now: number): MeterTerms {
   const parts = allowances(catalogue, holdings, key, now);
   return {
     included: totalIncluded(parts),

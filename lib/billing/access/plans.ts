@@ -71,7 +71,7 @@ function seatsOf(subscribed: readonly HeldProduct[]): number {
 }
 
 /** All but the default product. A contract's base plan stands in for the plans that are subscribed to. */
-export function heldProducts(catalogue: Catalogue, holdings: Holdings, now: number): HeldProduct[] {
+function heldProducts(catalogue: Catalogue, holdings: Holdings, now: number): HeldProduct[] {
   const subscribed = grantingSubscriptions(catalogue, holdings, now).flatMap((subscription) =>
     subscription.items.flatMap(({ productKey, quantity }) =>
       heldProduct(catalogue, productKey, { kind: "subscription", subscription }, quantity),

@@ -79,7 +79,7 @@ export function namedOwner(
   return null;
 }
 
-export const unnamedOwner = (stripeId: string): Owner => ({ customerId: stripeId, basis: "stripe", inherited: false });
+const unnamedOwner = (stripeId: string): Owner => ({ customerId: stripeId, basis: "stripe", inherited: false });
 
 export function ownerOfPayer(identity: Identity, payerId: string, payer: PayerFacts): Owner {
   if (payer.apiOwner) return { customerId: payer.apiOwner, basis: "api", inherited: false };

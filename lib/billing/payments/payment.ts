@@ -94,10 +94,6 @@ export function returnedOf(payment: PaymentFacts): Returned {
   return { refunded: amountRefunded(payment), disputed: amountChargedBack(payment), refunds };
 }
 
-/** How much was refunded with the word that it is for a purchase. */
-export const refundedForPurchase = ({ refunds = [] }: Returned): number =>
-  sum(refunds.map(({ amount, refundOf }) => (refundOf === "purchase" ? amount : 0)));
-
 export function disputeSnapshot(
   stripeId: string,
   { status, reason, amount, currency, evidenceDueBy }: DisputeState,

@@ -123,6 +123,13 @@ async function refreshCache(cache: Cache, event: DomainEvent, projection: Projec
     case "usage.threshold_reached":
     case "usage.period_closed":
       return cache.forgetKey(customerId, event.data.key);
+    case "customer.updated":
+    case "invoice.updated":
+    case "notice.created":
+      return;
+    default:
+      // A type that is newer than this SDK is passed over, but one that it knows must have a case.
+      event satisfies never;
   }
 }
 
