@@ -29,6 +29,8 @@ test("what was durable is in the files as a crash would leave them", async () =>
   const [directory, copy] = [temporaryFolder(), temporaryFolder()];
   const store = await open(directory);
   const text = "line\nbreak \u2028 \ud800";
+  await store.write([put("d", 4)]);
+  await store.durable();
   await store.write([put("a", 1), put("b", 1)]);
   await store.underWay();
   await store.write([put("a", 2, "moved"), { op: "delete", key: key("b") }]);
@@ -37,9 +39,9 @@ test("what was durable is in the files as a crash would leave them", async () =>
   for (const name of ["store.lmdb", "log.lmdb"]) copyFile(name, directory, copy);
 
   const recovered = await open(copy);
-  expect(await recovered.query({ pk: "p", limit: 10 })).toMatchObject([{ data: text }, { data: 3 }]);
+  expect(await recovered.query({ pk: "p", limit: 10 })).toMatchObject([{ data: text }, { data: 3 }, { data: 4 }]);
   const listed = await recovered.queryIndex({ pk: "list", limit: 10 });
-  expect(listed.map(({ index }) => index.sk)).toEqual(["c", "moved again"]);
+  expect(listed.map(({ index }) => index.sk)).toEqual(["c", "d", "moved again"]);
 });
 
 test("a crash between a checkpoint and the trimming of the log changes nothing", async () => {
