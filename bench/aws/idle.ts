@@ -18,8 +18,8 @@ export function idleMonth({ template }: Cloud, sweep: Usage, log: string[]): Usa
     usage[meter] = (usage[meter] ?? 0) + (prices.IDLE_POLLS_A_MINUTE * MONTH_MS) / MINUTE_MS;
   }
   const alarmMetrics = template.idsOf("AWS::CloudWatch::Alarm").map((id): number => {
-    const parts: object[] | undefined = template.rawPropertiesOf(id).Metrics;
-    return parts?.filter((part) => "MetricStat" in part).length ?? 1;
+    const parts: { MetricStat?: object }[] | undefined = template.rawPropertiesOf(id).Metrics;
+    return parts?.filter(({ MetricStat }) => MetricStat).length ?? 1;
   });
   return {
     ...usage,

@@ -34,7 +34,7 @@ function putItems(commit: Commit, items: SearchItem[]): void {
 
 /** Writes only what differs. */
 function indexEdits<Row>(commit: Commit, table: Table<Row>, itemsOf: ItemsOf<Row>): void {
-  for (const { id, before, after } of commit.seen(table)) {
+  for (const { id, before, after } of commit.edits(table)) {
     const [stored, wanted] = [itemsOf(id, before), itemsOf(id, after)];
     const gone = stored.filter((item) => !wanted.some((other) => isSameKey(item, other)));
     const changed = wanted.filter((item) => !stored.some((other) => isDeepStrictEqual(item, other)));
