@@ -3,11 +3,10 @@
 // Stripe replays even a 500 under a key, and may forget the key after a day. So time is cut into windows, each with a
 // key of its own. Within a window the key keeps a call from happening twice. A later window first looks in Stripe for
 // what an earlier one did. Nothing is sent towards a window's end, so that no call is still on its way at that look.
-import { DAY_MS, MINUTE_MS } from "../common/time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../common/time.ts";
 
 const WINDOW_MS = 30 * MINUTE_MS;
 const SENDING_MS = 15 * MINUTE_MS;
-const HOUR_MS = 60 * MINUTE_MS;
 const HOURLY_FOR_MS = 4 * DAY_MS;
 
 /** What is unfinished for this long needs a person to know. */

@@ -1,13 +1,10 @@
 // Reads the audit log, newest first.
+
 import type { AuditFilter, AuditLog } from "../../billing/wire/audit.ts";
+import type { Paging } from "../../engine/store/bounded.ts";
 import { getAll, itemPage, type Page } from "../../engine/store/reading.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
 import { type AuditPointer, auditKey, FILTERS, LOG_PARTITIONS, matches, partitionsOf } from "./entries.ts";
-
-interface Paging {
-  limit: number;
-  after?: string | undefined;
-}
 
 /** With several filters, one list is read and the others are applied to it, up to this many pointers a request. */
 const POINTERS_PER_READ = 250;

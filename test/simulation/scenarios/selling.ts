@@ -1,7 +1,7 @@
 // Checkouts, plan changes, refunds and overage, while workers crash and Stripe's answers are lost, late or a replayed 500, and
 // through outages that outlast its idempotency keys. The oracle is Stripe's own books.
 import { sum } from "../../../lib/billing/common/collections.ts";
-import { DAY_MS, MINUTE_MS } from "../../../lib/billing/common/time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../lib/billing/common/time.ts";
 import { parseConfig } from "../../../lib/billing/config/parse.ts";
 import { addCataloguePrices } from "../../../lib/testing/catalogue-prices.ts";
 import { RESTRICTED_KEY, StripeAccount, StripeStandIn } from "../../../lib/testing/index.ts";
@@ -13,7 +13,6 @@ import { type StripeHandler, stripeThrough } from "../world/stripe-client.ts";
 
 export const SEEDS = 600;
 
-const HOUR_MS = 60 * MINUTE_MS;
 const CATALOGUE = parseConfig(shopConfig);
 const URLS = { successUrl: "https://app.example.com/thanks", cancelUrl: "https://app.example.com/pricing" };
 

@@ -3,7 +3,7 @@ import type { AuditLog } from "../../../billing/wire/audit.ts";
 import { isAuditId } from "../../../features/audit/entries.ts";
 import { listAudit } from "../../../features/audit/list.ts";
 import { customerId, nextCursor, paging, text } from "../../http/inputs.ts";
-import { type Schema, textOrNull } from "../../http/outputs.ts";
+import { mode, type Schema, textOrNull } from "../../http/outputs.ts";
 import { route } from "../../http/route.ts";
 
 const auditLog = (): Schema<AuditLog> =>
@@ -14,7 +14,7 @@ const auditLog = (): Schema<AuditLog> =>
     actorId: z.string(),
     actorLabel: z.string(),
     keyType: z.enum(["server", "support"]),
-    mode: z.enum(["test", "live"]),
+    mode: mode(),
     resourceType: z.string(),
     resourceId: textOrNull(),
     customerId: textOrNull(),

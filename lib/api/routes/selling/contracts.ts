@@ -9,9 +9,6 @@ import { contract, contractEntitlements, contractStatus, interval } from "./sche
 type OfCustomer = { customerId: string };
 type Input = ContractInput & OfCustomer;
 
-const orNull = <Field extends z.ZodMiniType>(field: Field): z.ZodMiniOptional<z.ZodMiniNullable<Field>> =>
-  z.optional(z.nullable(field));
-
 /** A date alone is its first moment, in UTC. */
 const dateOrTime = (): z.ZodMiniType<string, string> =>
   z.pipe(
@@ -27,18 +24,18 @@ const contractInput = (): z.ZodMiniType<Input, Input> =>
     customerId: customerId(),
     status: z.optional(contractStatus()),
     entitlements: z.optional(contractEntitlements()),
-    basePlanKey: orNull(text(200)),
-    startsAt: orNull(dateOrTime()),
-    endsAt: orNull(dateOrTime()),
-    priceAmount: orNull(z.int().check(z.minimum(0))),
+    basePlanKey: z.nullish(text(200)),
+    startsAt: z.nullish(dateOrTime()),
+    endsAt: z.nullish(dateOrTime()),
+    priceAmount: z.nullish(z.int().check(z.minimum(0))),
     priceCurrency: z.optional(
       z.string().check(z.regex(/^[a-z]{3}$/i, "expected a three-letter currency code"), z.toLowerCase()),
     ),
-    priceInterval: orNull(interval()),
-    committedVolume: orNull(z.number().check(z.minimum(0))),
-    billingContactEmail: orNull(z.string().check(z.maxLength(320))),
-    invoiceTerms: orNull(z.string().check(z.maxLength(1000))),
-    notes: orNull(z.string().check(z.maxLength(10_000))),
+    priceInterval: z.nullish(interval()),
+    committedVolume: z.nullish(z.number().check(z.minimum(0))),
+    billingContactEmail: z.nullish(z.string().check(z.maxLength(320))),
+    invoiceTerms: z.nullish(z.string().check(z.maxLength(1000))),
+    notes: z.nullish(z.string().check(z.maxLength(10_000))),
   });
 
 const ofCustomer = (): z.ZodMiniType<OfCustomer, OfCustomer> => z.object({ customerId: customerId() });

@@ -3,7 +3,7 @@
 
 import type Stripe from "stripe";
 import { fingerprint } from "../../../billing/common/digest.ts";
-import { DAY_MS, MINUTE_MS } from "../../../billing/common/time.ts";
+import { DAY_MS, HOUR_MS } from "../../../billing/common/time.ts";
 import { holdsPlan, isStarting } from "../../../billing/selling/checkout.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { TaskContext } from "../../../engine/handlers.ts";
@@ -40,7 +40,7 @@ const planCheckouts: Table<{ latest: PlanCheckout | null }> = { kind: "checkout"
 /** Stripe ends a session by itself after a day. */
 const SESSION_LIFE_MS = DAY_MS;
 /** For this long, the same request gets the same session, so that a double click does not close its own page. */
-const REUSE_MS = 60 * MINUTE_MS;
+const REUSE_MS = HOUR_MS;
 const MAX_TRIES = 10;
 
 const mayBeOpen = ({ openedAt }: PlanCheckout, now: number): boolean => now < openedAt + SESSION_LIFE_MS;
