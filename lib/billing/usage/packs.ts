@@ -42,8 +42,14 @@ export function repriceEndedPacks(draft: Meter, purchaseId: string, paidFor: (pa
   draft.endedPacks = [...endedPacks.filter((pack) => !isPackOf(purchaseId, pack)), ...repriced];
 }
 
-/** A pack stays the same pack when a later event corrects the time of its payment, and so its end. */
+/** What was spent of a pack goes with it to another name, which an existing one may have too. */
 export function renamePack(draft: Meter, from: string, to: string): void {
-  for (const pack of draft.expiring) if (pack.id === from) pack.id = to;
+  const pack = draft.expiring.find(({ id }) => id === from);
+  const twin = draft.expiring.find(({ id }) => id === to);
+  if (!pack || pack === twin) return;
+  pack.id = to;
+  pack.spent += twin?.spent ?? 0;
+  if (twin?.charged) pack.charged = (pack.charged ?? 0) + twin.charged;
+  draft.expiring = draft.expiring.filter((other) => other !== twin);
   renamePart(draft, from, to);
 }

@@ -7,7 +7,7 @@ import { summaryOf } from "../../features/operations/summary.ts";
 import type { SecretValues } from "../../local/dev-secrets.ts";
 import type { Handler } from "../../local/server.ts";
 import type { System } from "../../local/system.ts";
-import { registerReceiver } from "../../pipeline/delivery/receivers.ts";
+import { registerReceiver } from "../../pipeline/delivery/register.ts";
 import { verifyGuapocadoSignature } from "../../sdk/receiver/verify.ts";
 import { scrambled } from "../../testing/random.ts";
 import { StripeAccount, type StripeEvent, stripeSignature } from "../../testing/stripe-account.ts";

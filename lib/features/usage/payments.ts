@@ -1,10 +1,10 @@
-// Tells meters what their terms do not show, when a purchase's money goes back or is restored, or its date is corrected.
+// Tells meters what their terms do not show, when a purchase's money goes back or is restored, or its packs are renamed.
 import { extrasOf, type HeldPurchase } from "../../billing/access/holdings.ts";
 import { noteRestored, noteReturned } from "../../billing/usage/cover.ts";
 import { earlierSpenders, paidSpends } from "../../billing/usage/lasting.ts";
 import { isPackOf, renamePack, repriceEndedPacks } from "../../billing/usage/packs.ts";
 import type { Commit, Edit } from "../../engine/commit.ts";
-import type { SessionRecord } from "../../pipeline/records/records.ts";
+import { heldPurchaseOf, type SessionRecord, sessions } from "../../pipeline/records/records.ts";
 import { changeMeter } from "./meter-changes.ts";
 import { readMeterIn } from "./meters.ts";
 import { moneyReturned } from "./moves.ts";
@@ -39,19 +39,29 @@ async function followMoney(commit: Commit, edit: PurchaseEdit, customerId: strin
   });
 }
 
-function followDate(commit: Commit, { before, after }: PurchaseEdit, key: string): void {
-  const later = extrasOf(after);
+/** The purchase that a sale is part of after this commit. Another of its sales may have come to hold it. */
+function purchaseAfter(commit: Commit, { id, after }: Edit<SessionRecord>): HeldPurchase | null {
+  const isTied = ({ snapshot }: SessionRecord): boolean =>
+    [snapshot?.stripeCheckoutSessionId, snapshot?.stripeInvoiceId, snapshot?.stripePaymentIntentId].includes(id);
+  const records = commit.seen(sessions).map((each) => each.after);
+  return heldPurchaseOf(after) ?? heldPurchaseOf(records.find(isTied) ?? after);
+}
+
+/** A pack is named by its purchase and its end. It stays one pack when its date is corrected or its purchase merges. */
+export function followPackNames(commit: Commit, edit: Edit<SessionRecord>, key: string): void {
+  const before = heldPurchaseOf(edit.before);
+  const after = before && purchaseAfter(commit, edit);
+  if (!before || !after) return;
   for (const { id, expiresAt, grants } of extrasOf(before)) {
-    const correctedEnd = (expiresAt as number) + after.paidAt - before.paidAt;
-    const corrected = later.find((extra) => extra.expiresAt === correctedEnd);
-    if (!corrected || corrected.id === id || creditsIn(grants, key) === 0) continue;
-    changeMeter(commit, { customerId: before.customerId, key }, (draft) => renamePack(draft, id, corrected.id));
+    const newEnd = (expiresAt as number) + after.paidAt - before.paidAt;
+    const same = extrasOf(after).find((extra) => extra.expiresAt === newEnd);
+    if (!same || same.id === id || creditsIn(grants, key) === 0) continue;
+    changeMeter(commit, { customerId: before.customerId, key }, (draft) => renamePack(draft, id, same.id));
   }
 }
 
 export async function followPayment(commit: Commit, edit: PurchaseEdit, key: string): Promise<void> {
   const { before, after, records } = edit;
-  followDate(commit, edit, key);
   if (creditsIn(before.grants, key) === creditsIn(after.grants, key)) return;
   const spenders = new Set([before.customerId, ...earlierSpenders(records.before.spentBeforeMove, key)]);
   for (const customerId of spenders) await followMoney(commit, edit, customerId, key);

@@ -11,7 +11,7 @@ import { changeHoldings } from "../../pipeline/projection/holdings.ts";
 import { heldPurchaseOf, type SessionRecord, sessions } from "../../pipeline/records/records.ts";
 import { changeMeter } from "./meter-changes.ts";
 import { readMeterIn } from "./meters.ts";
-import { followPayment } from "./payments.ts";
+import { followPackNames, followPayment } from "./payments.ts";
 import { creditsAfterPurchase, lastingOf, ownersShareOf } from "./unspent.ts";
 
 /** Notes what the owner that a purchase leaves has spent of it. What they only hold goes with it. */
@@ -81,6 +81,7 @@ export async function followPurchases(commit: Commit): Promise<void> {
       if (hasNewOwner && lastingOf(after, key) > 0) await noteOwed(commit, edit.id, after, key);
       if (hasNewOwner && before) await noteSpentOfPacks(commit, edit.id, before, key);
       if (before && after) await followPayment(commit, { before, after, records: edit }, key);
+      followPackNames(commit, edit, key);
       await shareOut(commit, edit.before, await commit.peek(sessions, edit.id), key);
     }
   }

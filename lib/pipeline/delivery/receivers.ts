@@ -219,5 +219,3 @@ export function enrol(
   const added = withRegistrations(blank, { [registrant]: registration }, now);
   return [[...withoutForgotten(all, now), added], added];
 }
-
-export { registerReceiver } from "./register.ts";

@@ -1,7 +1,15 @@
 // What was spent of a pack stays with whoever spent it, when the pack moves and when its money goes back.
 import { describe, expect, test } from "vitest";
+import { lines } from "../../pipeline/projection/histories.ts";
 import { owned } from "../../support/billhook.ts";
-import { setUpCredits, until } from "./support.ts";
+import { config, setUpCredits, until } from "./support.ts";
+
+const withPackPrice = {
+  ...config,
+  products: config.products.map((product) =>
+    product.key === "short-pack" ? { ...product, stripe: { prices: ["price_short"] } } : product,
+  ),
+};
 
 describe("a pack that moves", () => {
   test("is the one that was spent, and its spender owes for it when it is refunded", async () => {
@@ -215,4 +223,27 @@ test("a pack keeps what was spent of it when a late event shows that it was paid
   const { parts } = await balance();
   expect(parts[0].expiresAt < before.expiresAt).toBe(true);
   expect(parts.map(({ remaining }) => remaining)).toEqual([50, 100, 500]);
+});
+
+test.each([
+  ["one of them", 200, [50, 100, 500]],
+  ["both", 300, [0, 100, 450]],
+])("two purchases that turn out to be one keep what was spent of %s", async (_, spent, expected) => {
+  for (const isInvoiceFirst of [true, false]) {
+    const { s, cus, sent, credit, consume, balance } = await setUpCredits({ config: withPackPrice });
+    await credit(500);
+    const invoice = s.invoice(cus, null, { ...lines({ price: "price_short", amount: 5000 }), ...owned("acme") });
+    const intent = { id: "pi_1", object: "payment_intent", customer: cus.id, amount: 2500, currency: "usd" };
+    const fields = { ...intent, status: "succeeded", ...owned("acme", { productKey: "short-pack" }) };
+    const payments = [() => s.pay(invoice), () => s.emit("payment_intent.succeeded", { ...fields, created: s.now })];
+    for (const pay of isInvoiceFirst ? payments : payments.toReversed()) {
+      s.wait(5);
+      await sent(pay());
+    }
+    expect((await consume(spent)).body.balance).toBe(1100 - spent);
+    await sent(
+      s.emit("invoice_payment.paid", { id: "inpay_1", invoice: invoice.id, payment: { payment_intent: "pi_1" } }),
+    );
+    expect((await balance()).parts.map(({ remaining }) => remaining)).toEqual(expected);
+  }
 });
