@@ -47,7 +47,7 @@ test("only the queues' users have the SDK's middleware, and none looks for ~/.aw
 
 test("a check or a spend loads no other route, and nothing of selling or projecting", () => {
   const sourcesOf = (bundle: string): string[] => JSON.parse(readFileSync(`${bundle}.map`, "utf8")).sources;
-  const OTHER_CODE = /lib\/(\w+\/selling|pipeline\/project|features\/(sync|operations|audit)|api\/route-table)/;
+  const OTHER_CODE = /lib\/(\w+\/selling|pipeline\/project|features\/(sync|operations|audit)|api\/route-table)|ipaddr/;
   expect(sourcesOf(bundleOf("api")).filter((source) => OTHER_CODE.test(source))).toEqual([]);
   expect(sourcesOf("dist/lambdas/api/any-route.cjs").filter((source) => OTHER_CODE.test(source))).not.toEqual([]);
 });

@@ -1,6 +1,8 @@
 // Keeps what was spent of a purchase with whoever spent it, when the purchase moves or its money goes back.
+
 import { type HeldPurchase, withSpentElsewhere } from "../../billing/access/holdings.ts";
 import { own } from "../../billing/common/collections.ts";
+import { matchedLines } from "../../billing/purchases/order.ts";
 import { CREDITS, MOVED } from "../../billing/usage/draws.ts";
 import { heldOf, takeFromHolds } from "../../billing/usage/holds.ts";
 import { nameOfSpend, paidSpends, unspentOf } from "../../billing/usage/lasting.ts";
@@ -12,7 +14,14 @@ import { heldPurchaseOf, type SessionRecord, sessions } from "../../pipeline/rec
 import { changeMeter } from "./meter-changes.ts";
 import { readMeterIn } from "./meters.ts";
 import { followPackNames, followPayment } from "./payments.ts";
-import { creditsAfterPurchase, lastingOf, ownersShareOf } from "./unspent.ts";
+import { creditsAfterPurchase, creditsIn, lastingOf, ownersShareOf } from "./unspent.ts";
+
+/** Before any money went back. A backfilled purchase has none. */
+function lastingCreditsOrdered(record: SessionRecord, key: string): number {
+  const lines = record.facts?.backfilled ? [] : matchedLines(record.order);
+  const lasting = lines.flatMap(({ grants, expiresAfterDays }) => (expiresAfterDays ? [] : grants));
+  return Math.max(creditsIn(lasting, key), lastingOf(heldPurchaseOf(record), key));
+}
 
 /** Notes what the owner that a purchase leaves has spent of it. What they only hold goes with it. */
 async function noteSpent(commit: Commit, { id, before }: Edit<SessionRecord>, key: string): Promise<void> {
@@ -24,15 +33,18 @@ async function noteSpent(commit: Commit, { id, before }: Edit<SessionRecord>, ke
   const share = ownersShareOf(before, key);
   const left = meter.credits.granted - meter.credits.spent + (own(before.owedOnArrival, key) ?? 0);
   const leftOrHeld = left + heldOf(meter, CREDITS);
-  const later = await creditsAfterPurchase(commit.store, purchase, { key, enough: leftOrHeld });
+  // Money that has gone back may be restored, so what was spent is reckoned as if it had been.
+  const takenBack = Math.max(0, lastingCreditsOrdered(before, key) - lastingOf(purchase, key));
+  const later = await creditsAfterPurchase(commit.store, purchase, { key, enough: leftOrHeld + takenBack });
   const leaving = unspentOf(share, leftOrHeld, later);
   const held = leaving - unspentOf(share, left, later);
   if (held > 0) changeMeter(commit, { customerId, key }, (draft) => takeFromHolds(draft, CREDITS, [MOVED, held]));
 
   const { spentBeforeMove } = await commit.peek(sessions, id);
   const name = nameOfSpend(key, customerId);
-  if (share - leaving === (own(spentBeforeMove, name) ?? 0)) return;
-  await commit.update(sessions, id, { spentBeforeMove: { ...spentBeforeMove, [name]: share - leaving } });
+  const spent = share + takenBack - unspentOf(share + takenBack, leftOrHeld + takenBack, later);
+  if (spent === (own(spentBeforeMove, name) ?? 0)) return;
+  await commit.update(sessions, id, { spentBeforeMove: { ...spentBeforeMove, [name]: spent } });
 }
 
 /** The meter keeps what was spent of credits that expire, so the purchase notes only whose meter that is. */
@@ -77,7 +89,7 @@ export async function followPurchases(commit: Commit): Promise<void> {
     const [before, after] = [heldPurchaseOf(edit.before), heldPurchaseOf(edit.after)];
     const hasNewOwner = after !== null && before?.customerId !== after.customerId;
     for (const key of meterKeysOf(commit.catalogue)) {
-      if (hasNewOwner && lastingOf(before, key) > 0) await noteSpent(commit, edit, key);
+      if (hasNewOwner && before && lastingCreditsOrdered(edit.before, key) > 0) await noteSpent(commit, edit, key);
       if (hasNewOwner && lastingOf(after, key) > 0) await noteOwed(commit, edit.id, after, key);
       if (hasNewOwner && before) await noteSpentOfPacks(commit, edit.id, before, key);
       if (before && after) await followPayment(commit, { before, after, records: edit }, key);

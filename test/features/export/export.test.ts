@@ -70,7 +70,7 @@ test.skipIf(!hasSqlite)("the manual's SQL query runs over the files", async () =
   const { run, folder } = await withBusiness();
   await run();
   const [, input] = /```sql\n([^`]+)```/.exec(readFileSync("docs/support.md", "utf8"));
-  expect(execFileSync("sqlite3", { cwd: folder, input, encoding: "utf8" })).toMatch(/^\d{4}-\d\d\|pro\|usd\|20\.0\n$/);
+  expect(execFileSync("sqlite3", { cwd: folder, input, encoding: "utf8" })).toMatch(/^\d{4}-\d\d\|pro\|usd\|2000\n$/);
 });
 
 test("text stays text in a spreadsheet, and is exact in JSON Lines", async () => {

@@ -247,3 +247,15 @@ test.each([
     expect((await balance()).parts.map(({ remaining }) => remaining)).toEqual(expected);
   }
 });
+
+test("a pack that moves while its money is disputed keeps what was spent, once the dispute is won", async () => {
+  const { s, sent, buy, consume, move, left, leftOfOther } = await setUpCredits();
+  const pack = await buy("pack");
+  await consume(300);
+  const dispute = await sent(s.dispute(pack));
+  await move(pack);
+  s.wait();
+  await sent(s.closeDispute(dispute, "won"));
+  await buy("pack");
+  expect([await left(), await leftOfOther()]).toEqual([300, 200]);
+});
