@@ -9,6 +9,8 @@ export const READINGS = {
   /** The heap and buffers that survive a full collection. @type {() => number} */
   heldBytes() {
     globalThis.gc?.();
+    // `external` still counts the buffers that a collection has freed, until the next one.
+    globalThis.gc?.();
     const { heapUsed, external } = process.memoryUsage();
     return heapUsed + external;
   },
