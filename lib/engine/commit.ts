@@ -55,7 +55,8 @@ export class Commit {
   readonly announcements: Announcement[] = [];
   /** Records to derive again, once, before the commit closes. */
   readonly stale = new Set<Ref>();
-  readonly #records = new Map<Table<unknown>, Map<string, Tracked>>();
+  /** By kind, then by id. */
+  readonly #records = new Map<string, Map<string, Tracked>>();
   readonly #writes = new Map<string, Write>();
 
   constructor({ store, settings, clock }: { store: ReadStore; settings: Settings; clock: Clock }, cause: Cause) {
@@ -66,7 +67,7 @@ export class Commit {
   }
 
   #known(table: Table<unknown>, id: string): Tracked | undefined {
-    return this.#records.get(table)?.get(id);
+    return this.#records.get(table.kind)?.get(id);
   }
 
   async #load(table: Table<unknown>, id: string): Promise<Tracked> {
@@ -76,14 +77,14 @@ export class Commit {
     const read: Tracked = { table, id, before, after: before, version, hold: "nothing", isEdited: false };
     // Another read of it may have ended meanwhile.
     const tracked = this.#known(table, id) ?? read;
-    const ofTable = this.#records.get(table) ?? new Map<string, Tracked>();
-    this.#records.set(table, ofTable.set(id, tracked));
+    const ofKind = this.#records.get(table.kind) ?? new Map<string, Tracked>();
+    this.#records.set(table.kind, ofKind.set(id, tracked));
     return tracked;
   }
 
   #tracked(table: Table<unknown>): Tracked[] {
-    const ofTable = this.#records.get(table);
-    return ofTable ? [...ofTable.values()] : [];
+    const ofKind = this.#records.get(table.kind);
+    return ofKind ? [...ofKind.values()] : [];
   }
 
   /** A record as it will be after this commit, which holds only if nobody else changes it. */
@@ -173,7 +174,7 @@ export class Commit {
   writes(): Write[] {
     const edits: Write[] = [];
     const checks: Write[] = [];
-    for (const tracked of [...this.#records.keys()].flatMap((table) => this.#tracked(table))) {
+    for (const tracked of [...this.#records.values()].flatMap((ofKind) => [...ofKind.values()])) {
       const { table, id, version, after, hold } = tracked;
       const key = recordKey(table.kind, id);
       if (hold === "rewrite" || isEdited(tracked)) {
