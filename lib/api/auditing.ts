@@ -44,7 +44,7 @@ function subjectReader({ store }: PipelineContext, rule: Rule, input: unknown): 
   return async (output) => {
     const customerId = (rule.customerId ? rule.customerId(input, output) : fields.customerId) ?? null;
     const resourceId = (rule.resourceId ? rule.resourceId(input, output) : (fields.id ?? customerId)) ?? null;
-    const text = JSON.stringify(rule.metadata ? rule.metadata(input) : input);
+    const text = JSON.stringify(rule.metadata ? rule.metadata(input, output) : input);
     const isWhole = Buffer.byteLength(text) <= MAX_METADATA_BYTES && (await mayKeepText(customerId));
     return { resourceId, customerId, metadata: isWhole ? JSON.parse(text) : anonymousMetadata(JSON.parse(text)) };
   };

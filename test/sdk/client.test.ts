@@ -138,7 +138,12 @@ test("it assigns a guest's purchase, finds its owner, and takes the assignment b
   const { id } = s.checkout(null, { metadata: { productKey: "credits-1000" } });
   await billhook.send();
   await client.customers.create({ id: "acme", name: "Acme Ltd" });
-  expect(await client.ownership.assign(id)).toEqual({ stripeId: id, customerId: "acme", known: true });
+  expect(await client.ownership.assign(id)).toEqual({
+    stripeId: id,
+    customerId: "acme",
+    previousCustomerId: id,
+    known: true,
+  });
   await billhook.settle();
   expect(await client.purchases.list()).toHaveLength(1);
   expect(await client.customers.list({ q: "acm" })).toMatchObject({ customers: [{ id: "acme" }], nextCursor: null });
@@ -146,7 +151,7 @@ test("it assigns a guest's purchase, finds its owner, and takes the assignment b
   await billhook.settle();
   expect(await client.purchases.list()).toEqual([]);
   expect((await client.audit.list({ resourceId: id })).logs.map(({ customerId }) => customerId)).toEqual([
-    null,
+    "acme",
     "acme",
   ]);
 });

@@ -41,8 +41,8 @@ export interface AuditRule<Input, Output> {
   resourceId?(input: Input, output: Output | undefined): string | undefined;
   /** Whose erasure empties the entry's `metadata`. Asked like `resourceId`. The default is the input's `customerId`. */
   customerId?(input: Input, output: Output | undefined): string | undefined;
-  /** Takes the input's place, where that holds a secret or is long. */
-  metadata?(input: Input): Record<string, unknown>;
+  /** Takes the input's place, where that holds a secret or is long. Asked like `resourceId`. */
+  metadata?(input: Input, output: Output | undefined): Record<string, unknown>;
   /** The change may be in Stripe or in a secret alone, so its entry is stored before the call runs. */
   outsideTheTable?: true;
 }

@@ -48,6 +48,12 @@ export function limitOf(catalogue: Catalogue, holdings: Holdings, key: string, n
   return { limit: included + purchased, included, purchased, expansionAllowed, autoExpansionEnabled };
 }
 
+/** Whether a higher `purchased` would not count now. The app must not bill for it then. */
+export function isRaiseInVain(catalogue: Catalogue, holdings: Holdings, key: string, to: number, now: number): boolean {
+  const { purchased = 0, isExpansion = false } = own(holdings.limits, key) ?? {};
+  return isExpansion && to > purchased && !limitOf(catalogue, holdings, key, now).expansionAllowed;
+}
+
 export function withLimitSettings(holdings: Holdings, key: string, settings: Partial<LimitSettings>): Holdings {
   const cleared = settings.purchased === 0 && { isExpansion: false };
   const limit = { purchased: 0, autoExpansionEnabled: false, ...own(holdings.limits, key), ...settings, ...cleared };

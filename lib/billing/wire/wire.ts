@@ -45,6 +45,8 @@ export interface Customer extends Omit<CustomerSnapshot, "metadata" | "createdAt
 export interface Ownership {
   stripeId: string;
   customerId: string | null;
+  /** Whose it was before, or null if the call moved nothing. */
+  previousCustomerId: string | null;
   /** False while the object has not arrived. The assignment applies when it does. */
   known: boolean;
 }

@@ -1,8 +1,7 @@
 // The app's own word on whose a Stripe object is, which outranks all that Stripe says.
 import { isDeepStrictEqual } from "node:util";
 import { own } from "../../billing/common/collections.ts";
-import type { Assignment } from "../../billing/customers/ownership.ts";
-import { latestAssignment, type Naming, type Owner } from "../../billing/customers/ownership.ts";
+import { type Assignment, latestAssignment, type Naming, type Owner } from "../../billing/customers/ownership.ts";
 import { latest } from "../../billing/facts/history.ts";
 import type { Ownership } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
@@ -131,6 +130,18 @@ const BY_PREFIX: Readonly<Record<string, Assign>> = {
 /** billhook's own ids for subscriptions start as Stripe's do, and go on in hexadecimal. */
 const LOCAL_SUBSCRIPTION_ID = /^sub_[0-9a-f]{24}$/;
 
+/** Whom the commit takes something from. */
+function formerOwner(commit: Commit, customerId: string | undefined): string | null {
+  const owners = [
+    ...commit.edits(subscriptions).map(({ before }) => before.placement),
+    ...commit.edits(sessions).map(({ before }) => before.placement),
+    ...commit.edits(invoices).map(({ before }) => before.snapshot),
+    ...commit.edits(payers).map(({ before }) => before.owner),
+  ];
+  const former = owners.find(Boolean)?.customerId;
+  return former !== undefined && former !== customerId ? former : null;
+}
+
 /** An object that has not arrived is assigned when it does, so that a success page need not wait for the webhook. */
 export async function assignOwner(
   context: PipelineContext,
@@ -142,6 +153,10 @@ export async function assignOwner(
     const kinds = "a customer (cus_), subscription (sub_), session (cs_), invoice (in_) or PaymentIntent (pi_)";
     throw new RefusedError("invalid", `stripeId: expected Stripe's id of ${kinds}`);
   }
-  const { result: owner } = await commitRequest(context, (commit) => assign(commit, stripeId, customerId));
-  return { stripeId, customerId: owner?.customerId ?? customerId, known: owner !== null };
+  const { result } = await commitRequest(context, async (commit): Promise<Ownership> => {
+    const owner = await assign(commit, stripeId, customerId);
+    const previousCustomerId = owner && formerOwner(commit, owner.customerId);
+    return { stripeId, customerId: owner?.customerId ?? customerId, previousCustomerId, known: owner !== null };
+  });
+  return result;
 }

@@ -1,11 +1,12 @@
 // What an app may change about a customer. Each goes through projection, so it has the same events and guarantees.
 
 import { randomBytes } from "node:crypto";
-import { limitOf, withLimitSettings } from "../../billing/access/access.ts";
+import { isRaiseInVain, limitOf, withLimitSettings } from "../../billing/access/access.ts";
 import type { LimitSettings } from "../../billing/access/holdings.ts";
 import type { CustomerDetails } from "../../billing/customers/customer.ts";
 import type { LimitBalance } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/store/errors.ts";
 import { refOf } from "../../engine/store/keys.ts";
 import { readRecord } from "../../engine/store/tables.ts";
 import { changeHoldings } from "../../pipeline/projection/holdings.ts";
@@ -42,7 +43,13 @@ export async function configureLimit(
   settings: Partial<LimitSettings>,
 ): Promise<LimitBalance> {
   const { commit } = await commitRequest(context, (commit) =>
-    changeHoldings(commit, customerId, (holdings) => withLimitSettings(holdings, key, settings)),
+    changeHoldings(commit, customerId, (holdings) => {
+      if (isRaiseInVain(commit.catalogue, holdings, key, settings.purchased ?? 0, commit.now)) {
+        const cause = "purchased was bought on top of a plan with expansion, and the customer has none now";
+        throw new RefusedError("conflict", `${cause}. To give it to them all the same, set it to 0 first`);
+      }
+      return withLimitSettings(holdings, key, settings);
+    }),
   );
   const { holdings } = await commit.peek(customers, customerId);
   return limitOf(commit.catalogue, holdings, key, commit.now);

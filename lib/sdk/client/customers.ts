@@ -17,6 +17,12 @@ export function customersClient({ call, list, customerOf, changing, adapter }: C
   const purchases = async (scope?: ListOptions): Promise<PurchaseSnapshot[]> =>
     list("GET /v1/purchases", { customerId: customerOf(scope) }, (page) => page.purchases, scope?.limit);
 
+  async function setOwner(stripeId: string, customerId: string | null): Promise<Ownership> {
+    const ownership = await call("POST /v1/ownership", { stripeId, customerId }, REPEATABLE);
+    if (ownership.previousCustomerId) await invalidate(adapter, { customerId: ownership.previousCustomerId });
+    return ownership;
+  }
+
   return {
     customers: {
       async create(details = {}): Promise<Customer> {
@@ -57,9 +63,13 @@ export function customersClient({ call, list, customerOf, changing, adapter }: C
     ownership: {
       async assign(stripeId, scope): Promise<Ownership> {
         const customerId = customerOf(scope);
-        return changing({ customerId }, call("POST /v1/ownership", { stripeId, customerId }, REPEATABLE));
+        return changing({ customerId }, setOwner(stripeId, customerId));
       },
-      undo: (stripeId) => call("POST /v1/ownership", { stripeId, customerId: null }, REPEATABLE),
+      async undo(stripeId): Promise<Ownership> {
+        const ownership = await setOwner(stripeId, null);
+        if (ownership.customerId) await invalidate(adapter, { customerId: ownership.customerId });
+        return ownership;
+      },
     },
   };
 }

@@ -69,14 +69,15 @@ export function usageClient({ call, list, customerOf, changing, adapter }: Clien
       await settle(key, held.holdId, 0, options).catch(() => {});
       throw error;
     }
-    if (!Number.isSafeInteger(metered?.amount) || metered.amount < 0) {
+    const amount = typeof metered?.amount === "number" ? Math.ceil(metered.amount) : Number.NaN;
+    if (!Number.isSafeInteger(amount) || metered.amount < 0) {
       // The work was done, so it is not free.
       await settle(key, held.holdId, estimate, options);
       throw new GuapocadoValidationError(
-        "The work must give { result, amount }, with a whole amount from 0. The estimate was spent instead",
+        "The work must give { result, amount }, with an amount from 0. The estimate was spent instead",
       );
     }
-    await settle(key, held.holdId, metered.amount, options);
+    await settle(key, held.holdId, amount, options);
     return metered.result;
   }
 

@@ -239,3 +239,16 @@ test("ids, keys, times and amounts outlast an erasure", () => {
   const personal = { reason: "Ada rang", idempotencyKey: "ada@example.com", notes: "x", metadata: { userId: "ada" } };
   expect(anonymousMetadata({ ...kept, ...personal })).toEqual(kept);
 });
+
+test("a move names whom it took from, and a refund is filed under billhook's id", async () => {
+  const { billhook, post, id } = await subscribed("pro");
+  const logs = async (filter: string) => (await read(billhook, `/v1/audit?${filter}`)).logs;
+  await post("/v1/ownership", { stripeId: id, customerId: "bob" });
+  await post("/v1/ownership", { stripeId: id, customerId: null });
+  expect(await logs("customerId=bob")).toMatchObject([
+    { metadata: { customerId: null, previousCustomerId: "bob" } },
+    { metadata: { customerId: "bob", previousCustomerId: "ada" } },
+  ]);
+  const { body } = await billhook.api("POST", `/v1/subscriptions/${id}/refunds`, { idempotencyKey: "first" });
+  expect(await logs(`resourceId=${body.refund.subscriptionId}`)).toMatchObject([{ action: "subscription.refund" }]);
+});

@@ -26,7 +26,7 @@ history("a mistaken link is taken back", async ({ s, cus, billhook, ...t }) => {
   s.subscriptionCheckout(cus, s.subscribe(cus, "price_pro"), { client_reference_id: "org" });
   await billhook.api("POST", "/v1/customers", { id: "wrong", stripeCustomerId: cus.id });
   await t.send();
-  expect((await t.assign(cus.id, null)).body).toEqual({ stripeId: cus.id, customerId: "org", known: true });
+  expect((await t.assign(cus.id, null)).body).toMatchObject({ stripeId: cus.id, customerId: "org", known: true });
   await billhook.settle();
   expect([await t.access(), await t.access("wrong"), await t.attention()]).toEqual([PRO, FREE, []]);
   expect(await t.customer("wrong")).toMatchObject(NOBODY);
@@ -60,7 +60,12 @@ history(
   "a guest's purchase can be claimed before its webhook, moved by any of its ids, and let go",
   async ({ s, ...t }) => {
     const session = s.checkout(null, { metadata: { productKey: "credits-1000" } });
-    expect((await t.assign(session.id, "org")).body).toEqual({ stripeId: session.id, customerId: "org", known: false });
+    expect((await t.assign(session.id, "org")).body).toEqual({
+      stripeId: session.id,
+      customerId: "org",
+      previousCustomerId: null,
+      known: false,
+    });
     await t.send();
     expect([await t.access(), await t.attention()]).toEqual([PACKED, []]);
     await t.assign(session.payment_intent, "friend");

@@ -11,6 +11,8 @@ describe("a cancellation", () => {
       cancelAtPeriodEnd: true,
       cancelsAt: MAY,
     });
+    const urls = { successUrl: "https://app.example.com", cancelUrl: "https://app.example.com" };
+    expect(await post("/v1/checkout", { productKey: "pro", ...urls })).toMatchObject(refusal(409, "resume"));
     expect(await change("starter")).toMatchObject(refusal(409, "resume"));
     expect(await change("pro", { interval: "year" })).toMatchObject(refusal(409, "resume"));
     expect(await access()).toEqual(PRO);

@@ -57,9 +57,15 @@ describe("withHold", () => {
     );
   });
 
-  test("spends the estimate when the work gives no whole amount", async () => {
+  test("rounds a fraction up", async () => {
     const { usage, left } = await setUpClient();
-    const work = () => ({ result: "text", amount: 1.5 });
+    expect(await usage.withHold("api-calls", { estimate: 60 }, () => ({ result: "text", amount: 1.5 }))).toBe("text");
+    expect(await left()).toBe(98);
+  });
+
+  test("spends the estimate when the work gives no amount", async () => {
+    const { usage, left } = await setUpClient();
+    const work = () => ({ result: "text" });
     await expect(usage.withHold("api-calls", { estimate: 60 }, work)).rejects.toThrow(GuapocadoValidationError);
     expect(await left()).toBe(40);
   });

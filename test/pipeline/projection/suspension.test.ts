@@ -241,7 +241,7 @@ history(
     s.wait();
     s.cancel(sub);
     await t.send();
-    await purchase("org", 4);
+    expect([(await purchase("org", 4)).status, (await purchase("org", 6)).status]).toEqual([200, 409]);
     expect([(await t.access()).seats, (await t.access("free")).seats]).toEqual([1, 6]);
   },
   { products: config.products.map((one) => (one.key === "pro" ? { ...one, entitlements: expandable } : one)) },

@@ -76,10 +76,21 @@ export const customerRoutes = [
     path: "/v1/ownership",
     summary: "Say whose a Stripe customer, subscription, session, invoice or PaymentIntent is, or undo that with null",
     openTo: "support",
-    audit: { action: "ownership.assign", resourceId: ({ stripeId }) => stripeId },
+    audit: {
+      action: "ownership.assign",
+      resourceId: ({ stripeId }) => stripeId,
+      customerId: ({ customerId }, output) => customerId ?? output?.previousCustomerId ?? undefined,
+      metadata: (input, output) => ({ ...input, previousCustomerId: output?.previousCustomerId ?? undefined }),
+    },
     input: () =>
       z.strictObject({ stripeId: text(), customerId: z.nullable(customerId()), reason: z.optional(text(500)) }),
-    output: () => z.object({ stripeId: z.string(), customerId: outputs.textOrNull(), known: z.boolean() }),
+    output: () =>
+      z.object({
+        stripeId: z.string(),
+        customerId: outputs.textOrNull(),
+        previousCustomerId: outputs.textOrNull(),
+        known: z.boolean(),
+      }),
     handle: ({ stripeId, customerId }, context) => assignOwner(context, stripeId, customerId),
   }),
   route({

@@ -26,7 +26,12 @@ function refundRoute<Kind extends Refund["kind"]>(
       }),
     output: () => z.object({ refund: refund() }),
     isPending: (output) => output.refund.status === "pending",
-    audit: { action: `${kind}.refund`, customerId: (_, output) => output?.refund.customerId },
+    audit: {
+      action: `${kind}.refund`,
+      // The path may hold Stripe's id.
+      resourceId: ({ id }, output) => output?.refund[`${kind}Id`] ?? id,
+      customerId: (_, output) => output?.refund.customerId,
+    },
     handle: async ({ id, ...input }, context) => ({ refund: await makeRefund(context, id, input) }),
   });
 }

@@ -70,6 +70,10 @@ async function refuseSecondPlan(context: Context, customerId: string): Promise<v
   const { rows } = await listSubscriptions(context, { customerId, limit: 100 });
   const held = rows.find((subscription) => holdsPlan(context.settings.catalogue, subscription));
   if (!held) return;
+  if (held.cancelsAt) {
+    const remedy = "Withdraw that with POST /v1/subscriptions/resume, and then change it if they want another";
+    throw conflict(`The customer has the plan ${JSON.stringify(held.planKey)}, which is set to end. ${remedy}`);
+  }
   const remedy = "Change it with POST /v1/subscriptions/change. A product to be held beside a plan needs addOn: true";
   throw conflict(`The customer has the plan ${JSON.stringify(held.planKey)}, which is ${held.status}. ${remedy}`);
 }

@@ -36,7 +36,9 @@ async function current(context: Context, customerId: string, productKey?: string
   const holding = running.find(({ snapshot }) => snapshot.items?.some((item) => item.productKey === productKey));
   const chosen = holding ?? running[0] ?? all[0];
   if (chosen) return chosen;
-  throw conflict("The customer has no subscription. Start one with POST /v1/checkout");
+  throw conflict(
+    "The customer has no subscription yet. Start one with POST /v1/checkout, or wait if they have just paid",
+  );
 }
 
 /** The one named, else one that has `productKey`, else the current one. */
