@@ -14,6 +14,7 @@ export interface HeldSubscription {
   periodStart?: number | null;
   periodEnd?: number | null;
   isTrial?: boolean;
+  onTestClock?: true;
   /** Epoch milliseconds from which it grants nothing, unless Stripe says more. */
   suspendsAt?: number | null;
 }

@@ -87,7 +87,7 @@ const KEPT_FIELDS = new Set(
   pricing price_details number billing_reason status_transitions paid_at subtotal total post_payment_credit_notes_amount
   payment_details order_reference cancellation_details discount_amounts pre_payment_credit_notes_amount
   post_payment_amount refund refunds invoice_creation enabled total_details total_excluding_tax invoice_line_item
-  discount_amount out_of_band_amount customer_balance_transaction billing_scheme usage_type`.split(/\s+/),
+  discount_amount out_of_band_amount customer_balance_transaction billing_scheme usage_type shipping_cost`.split(/\s+/),
 );
 
 /** A Stripe event or object, of any type, that can still be projected. */

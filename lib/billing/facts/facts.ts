@@ -65,7 +65,7 @@ export interface SaleState {
   /** The currency of its prices, when the buyer paid in another. */
   priceCurrency?: string;
   amount: number;
-  /** How much of `amount` is tax, and how much is a session's shipping. */
+  /** How much of `amount` is tax, and how much is shipping with its own tax. */
   tax?: number;
   shipping?: number;
   currency: string;
@@ -147,8 +147,10 @@ export interface CreditNoteState {
   amount: number;
   /** How much of that is by refund. */
   amountRefunded: number;
-  /** How much of it may only record a refund or a chargeback that it does not name. The rest goes to the balance. */
-  amountElsewhere?: number;
+  /** How much of it was returned outside Stripe. The rest goes to the balance. */
+  amountOutOfBand?: number;
+  /** Some of it is by a refund, of which the old API shape does not give the amount. */
+  hasUnknownRefund?: true;
   /** What it takes off an invoice that is not paid yet. */
   amountWaived?: number;
   /** Left out unless Stripe listed them all. */

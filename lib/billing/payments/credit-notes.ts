@@ -3,7 +3,7 @@ import { sum } from "../common/collections.ts";
 import type { CreditNoteState } from "../facts/facts.ts";
 import { latest, latestAt } from "../facts/history.ts";
 import type { InvoiceFacts } from "./invoice.ts";
-import { earmark, type Returned, withoutRefunded, withRefunds } from "./returned.ts";
+import { eachRefund, earmark, isPlain, type Returned, withoutRefunded, withRefunds } from "./returned.ts";
 import { byWeights, type Waiver } from "./shares.ts";
 
 const standingNotes = ({ creditNotes = {} }: InvoiceFacts): CreditNoteState[] =>
@@ -43,9 +43,17 @@ function amountUnseen({ history, creditNotes = {} }: InvoiceFacts): number {
   return Math.max(0, (latest(history).amountCredited ?? 0) - sum(inTotal.map((note) => latest(note).amount)));
 }
 
+/** How much of a note only records refunds that it does not name. `unnamed` is their total. */
+function refundsRecorded(note: CreditNoteState, returned: Returned, unnamed: number): number {
+  const { amount, amountOutOfBand = 0, hasUnknownRefund } = note;
+  if (hasUnknownRefund) return Math.min(amount, unnamed);
+  const isOneOfThem = eachRefund(returned).some((refund) => isPlain(refund) && refund.amount === amountOutOfBand);
+  return amountOutOfBand === unnamed || (isOneOfThem && amountOutOfBand < unnamed) ? amountOutOfBand : 0;
+}
+
 /**
- * A credit note gives money back by a refund, which `returned` holds already, or to the customer's balance. What it says
- * was paid back elsewhere is first set against the refunds and chargebacks that no note names, so none counts twice.
+ * A credit note gives money back by a refund, which `returned` holds already, or to the customer's balance. An amount
+ * that it says was returned outside Stripe, and that is exactly a refund or a chargeback, does not count twice.
  */
 export function withCreditNotes(invoice: InvoiceFacts, returned: Returned): Returned {
   if (!invoice.creditNotes && !amountUnseen(invoice)) return returned;
@@ -53,9 +61,9 @@ export function withCreditNotes(invoice: InvoiceFacts, returned: Returned): Retu
   let unnamedChargebacks = returned.disputed;
   let all = returned;
   for (const note of standingNotes(invoice)) {
-    const { amount, amountRefunded, amountElsewhere = 0 } = note;
-    const ofRefunds = Math.min(amountElsewhere, unnamedRefunds);
-    const ofChargebacks = Math.min(amountElsewhere - ofRefunds, unnamedChargebacks);
+    const { amount, amountRefunded, amountOutOfBand } = note;
+    const ofRefunds = refundsRecorded(note, all, unnamedRefunds);
+    const ofChargebacks = !ofRefunds && amountOutOfBand === unnamedChargebacks ? unnamedChargebacks : 0;
     unnamedRefunds -= ofRefunds;
     unnamedChargebacks -= ofChargebacks;
     all = earmark(all, byLine(note, amountRefunded));

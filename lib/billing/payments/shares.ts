@@ -33,7 +33,8 @@ export function unitsIn({ amount: whole, quantity }: Part, amount: number): numb
 /** The parts of which an amount is exactly the whole, or failing that, the one of which it is whole units. */
 export function partsMeant(parts: readonly Part[], left: readonly number[], amount: number): number[] {
   const whole = parts.flatMap((part, n) => (part.amount === amount ? n : []));
-  if (whole.length && sum(whole.map((n) => left[n] as number)) >= amount) return whole;
+  // An earlier refund that was shared among all may have taken a little of it.
+  if (2 * sum(whole.map((n) => left[n] as number)) > amount) return whole;
   const inUnits = parts.flatMap((part, n) => (amount <= (left[n] as number) && unitsIn(part, amount) ? n : []));
   return inUnits.length === 1 ? inUnits : [];
 }
@@ -82,9 +83,13 @@ function afterRefund(parts: readonly Part[], left: readonly number[], { amount, 
 export function returnedOfParts(parts: readonly Part[], returned: Returned): Returned[] {
   const amounts = amountsOf(parts);
   const left = eachRefund(returned).reduce((before, refund) => afterRefund(parts, before, refund), amounts);
-  const undisputed = afterRefund(parts, amounts, { amount: returned.disputed });
+  const refunded = amounts.map((amount, n) => amount - (left[n] as number));
+  const beyondLeft = returned.disputed - sum(left);
+  // A chargeback of all that was left takes all of it, whatever its amount would match.
+  const undisputed =
+    beyondLeft >= 0 ? take(refunded, [], beyondLeft) : afterRefund(parts, amounts, { amount: returned.disputed });
   return amounts.map((amount, n) => ({
-    refunded: amount - (left[n] as number),
+    refunded: refunded[n] as number,
     disputed: amount - (undisputed[n] as number),
   }));
 }

@@ -65,7 +65,8 @@ function partOf(lines: MatchedLine[], amount: number): PricedLines {
 /** Shipping, and an older debt that an invoice collects, are paid with the goods and are not their price. */
 function surcharges({ sale, amountDue }: Bill): PricedLines[] {
   const debt = sale.source === "invoice" ? (amountDue ?? 0) - (sale.amount - (sale.amountWaived ?? 0)) : 0;
-  const parts = [partOf([], sale.shipping ?? 0), { ...partOf([], debt), isPurchase: false }];
+  const shipping = { ...partOf([], sale.shipping ?? 0), isPurchase: sale.source !== "invoice" };
+  const parts = [shipping, { ...partOf([], debt), isPurchase: false }];
   return parts.filter(({ amount }) => amount > 0);
 }
 
@@ -84,6 +85,10 @@ function priceLines(bill: Bill): PricedLines[] {
   return [...bought, { ...partOf([], rest), isPurchase: bill.sale.source !== "invoice" }];
 }
 
+/** A credit note before payment takes its share of the tax too. */
+const taxPaid = ({ tax = 0, amount, amountWaived = 0 }: SaleState): number =>
+  tax && Math.round((tax * (amount - amountWaived)) / amount);
+
 const isOfOnePart = (parts: readonly Part[], amount: number): boolean =>
   partsMeant(parts, amountsOf(parts), amount).length > 0;
 
@@ -99,7 +104,7 @@ function isAllReturned({ sale, amountDue }: Bill, parts: readonly Part[], return
   const total = sum(amountsOf(parts));
   const back = refunded + disputed;
   if (back === 0 || back >= total) return back > 0;
-  if (sale.tax && isFirstRefund(parts, returned, total - sale.tax)) return true;
+  if (sale.tax && isFirstRefund(parts, returned, total - taxPaid(sale))) return true;
   if (disputed >= CHARGEBACK_OF_ALL * (total - refunded) && !isOfOnePart(parts, disputed)) return true;
   return amountDue !== null && back >= amountDue && 2 * amountDue > total && !isOfOnePart(parts, amountDue);
 }
@@ -108,7 +113,8 @@ export const totalOf = (goods: readonly Omit<Goods, "isUndone">[], field: "amoun
   sum(goods.map((each) => each[field]));
 
 export function goodsOf(bill: Bill, returned: Returned): Goods[] {
-  const { tax = 0, amountWaived = 0 } = bill.sale;
+  const { amountWaived = 0 } = bill.sale;
+  const tax = taxPaid(bill.sale);
   const parts = [...afterWaivers(priceLines(bill), bill.waivers, amountWaived), ...surcharges(bill)];
   // A business that proves its VAT number afterwards is refunded exactly the tax.
   const isTaxRefunded = tax > 0 && isFirstRefund(parts, returned, tax);

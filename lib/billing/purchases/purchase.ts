@@ -131,8 +131,9 @@ function snapshotOf(facts: PurchaseFacts, order: Order, goods: Goods[]): Purchas
 
 /** `purchase.completed` is sent once, so it waits a little for the object that will say whose it is, or what it bought. */
 function awaitsMore({ sales, sessionId, owner, invoice }: PurchaseFacts, order: Order): boolean {
-  const { source, invoiceId } = stateOf(leadingSale(sales));
-  if (source) return owner.basis === "stripe" || sessionId !== null;
+  const { source, invoiceId, payerId } = stateOf(leadingSale(sales));
+  const mayBeInstalment = source === "payment_intent" && order.doubtful && payerId !== null && !invoice?.history;
+  if (source) return owner.basis === "stripe" || sessionId !== null || mayBeInstalment;
   return invoiceId !== undefined && invoice?.paidAt === undefined && (order.doubtful || !isMatched(order));
 }
 

@@ -15,23 +15,26 @@ function creditedLines({ lines }: CreditNote): CreditedLine[] {
   }));
 }
 
+type WaysBack = Pick<CreditNoteState, "amountRefunded" | "amountOutOfBand" | "hasUnknownRefund">;
+
 /** Before 2025-03-31 it names its refund and not the amount, which is then known only if nothing else shares it. */
-function waysBack(object: CreditNote, amount: number): [byRefund: number, elsewhere: number] {
-  const { refund, refunds, out_of_band_amount: outOfBand, customer_balance_transaction: toBalance } = object;
-  if (refund && !refunds) return outOfBand || toBalance ? [0, amount] : [amount, 0];
-  return [sum(refunds?.map((each) => each.amount_refunded) ?? []), outOfBand ?? 0];
+function waysBack(object: CreditNote, amount: number): WaysBack {
+  const { refund, refunds, out_of_band_amount: amountOutOfBand, customer_balance_transaction: toBalance } = object;
+  if (refund && !refunds) {
+    return amountOutOfBand || toBalance ? { amountRefunded: 0, hasUnknownRefund: true } : { amountRefunded: amount };
+  }
+  const amountRefunded = sum(refunds?.map((each) => each.amount_refunded) ?? []);
+  return { amountRefunded, ...(amountOutOfBand && { amountOutOfBand }) };
 }
 
 export function creditNote(object: CreditNote): CreditNoteState {
   const amount = object.post_payment_amount ?? (object.type === "pre_payment" ? 0 : object.amount);
-  const [amountRefunded, amountElsewhere] = waysBack(object, amount);
   const amountWaived = object.amount - amount;
   const lines = creditedLines(object);
   return {
     created: object.created,
     amount,
-    amountRefunded,
-    ...(amountElsewhere > 0 && { amountElsewhere }),
+    ...waysBack(object, amount),
     ...(amountWaived > 0 && { amountWaived }),
     ...(lines.some((line) => line.amount > 0) && { lines }),
     isVoid: object.status === "void",

@@ -19,6 +19,7 @@ function sessionStatus(object: z.infer<typeof shapes.session>, eventType: string
 }
 
 export function session(object: z.infer<typeof shapes.session>, eventType: string): SaleState {
+  const shipping = object.shipping_cost?.amount_total ?? object.total_details?.amount_shipping;
   return {
     payerId: object.customer ?? object.customer_account,
     created: object.created,
@@ -33,7 +34,7 @@ export function session(object: z.infer<typeof shapes.session>, eventType: strin
     subtotal: object.currency_conversion?.amount_subtotal ?? object.amount_subtotal ?? object.amount_total ?? 0,
     amount: object.amount_total ?? 0,
     ...(object.total_details?.amount_tax && { tax: object.total_details.amount_tax }),
-    ...(object.total_details?.amount_shipping && { shipping: object.total_details.amount_shipping }),
+    ...(shipping && { shipping }),
     currency: object.currency ?? "",
     clientReferenceId: object.client_reference_id,
     contact: object.customer_details && contact(object.customer_details.name, object.customer_details.email),
@@ -94,6 +95,7 @@ export function invoice(object: z.infer<typeof shapes.invoice>, subscriptionId: 
     subtotal: object.subtotal ?? amount,
     amount,
     ...(tax > 0 && { tax }),
+    ...(object.shipping_cost?.amount_total && { shipping: object.shipping_cost.amount_total }),
     currency: object.currency,
     ...(paidAt && { paidAt }),
     ...(object.pre_payment_credit_notes_amount && { amountWaived: object.pre_payment_credit_notes_amount }),

@@ -21,6 +21,7 @@ const metadata = z
   );
 
 const paidBy = { customer: reference, customer_account: reference };
+const shipping = { shipping_cost: orNull(z.object({ amount_total: z.int() })) };
 const period = { current_period_start: orNull(time), current_period_end: orNull(time) };
 const payment = { payment_intent: reference, charge: reference };
 
@@ -91,6 +92,7 @@ export const session = z.object({
   payment_link: reference,
   invoice: reference,
   invoice_creation: orNull(z.object({ enabled: orNull(z.boolean()) })),
+  ...shipping,
   total_details: orNull(z.object({ amount_tax: orNull(z.int()), amount_shipping: orNull(z.int()) })),
   currency_conversion: orNull(z.object({ amount_subtotal: z.int(), source_currency: z.string() })),
   amount_subtotal: orNull(z.int()),
@@ -117,6 +119,7 @@ export const invoice = z.object({
   subtotal: orNull(z.int()),
   total: orNull(z.int()),
   total_excluding_tax: orNull(z.int()),
+  ...shipping,
   test_clock: reference,
   pre_payment_credit_notes_amount: orNull(z.int()),
   post_payment_credit_notes_amount: orNull(z.int()),

@@ -110,8 +110,9 @@ function heldOf(facts: SubscriptionFacts, state: SubscriptionState, suspendsAt: 
       },
     ];
   });
-  const { created, anchor, periodStart, periodEnd, status } = state;
-  return { id, created, anchor, items, periodStart, periodEnd, isTrial: status === "trialing", suspendsAt };
+  const { created, anchor, periodStart, periodEnd, status, onTestClock } = state;
+  const held = { id, created, anchor, items, periodStart, periodEnd, isTrial: status === "trialing", suspendsAt };
+  return onTestClock ? { ...held, onTestClock } : held;
 }
 
 function findingsOf(facts: SubscriptionFacts, state: SubscriptionState, snapshot: SubscriptionSnapshot): Findings {

@@ -58,8 +58,15 @@ function restartTime(before: AllowanceTerms, after: AllowanceTerms, now: number)
   const sharesInterval = before.intervals?.some((interval) => after.intervals?.includes(interval) ?? true) ?? true;
   if (!hasNewAnchor && sharesInterval && !before.isTrial) return null;
   if (!hasNewAnchor && !sharesInterval && before.billedFrom === after.billedFrom) return now;
-  const hasAnchorPassed = after.anchor <= now;
-  return hasAnchorPassed ? Math.max(after.anchor, after.billedFrom ?? 0) : now;
+  const { anchor, billedFrom = 0 } = after;
+  if (anchor <= now) return Math.max(anchor, billedFrom);
+  // A trial's anchor is its end, so only its period says when it began.
+  return billedFrom > (before.billedFrom ?? billedFrom) ? Math.min(billedFrom, now) : now;
+}
+
+/** A test clock's time is not ours, so Stripe's word that a new period has begun is the only sign of it. */
+function isRenewedOnTestClock(last: RunningAllowance, { onTestClock, billedFrom = 0 }: AllowanceTerms): boolean {
+  return onTestClock === true && billedFrom > (last.terms.billedFrom ?? billedFrom) && billedFrom !== last.start;
 }
 
 export type Renewal = { isRefilled: boolean; allowance: RunningAllowance };
@@ -82,6 +89,8 @@ export function underTerms(reset: Reset, last: RunningAllowance, terms: Allowanc
   if (nameOfGiver(last.terms) !== nameOfGiver(terms)) return onOldCycle;
   const keepsAnchor = last.terms.anchor === terms.anchor;
   const stripeNow = stripeTime(terms, now);
+  if (isRenewedOnTestClock(last, terms))
+    return { isRefilled: true, allowance: nextPeriod(reset, last, terms, stripeNow) };
   const restartAt = restartTime(last.terms, terms, stripeNow);
   if (restartAt === null) return { isRefilled: false, allowance: keepsAnchor ? kept : realigned };
 

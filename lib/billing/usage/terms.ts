@@ -23,6 +23,7 @@ export interface Giver {
   billedFrom?: number;
   intervals?: string[];
   isTrial?: true;
+  onTestClock?: true;
   /** The start of the contract whose allowance it is, or 0 for one with none. The allowance follows it among givers. */
   contractFrom?: number;
 }
@@ -71,7 +72,7 @@ const LEADING_ORDER: Giver["source"][] = ["subscription", "grant", "default"];
 export const nameOfGiver = ({ source, id }: Giver): string => id ?? source;
 
 function subscriptionGiver(subscription: HeldSubscription): Giver {
-  const { id, anchor, created, suspendsAt, periodStart, items, isTrial } = subscription;
+  const { id, anchor, created, suspendsAt, periodStart, items, isTrial, onTestClock } = subscription;
   const intervals = [...new Set(items.flatMap(({ interval }) => interval ?? []))];
   return {
     source: "subscription",
@@ -82,6 +83,7 @@ function subscriptionGiver(subscription: HeldSubscription): Giver {
     ...(periodStart && { billedFrom: periodStart * SECOND_MS }),
     ...(intervals.length > 0 && { intervals }),
     ...(isTrial && { isTrial }),
+    ...(onTestClock && { onTestClock }),
   };
 }
 

@@ -269,3 +269,33 @@ test("a subscription with more meters than a commit has writes can still move", 
   expect((await post("ownership", { stripeId: id, customerId: "other" })).status).toBe(200);
   expect((await meter("consume", { customerId: "other", amount: 1 }, "meter-119")).body.balance).toBe(5);
 });
+
+const periodOf = ({ items }, start: number) => ({
+  items: { ...items, data: items.data.map((item) => ({ ...item, current_period_start: start })) },
+});
+
+test("on a test clock, each renewal starts full however little of our time has passed", async () => {
+  const { s, sent, subscribe, consume, left } = await setUpCredits();
+  const subscription = await subscribe("saver", { test_clock: "clock_1" });
+  for (const [months, expected] of [
+    [1, 500],
+    [2, 600],
+  ]) {
+    await consume(300);
+    s.wait();
+    await sent(s.update(subscription, periodOf(subscription, subscription.created + months * 31 * 86_400)));
+    expect(await left()).toBe(expected);
+  }
+});
+
+test("a free month that is heard of just after the reset adds no second allowance", async () => {
+  const { billhook, s, sent, subscribe, consume, left, on } = await setUpCredits();
+  const subscription = await subscribe("saver");
+  await consume(300);
+  await on("02-10");
+  await billhook.advance(5000);
+  const [start, end] = ["02-10", "03-10"].map((day) => Date.parse(`2030-${day}`) / 1000);
+  const trial = { status: "trialing", trial_end: end, billing_cycle_anchor: end };
+  await sent(s.update(subscription, { ...trial, ...periodOf(subscription, start) }));
+  expect(await left()).toBe(500);
+});

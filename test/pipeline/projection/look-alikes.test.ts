@@ -106,6 +106,7 @@ history("two that do not look alike end as one when they are tied, and the app i
   const invoice = paidInvoice(t);
   const half = t.succeed({ ...credits("org"), amount: 2500 });
   await t.send();
+  await t.days(1);
   tie(t.s, invoice, half.id);
   await t.send();
   const [{ id }] = await t.list("purchases");
@@ -118,6 +119,7 @@ history("a deposit that names the product buys nothing until its invoice is paid
   tie(s, invoice, t.succeed({ ...credits("org"), amount: 500 }).id);
   await t.send();
   expect([await t.access(), await t.list("purchases")]).toMatchObject([FREE, [{ status: "pending" }]]);
+  expect(t.told("purchase.completed")).toEqual([]);
   s.wait();
   s.pay(invoice);
   await t.send();

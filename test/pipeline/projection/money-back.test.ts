@@ -244,3 +244,59 @@ history("a refund of the shipping, or of an older debt on the invoice, takes not
   expect(await t.access()).toEqual(withPacks(2));
   expect((await t.list("purchases")).map(({ amount }) => amount).sort()).toEqual([5000, 6000]);
 });
+
+history(
+  "a small refund does not hide the line that a later one is",
+  async ({ s, ...t }) => {
+    const invoice = paidInvoice({ s, ...t }, "org", [PACK, LIFETIME]);
+    s.refund(invoice, 500);
+    s.wait();
+    s.refund(invoice, 19_900);
+    await t.send();
+    expect(await t.access()).toEqual(withPacks(0.9));
+  },
+  SELLS_LIFETIME,
+);
+
+history(
+  "a note for money returned outside Stripe does not undo a refund of another amount",
+  async ({ s, ...t }) => {
+    const invoice = paidInvoice({ s, ...t }, "org", [PACK, LIFETIME]);
+    s.refund(invoice, 19_900);
+    creditNote(s, invoice, 5000, { out_of_band_amount: 5000, credited: { il_0: 5000 } });
+    await t.send();
+    expect(await t.access()).toEqual(FREE);
+  },
+  SELLS_LIFETIME,
+);
+
+history("shipping counts with its own tax, and the tax as it was paid", async ({ s, cus, ...t }) => {
+  const shipped = { total_details: { amount_tax: 1160, amount_shipping: 800 }, shipping_cost: { amount_total: 960 } };
+  s.refund(s.checkout(cus, { ...credits("shipping"), ...shipped, amount_total: 6960 }), 960);
+  s.refund(s.checkout(cus, { ...credits("goods"), ...shipped, amount_total: 6960 }), 6000);
+  const taxed = { total: 18_000, amount_due: 18_000, total_excluding_tax: 15_000 };
+  const invoice = openInvoice({ s, cus }, "tax", [{ ...PACK, amount: 15_000, quantity: 3 }], taxed);
+  creditNote(s, invoice, 6000, { credited: { il_0: [5000, 1] } });
+  s.payByCard(invoice);
+  s.refund(invoice, 2000);
+  await t.send();
+  expect(await Promise.all(["shipping", "goods", "tax"].map(t.access))).toEqual([withPacks(1), FREE, withPacks(2)]);
+});
+
+history(
+  "a chargeback of all that a refund left takes all of it",
+  async ({ s, cus, ...t }) => {
+    const intent = t.succeed({ amount: 39_900, metadata: {} });
+    for (const line of [{ ...PACK, amount: 20_000, quantity: 4 }, LIFETIME]) {
+      const invoice = openInvoice({ s, cus }, "org", [line]);
+      s.pay(invoice);
+      const paid = { amount_paid: line.amount, payment: { payment_intent: intent.id } };
+      s.emit("invoice_payment.paid", { id: s.id("inpay"), invoice: invoice.id, ...paid });
+      if (line !== LIFETIME) creditNote(s, invoice, 5000, { refunded: s.refund(intent, 5000).amount });
+    }
+    s.dispute(intent, { amount: 34_900 });
+    await t.send();
+    expect(await t.access()).toEqual(FREE);
+  },
+  SELLS_LIFETIME,
+);
