@@ -1,4 +1,17 @@
-import { RefusedError } from "./store/errors.ts";
+// What a caller is told when their request is not carried out.
+
+export type Refusal = "invalid" | "not_found" | "conflict" | "insufficient" | "not_configured";
+
+/** A caller asked for something that cannot be done. The message is for that caller. */
+export class RefusedError extends Error {
+  override name = "RefusedError";
+  readonly refusal: Refusal;
+
+  constructor(refusal: Refusal, message: string) {
+    super(message);
+    this.refusal = refusal;
+  }
+}
 
 /** Nothing was changed, and the same call should work shortly. The API answers 503 with `Retry-After`. */
 export class BusyError extends Error {

@@ -2,8 +2,8 @@
 import { createHmac } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Random } from "./random.ts";
+import { DAY } from "./stand-in/state/fields.ts";
 import {
-  DAY,
   type Fields,
   newCharge,
   newCustomer,

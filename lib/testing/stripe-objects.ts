@@ -1,4 +1,5 @@
 // Stripe's objects as its webhooks carry them, with the fields that billhook does not read, so that sizes are lifelike.
+import { DAY, nulls } from "./stand-in/state/fields.ts";
 
 export type Fields = Record<string, unknown>;
 export type StripeObject = Fields & { id: string; object: string; created: number };
@@ -13,10 +14,7 @@ export interface Origin {
   id(prefix: string): string;
 }
 
-export const DAY = 86_400;
 const PRICES_CREATED = 1_760_000_000;
-
-const nulls = (names: string): Fields => Object.fromEntries(names.split(" ").map((name) => [name, null]));
 
 export const newCustomer = (origin: Origin): StripeObject => ({
   id: origin.id("cus"), object: "customer", balance: 0, created: origin.now, delinquent: false, email: "zoe@example.com",

@@ -1,7 +1,7 @@
 // How an error becomes an answer.
-import { BusyError } from "../../engine/refusals.ts";
+import { BusyError, type Refusal, RefusedError } from "../../engine/refusals.ts";
 import { isTransient } from "../../engine/retrying.ts";
-import { LimitError, type Refusal, RefusedError } from "../../engine/store/errors.ts";
+import { LimitError } from "../../engine/store/errors.ts";
 
 export interface Reply {
   status: number;

@@ -4,7 +4,7 @@ import type { Catalogue } from "../../billing/catalogue/catalogue.ts";
 import type { EntitlementDefinition } from "../../billing/catalogue/config.ts";
 import { own } from "../../billing/common/collections.ts";
 import { isCustomerId, MAX_CUSTOMER_ID_LENGTH } from "../../billing/customers/ownership.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import type { Page } from "../../engine/store/reading.ts";
 import { MAX_SORT_KEY_BYTES } from "../../engine/store/store.ts";
 

@@ -2,7 +2,7 @@
 import { toDotPath } from "zod/v4/core";
 import en from "zod/v4/locales/en.js";
 import { nestsWithin } from "../../billing/common/collections.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { HttpError } from "./failures.ts";
 import { type ApiRequest, type HttpMethod, hasBody, type Route } from "./route.ts";
 

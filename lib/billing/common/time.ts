@@ -9,3 +9,6 @@ export const isoOrNull = (ms: number | null): string | null => (ms === null ? nu
 
 export const isoFromSeconds = (seconds: number | null): string | null =>
   seconds === null ? null : isoFromMs(seconds * SECOND_MS);
+
+/** Stripe retries a webhook for this long. */
+export const STRIPE_RETRIES_MS = 3 * DAY_MS;

@@ -3,7 +3,7 @@ import { sum } from "../common/collections.ts";
 import type { CreditNoteState } from "../facts/facts.ts";
 import { latest, latestAt } from "../facts/history.ts";
 import type { InvoiceFacts } from "./invoice.ts";
-import { eachRefund, earmark, isPlain, type Returned, withoutRefunded, withRefunds } from "./returned.ts";
+import { eachRefund, earmark, isUnmarked, type Returned, withoutRefunded, withRefunds } from "./returned.ts";
 import { byWeights, type Waiver } from "./shares.ts";
 
 const standingNotes = ({ creditNotes = {} }: InvoiceFacts): CreditNoteState[] =>
@@ -47,7 +47,7 @@ function amountUnseen({ history, creditNotes = {} }: InvoiceFacts): number {
 function refundsRecorded(note: CreditNoteState, returned: Returned, unnamed: number): number {
   const { amount, amountOutOfBand = 0, hasUnknownRefund } = note;
   if (hasUnknownRefund) return Math.min(amount, unnamed);
-  const isOneOfThem = eachRefund(returned).some((refund) => isPlain(refund) && refund.amount === amountOutOfBand);
+  const isOneOfThem = eachRefund(returned).some((refund) => isUnmarked(refund) && refund.amount === amountOutOfBand);
   return amountOutOfBand === unnamed || (isOneOfThem && amountOutOfBand < unnamed) ? amountOutOfBand : 0;
 }
 

@@ -31,7 +31,7 @@ const amountOf = (refunds: readonly Refunded[]): number => sum(refunds.map(({ am
 const unlistedOf = ({ refunded, refunds = [] }: Returned): number => Math.max(0, refunded - amountOf(refunds));
 
 /** Nothing says what it is for. */
-export const isPlain = ({ refundOf, forId }: Refunded): boolean => !refundOf && !forId;
+export const isUnmarked = ({ refundOf, forId }: Refunded): boolean => !refundOf && !forId;
 
 /** Oldest first. Those that are not known one by one count as one, the last. */
 export function eachRefund(returned: Returned): Refunded[] {
@@ -47,18 +47,18 @@ export const withRefunds = (returned: Returned, refunds: Refunded[]): Returned =
 export function earmark(returned: Returned, pieces: readonly Refunded[]): Returned {
   const { refunds = [] } = returned;
   const total = amountOf(pieces);
-  const place = refunds.findIndex((refund) => refund.amount === total && isPlain(refund));
+  const place = refunds.findIndex((refund) => refund.amount === total && isUnmarked(refund));
   if (place !== -1) return { ...returned, refunds: refunds.toSpliced(place, 1, ...pieces) };
   return total > 0 && total <= unlistedOf(returned) ? { ...returned, refunds: [...refunds, ...pieces] } : returned;
 }
 
-/** Leaves out up to `amount` of the plain refunds: one of just that amount, or else the oldest first. */
+/** Leaves out up to `amount` of the unmarked refunds: one of just that amount, or else the oldest first. */
 export function withoutRefunded(returned: Returned, amount: number): Returned {
   const all = eachRefund(returned);
-  const exact = all.findIndex((refund) => refund.amount === amount && isPlain(refund));
+  const exact = all.findIndex((refund) => refund.amount === amount && isUnmarked(refund));
   let toLeaveOut = amount;
   const refunds = all.flatMap((refund, n) => {
-    const isCandidate = exact === -1 ? isPlain(refund) : n === exact;
+    const isCandidate = exact === -1 ? isUnmarked(refund) : n === exact;
     const leftOut = isCandidate ? Math.min(toLeaveOut, refund.amount) : 0;
     toLeaveOut -= leftOut;
     return leftOut < refund.amount ? { ...refund, amount: refund.amount - leftOut } : [];

@@ -1,7 +1,7 @@
 // What a purchase cost, line by line, and what went back of each.
 import { sum } from "../common/collections.ts";
 import type { SaleState } from "../facts/facts.ts";
-import { eachRefund, isPlain, type Returned } from "../payments/returned.ts";
+import { eachRefund, isUnmarked, type Returned } from "../payments/returned.ts";
 import {
   afterWaivers,
   amountsOf,
@@ -95,7 +95,7 @@ const isOfOnePart = (parts: readonly Part[], amount: number): boolean =>
 /** Whether the first refund is of just this amount, and nothing says that it is for one part. */
 function isFirstRefund(parts: readonly Part[], returned: Returned, amount: number): boolean {
   const [first] = eachRefund(returned);
-  return first?.amount === amount && isPlain(first) && !isOfOnePart(parts, amount);
+  return first?.amount === amount && isUnmarked(first) && !isOfOnePart(parts, amount);
 }
 
 /** All has gone back, or all but the tax, a difference of exchange, or the lesser part that a balance paid. */

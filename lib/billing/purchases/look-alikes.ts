@@ -2,7 +2,7 @@
 // two that look like one payment, the second to arrive waits for that event, and nothing is granted twice meanwhile.
 import { isDeepStrictEqual } from "node:util";
 import { compareText } from "../common/collections.ts";
-import { DAY_MS, SECOND_MS } from "../common/time.ts";
+import { DAY_MS, SECOND_MS, STRIPE_RETRIES_MS } from "../common/time.ts";
 import { latest } from "../facts/history.ts";
 import { amountBilled } from "../payments/invoice.ts";
 import { matchedLines } from "./order.ts";
@@ -23,8 +23,6 @@ export interface UntiedSale {
   waitsUntil?: number;
 }
 
-/** Stripe retries an event for this long. */
-const WAIT_MS = 3 * DAY_MS;
 /** Two that were paid further apart than the first are only listed, and beyond the second, not even that. */
 const WAITS_WITHIN_MS = DAY_MS;
 const ALIKE_WITHIN_MS = 30 * DAY_MS;
@@ -97,7 +95,7 @@ function withWait(sale: UntiedSale, before: UntiedSale[], others: UntiedSale[], 
   const waitsUntil = before.find((was) => was.waitsUntil)?.waitsUntil;
   if (waitsUntil) return { ...sale, waitsUntil };
   const hasRoom = others.filter((other) => isWaiting(other, now)).length < KEPT;
-  return hasRoom ? { ...sale, waitsUntil: now + WAIT_MS } : sale;
+  return hasRoom ? { ...sale, waitsUntil: now + STRIPE_RETRIES_MS } : sale;
 }
 
 export function decideLookAlike(

@@ -2,7 +2,7 @@
 import type { Findings } from "../attention/concerns.ts";
 import type { Catalogue } from "../catalogue/catalogue.ts";
 import { isManaged } from "../common/managed.ts";
-import { DAY_MS, SECOND_MS } from "../common/time.ts";
+import { SECOND_MS, STRIPE_RETRIES_MS } from "../common/time.ts";
 import { type LineItem, type SaleState, wasRead } from "../facts/facts.ts";
 import { type History, latest, type Observation, observe } from "../facts/history.ts";
 import { isMatched, isOneTime, type Order, productOfLine, statedKey, statedProduct } from "./order.ts";
@@ -15,9 +15,6 @@ export interface SaleFacts {
   backfilled: boolean;
   failed: boolean;
 }
-
-/** Stripe retries an event for this long. */
-const STRIPE_RETRIES_MS = 3 * DAY_MS;
 
 export const earliestPaidAt = (times: readonly number[]): number | null =>
   times.toSorted((a, b) => Number(wasRead(a)) - Number(wasRead(b)) || a - b)[0] ?? null;

@@ -1,14 +1,11 @@
 // Access follows payment: Stripe's `active` does not mean paid.
 import type { AccessRules } from "../catalogue/catalogue.ts";
-import { DAY_MS, SECOND_MS } from "../common/time.ts";
+import { DAY_MS, SECOND_MS, STRIPE_RETRIES_MS } from "../common/time.ts";
 import type { SubscriptionState } from "../facts/facts.ts";
 import type { SuspensionReason } from "../wire/wire.ts";
 import { type InvoiceEvidence, isChargedBack } from "./invoice-evidence.ts";
 import { paidUntilPause, pastDueSince, type Spells } from "./spells.ts";
 import { cancelsAt, isGranting } from "./status.ts";
-
-/** Stripe retries a webhook for this long, so by then the last event of a cancellation will not come. */
-const ENDED_AFTER_MS = 3 * DAY_MS;
 
 export interface Suspension {
   reason: SuspensionReason;
@@ -29,7 +26,8 @@ function byTime({ graceDays, whilePaused }: AccessRules, state: SubscriptionStat
   return [
     // With no grace, it must not wait for our clock to reach Stripe's.
     ...(graceDays === 0 ? overdue.map((suspension) => ({ ...suspension, from: 0 })) : overdue),
-    ...after("ended", cancelsAt(state), ENDED_AFTER_MS),
+    // By then the last event of the cancellation will not come.
+    ...after("ended", cancelsAt(state), STRIPE_RETRIES_MS),
     ...(whilePaused ? [] : after("paused", paidUntilPause(spells, state), 0)),
   ];
 }

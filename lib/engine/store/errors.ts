@@ -17,16 +17,3 @@ export class LimitError extends Error {
 export class InvalidCallError extends Error {
   override name = "InvalidCallError";
 }
-
-export type Refusal = "invalid" | "not_found" | "conflict" | "insufficient" | "not_configured";
-
-/** A caller asked for something that cannot be done. The message is for that caller. */
-export class RefusedError extends Error {
-  override name = "RefusedError";
-  readonly refusal: Refusal;
-
-  constructor(refusal: Refusal, message: string) {
-    super(message);
-    this.refusal = refusal;
-  }
-}

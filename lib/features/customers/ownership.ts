@@ -5,7 +5,7 @@ import { type Assignment, latestAssignment, type Naming, type Owner } from "../.
 import { latest } from "../../billing/facts/history.ts";
 import type { Ownership } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { refOf } from "../../engine/store/keys.ts";
 import { deriveStale } from "../../pipeline/projection/derive.ts";
 import { derivePayer } from "../../pipeline/projection/payer.ts";

@@ -6,7 +6,7 @@ import type { LimitSettings } from "../../billing/access/holdings.ts";
 import type { CustomerDetails } from "../../billing/customers/customer.ts";
 import type { LimitBalance } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { refOf } from "../../engine/store/keys.ts";
 import { readRecord } from "../../engine/store/tables.ts";
 import { changeHoldings } from "../../pipeline/projection/holdings.ts";

@@ -1,6 +1,6 @@
 // Starts a customer's erasure. `steps.ts` does the rest.
 
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { refOf } from "../../engine/store/keys.ts";
 import { commitRequest } from "../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../pipeline/projector/features.ts";

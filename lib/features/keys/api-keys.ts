@@ -3,8 +3,8 @@ import { randomBytes } from "node:crypto";
 import { digest } from "../../billing/common/digest.ts";
 import { SECOND_MS } from "../../billing/common/time.ts";
 import type { Context, Mode, Secrets } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import { KEY_KINDS, type KeyKind } from "./callers.ts";
 
 export interface ApiKey {

@@ -2,7 +2,7 @@
 // of the server key that asked for it, so it costs no read, and ends when that key is revoked.
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { Context } from "../../engine/ports.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { type ApiKey, workingKeyById } from "./api-keys.ts";
 
 export interface TokenClaims {

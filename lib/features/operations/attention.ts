@@ -4,7 +4,7 @@ import { type ConcernKind, REMEDIES } from "../../billing/attention/concerns.ts"
 import { isoFromMs } from "../../billing/common/time.ts";
 import { type Outcome, outcomeList } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { shardsOf } from "../../engine/store/keys.ts";
 import { getOne, indexedItemPage, itemPage } from "../../engine/store/reading.ts";
 import { concernKey, concernList, type OpenConcern } from "../../pipeline/records/pointers.ts";

@@ -15,10 +15,10 @@ import {
   typeOfEntry,
 } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { retrying } from "../../engine/retrying.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { type Paging, type Placed, search } from "../../engine/store/bounded.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import { shardsOf } from "../../engine/store/keys.ts";
 import { getAll, getOne, indexPage, type Page } from "../../engine/store/reading.ts";
 import type { Store } from "../../engine/store/store.ts";

@@ -2,8 +2,8 @@
 import { isoFromMs } from "../../billing/common/time.ts";
 import { EVENT_LOG, entryIdOf, type Outcome, outcomeKey, TASK_LOG } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import type { Paging } from "../../engine/store/bounded.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import { shardsOf, sortable, timeOfSortKey } from "../../engine/store/keys.ts";
 import { getAll, indexPage, type Page } from "../../engine/store/reading.ts";
 import type { RelayedEntry } from "./views.ts";

@@ -3,9 +3,9 @@ import { compareText } from "../../billing/common/collections.ts";
 import { isoFromMs } from "../../billing/common/time.ts";
 import { bodyOf } from "../../billing/delivery/body.ts";
 import { eventIdAt } from "../../billing/events/stamping.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { type Paging, type Placed, search } from "../../engine/store/bounded.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import { getOne, indexedItemPage, itemPage, type Page } from "../../engine/store/reading.ts";
 import type { Item, Store } from "../../engine/store/store.ts";
 import {

@@ -2,9 +2,9 @@
 
 import { isoFromMs, isoOrNull } from "../../billing/common/time.ts";
 import type { Context } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { type Count, countIndexed } from "../../engine/store/bounded.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import { sortable } from "../../engine/store/keys.ts";
 import type { ReadStore } from "../../engine/store/store.ts";
 import { failedList, openList } from "../../pipeline/delivery/deliveries.ts";

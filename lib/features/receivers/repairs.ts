@@ -2,10 +2,10 @@
 import { stamp } from "../../billing/events/stamping.ts";
 import { entryIdOf, newTaskId, putTask } from "../../engine/ledger.ts";
 import type { Context } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { retrying } from "../../engine/retrying.ts";
 import { readSingleton } from "../../engine/singletons.ts";
 import { countIndexed } from "../../engine/store/bounded.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import type { Store, Write } from "../../engine/store/store.ts";
 import { inNewRound, skipped } from "../../pipeline/delivery/attempts.ts";
 import { type Delivery, failedList, putDelivery } from "../../pipeline/delivery/deliveries.ts";

@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../billing/common/digest.ts";
 import { isoFromMs, SECOND_MS } from "../../billing/common/time.ts";
 import type { Context, Mode } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { readSingleton, type Singleton, singleton, updateSingleton } from "../../engine/singletons.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
 import { deployment } from "../../pipeline/deployment/deployment.ts";
 import { modeOfApiKey } from "./requirements.ts";
 

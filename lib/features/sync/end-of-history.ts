@@ -1,6 +1,6 @@
 import { SECOND_MS } from "../../billing/common/time.ts";
 import type { Context } from "../../engine/ports.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { responsibleSince } from "./connection.ts";
 import { readJob } from "./jobs.ts";
 

@@ -10,7 +10,7 @@ import { unspentOf } from "../../billing/usage/lasting.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
 import type { Commit } from "../../engine/commit.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { refOf, startingWith, timeOfSortKey } from "../../engine/store/keys.ts";
 import { getOne } from "../../engine/store/reading.ts";
 import { announceAccess, changeHoldings } from "../../pipeline/projection/holdings.ts";

@@ -20,8 +20,9 @@ import {
 } from "../../billing/usage/operations.ts";
 import type { Change } from "../../billing/wire/wire.ts";
 import type { Context } from "../../engine/ports.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { retrying } from "../../engine/retrying.ts";
-import { ConflictError, RefusedError } from "../../engine/store/errors.ts";
+import { ConflictError } from "../../engine/store/errors.ts";
 import type { Add, Item, JournalEntry } from "../../engine/store/store.ts";
 import { planAnnouncement } from "./announce.ts";
 import { entryOf, PAUSE } from "./entries.ts";

@@ -1,6 +1,6 @@
 import { receiverUrl } from "../../billing/catalogue/catalogue.ts";
 import type { Context } from "../../engine/ports.ts";
-import { RefusedError } from "../../engine/store/errors.ts";
+import { RefusedError } from "../../engine/refusals.ts";
 import { addressProblem } from "./address-guard.ts";
 import { enrol, type Receiver, type Registration, updateReceivers } from "./receivers.ts";
 

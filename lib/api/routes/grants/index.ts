@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { type Catalogue, findProduct } from "../../../billing/catalogue/catalogue.ts";
 import { type CustomerGrant, GRANT_STATUSES } from "../../../billing/wire/usage.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { createGrant, MAX_GRANTED, type NewGrant, revokeGrant } from "../../../features/usage/granting.ts";
 import { GRANT_LIST, listGrants } from "../../../features/usage/grants.ts";
 import { customerId, entitlement, nextCursor, paging, text, time } from "../../http/inputs.ts";

@@ -1,7 +1,7 @@
 // A customer's id is any text, so it travels in the query or the body.
 
 import * as z from "zod/mini";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import type { Store } from "../../../engine/store/store.ts";
 import { eraseCustomer } from "../../../features/erasure/erase.ts";
 import type { ErasureProgress } from "../../../features/erasure/progress.ts";

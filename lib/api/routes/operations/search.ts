@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { findProduct, UNKNOWN_PRODUCT } from "../../../billing/catalogue/catalogue.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { isCustomerPlace, listCustomers } from "../../../features/search/customers.ts";
 import { findById } from "../../../features/search/ids.ts";
 import { type ListedCustomer, MATCH_KINDS, type Match, STANDINGS } from "../../../features/search/views.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { listDeliveries, type Period, showDelivery } from "../../../features/receivers/deliveries.ts";
 import {
   type Repair,

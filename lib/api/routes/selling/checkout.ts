@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { plansOf } from "../../../billing/selling/plans.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { openCheckout } from "../../../features/selling/checkout/checkout.ts";
 import { openPortal } from "../../../features/selling/checkout/portal.ts";
 import { customerId, text } from "../../http/inputs.ts";

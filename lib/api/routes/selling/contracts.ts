@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Contract, ContractInput } from "../../../billing/wire/selling.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { deleteContract, readContract, setContract } from "../../../features/selling/contracts/contracts.ts";
 import { customerId, text } from "../../http/inputs.ts";
 import { type RouteOf, route } from "../../http/route.ts";

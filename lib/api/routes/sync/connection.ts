@@ -2,7 +2,7 @@
 import type Stripe from "stripe";
 import * as z from "zod/mini";
 import type { StripeContext } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { connectionState, updateConnection } from "../../../features/sync/connection.ts";
 import { text } from "../../http/inputs.ts";
 import { route } from "../../http/route.ts";

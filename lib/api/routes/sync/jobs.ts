@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { isoFromMs, SECOND_MS } from "../../../billing/common/time.ts";
 import { concurrently } from "../../../engine/concurrently.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { setOpeningCredits } from "../../../features/customers/requests.ts";
 import { endOfHistory } from "../../../features/sync/end-of-history.ts";
 import { JOB_NAMES, type Job, listFindings, readJob, startJob } from "../../../features/sync/jobs.ts";

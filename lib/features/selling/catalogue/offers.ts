@@ -6,7 +6,7 @@ import { setsPriceOf } from "../../../billing/selling/contracts.ts";
 import { isOnSale, type Terms, termsAt } from "../../../billing/selling/prices.ts";
 import type { BillingInterval } from "../../../billing/wire/selling.ts";
 import type { Context } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { conflict, invalid } from "../common/refusals.ts";
 import { readContract } from "../contracts/contracts.ts";
 

@@ -1,4 +1,4 @@
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 
 export const conflict = (message: string): RefusedError => new RefusedError("conflict", message);
 

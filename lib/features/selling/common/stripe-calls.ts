@@ -2,8 +2,8 @@
 
 import type Stripe from "stripe";
 import type { StripeContext } from "../../../engine/ports.ts";
-import { MissingPermissionError } from "../../../engine/refusals.ts";
-import { RefusedError, UnavailableError } from "../../../engine/store/errors.ts";
+import { MissingPermissionError, RefusedError } from "../../../engine/refusals.ts";
+import { UnavailableError } from "../../../engine/store/errors.ts";
 import { type StripeFailure, stripeFailure } from "../../../engine/stripe-failures.ts";
 import { SELLING_PERMISSIONS, type SellingFeature } from "./permissions.ts";
 import { invalid } from "./refusals.ts";

@@ -7,7 +7,7 @@ import { overageCharge } from "../../../billing/selling/overage.ts";
 import { openWindow, PATIENCE_MS } from "../../../billing/selling/retries.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { TaskContext } from "../../../engine/handlers.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { getOne } from "../../../engine/store/reading.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import type { TaskOf } from "../../../engine/tasks.ts";

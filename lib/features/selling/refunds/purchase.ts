@@ -14,7 +14,7 @@ import type { Refund, RefundInput } from "../../../billing/wire/selling.ts";
 import type { PurchaseSnapshot } from "../../../billing/wire/wire.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { Clock, Context } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";

@@ -5,7 +5,7 @@ import { digest } from "../../../billing/common/digest.ts";
 import { MINUTE_MS } from "../../../billing/common/time.ts";
 import type { Refund, RefundInput, RefundMode } from "../../../billing/wire/selling.ts";
 import type { Commit } from "../../../engine/commit.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import { refOf } from "../../../engine/store/keys.ts";
 import { readRecord } from "../../../engine/store/tables.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";

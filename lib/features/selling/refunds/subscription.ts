@@ -7,7 +7,7 @@ import { hasEnded } from "../../../billing/subscriptions/status.ts";
 import type { Refund, RefundInput } from "../../../billing/wire/selling.ts";
 import type { Commit } from "../../../engine/commit.ts";
 import type { StripeContext } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import type { TaskOf } from "../../../engine/tasks.ts";
 import { commitRequest } from "../../../pipeline/projector/commit.ts";
 import type { PipelineContext } from "../../../pipeline/projector/features.ts";

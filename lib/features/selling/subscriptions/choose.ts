@@ -3,7 +3,7 @@
 import { MINUTE_MS, SECOND_MS } from "../../../billing/common/time.ts";
 import { latest } from "../../../billing/facts/history.ts";
 import type { Context } from "../../../engine/ports.ts";
-import { RefusedError } from "../../../engine/store/errors.ts";
+import { RefusedError } from "../../../engine/refusals.ts";
 import type { SubscriptionRecord } from "../../../pipeline/records/records.ts";
 import { type Listed, listSubscriptionRecords } from "../../customers/lists.ts";
 import { findSubscription } from "../common/by-id.ts";
