@@ -9,8 +9,12 @@ import type { Stopwatch } from "../figures.ts";
 import { CLI } from "../local/dev.ts";
 import { emailOf, idOf, type Subjects } from "./subjects.ts";
 
-/** Has a command end its standard error with the most memory that it used, in KiB. */
-const REPORT_MEMORY = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+/** Has a command end its standard error with the most memory that it used, in KiB. `maxRSS` would start at its parent's. */
+const REPORT_MEMORY = `data:text/javascript,
+  let most = 0;
+  const sample = () => (most = Math.max(most, process.memoryUsage.rss() / 1024));
+  setInterval(sample, 10).unref();
+  process.on("exit", () => console.error(sample()));`;
 
 const USES_STRIPE_KEYS = /^(stripe|push)\b/;
 
