@@ -1,8 +1,10 @@
 // An invoice and the payment that paid it do not name each other, and the event that ties them can come last. So of
 // two that look like one payment, the second to arrive waits for that event, and nothing is granted twice meanwhile.
+
 import { isDeepStrictEqual } from "node:util";
 import { compareText } from "../common/collections.ts";
 import { DAY_MS, SECOND_MS, STRIPE_RETRIES_MS } from "../common/time.ts";
+import type { InvoiceState } from "../facts/facts.ts";
 import { latest } from "../facts/history.ts";
 import { amountBilled } from "../payments/invoice.ts";
 import { matchedLines } from "./order.ts";
@@ -23,23 +25,24 @@ export interface UntiedSale {
   waitsUntil?: number;
 }
 
-/** Two that were paid further apart than the first are only listed, and beyond the second, not even that. */
+/** How far apart two may have been paid for one to wait for the other. */
 const WAITS_WITHIN_MS = DAY_MS;
+/** And for the invoice to be listed as a possible duplicate. */
 const ALIKE_WITHIN_MS = 30 * DAY_MS;
 /** Of invoices and of payments, for each payer, so that its record does not grow with its history. */
 const KEPT = 10;
 
-type Ties = Pick<PurchaseFacts, "sales" | "sessionId" | "invoiceId" | "paymentId">;
+type Ties = Pick<PurchaseFacts, "sales" | "sessionId" | "invoiceId"> & { paymentIds: readonly string[] };
 
 /** Null for one that is not paid, bought nothing, or cannot be the same payment as another. */
 export function untiedSaleOf(
-  { sales, sessionId, invoiceId, paymentId }: Ties,
-  invoice: Parameters<typeof amountBilled>[0] | null,
+  { sales, sessionId, invoiceId, paymentIds }: Ties,
+  invoice: InvoiceState | null,
 ): UntiedSale | null {
   const { id, facts } = leadingSale(sales);
   const { source, awaitsInvoice, currency, amount: total } = latest(facts.history);
   const isInvoice = source === "invoice";
-  const isUntied = isInvoice ? !paymentId && !sessionId : !invoiceId;
+  const isUntied = isInvoice ? !paymentIds.length && !sessionId : !invoiceId;
   const amount = isInvoice && invoice ? amountBilled(invoice) : total;
   const productKeys = matchedLines(decisiveSale(sales)?.order ?? null).map(({ productKey }) => productKey);
   const paidAt = paidAtOf(sales);

@@ -139,3 +139,10 @@ history("purchase.completed waits for the session that a PaymentIntent names", a
   await t.send();
   expect(t.told("purchase.completed")).toMatchObject([{ grants: [{ amount: 3000 }] }]);
 });
+
+history("an invoice that a bare charge paid is not a PaymentIntent's", async ({ s, cus, ...t }) => {
+  s.pay(s.invoice(cus, null, { ...lines(PACK), ...owned("org") }), { charge: "ch_1" });
+  t.succeed(credits("org"));
+  await t.send();
+  expect([await t.access(), await t.attention()]).toEqual([withPacks(2), []]);
+});
