@@ -7,6 +7,8 @@ export interface Part {
   amount: number;
   quantity: number;
   isPurchase: boolean;
+  /** Shipping, or an older debt. */
+  isSurcharge?: true;
   /** Stripe's id of the invoice or the line. */
   id?: string | undefined;
 }
@@ -30,9 +32,20 @@ export function unitsIn({ amount: whole, quantity }: Part, amount: number): numb
   return fits && units <= quantity ? units : 0;
 }
 
-/** The parts of which an amount is exactly the whole, or failing that, the one of which it is whole units. */
+const placesOf = (parts: readonly Part[], test: (part: Part) => boolean): number[] =>
+  parts.flatMap((part, n) => (test(part) ? n : []));
+
+/** The purchase's lines, or all the lines, if an amount is exactly those together. */
+function linesTogether(parts: readonly Part[], amount: number): number[] {
+  const bought = placesOf(parts, ({ isPurchase, isSurcharge }) => isPurchase && !isSurcharge);
+  const all = placesOf(parts, ({ isSurcharge }) => !isSurcharge);
+  return [bought, all].find((places) => sum(places.map((n) => (parts[n] as Part).amount)) === amount) ?? [];
+}
+
+/** The parts of which an amount is exactly the whole, alone or together, or failing that, the one of which it is whole units. */
 export function partsMeant(parts: readonly Part[], left: readonly number[], amount: number): number[] {
-  const whole = parts.flatMap((part, n) => (part.amount === amount ? n : []));
+  const alone = placesOf(parts, (part) => part.amount === amount);
+  const whole = alone.length ? alone : linesTogether(parts, amount);
   // An earlier refund that was shared among all may have taken a little of it.
   if (2 * sum(whole.map((n) => left[n] as number)) > amount) return whole;
   const inUnits = parts.flatMap((part, n) => (amount <= (left[n] as number) && unitsIn(part, amount) ? n : []));
@@ -61,9 +74,6 @@ function take(left: readonly number[], targets: readonly number[], amount: numbe
   const rest = takeFrom(left, targeted, amount);
   return takeFrom(rest, rest, Math.max(0, amount - sum(targeted)));
 }
-
-const placesOf = (parts: readonly Part[], test: (part: Part) => boolean): number[] =>
-  parts.flatMap((part, n) => (test(part) ? n : []));
 
 /** A line that is no purchase has no part of its own. Null if the parts are not known by their ids. */
 function partsNamed(parts: readonly Part[], forId: string | undefined): number[] | null {

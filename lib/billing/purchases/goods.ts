@@ -67,7 +67,7 @@ function surcharges({ sale, amountDue }: Bill): PricedLines[] {
   const debt = sale.source === "invoice" ? (amountDue ?? 0) - (sale.amount - (sale.amountWaived ?? 0)) : 0;
   const shipping = { ...partOf([], sale.shipping ?? 0), isPurchase: sale.source !== "invoice" };
   const parts = [shipping, { ...partOf([], debt), isPurchase: false }];
-  return parts.filter(({ amount }) => amount > 0);
+  return parts.filter(({ amount }) => amount > 0).map((part) => ({ ...part, isSurcharge: true }));
 }
 
 /** All lines bear the tax alike. An invoice may bill more than the purchase, but all that a session sells is of it. */

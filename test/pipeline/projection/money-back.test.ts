@@ -300,3 +300,15 @@ history(
   },
   SELLS_LIFETIME,
 );
+
+history(
+  "a refund of all the purchase's lines together takes them, and not the plan or the shipping",
+  async ({ s, ...t }) => {
+    s.refund(t.paid(t.signUp().sub, lines(PLAN, PACK, LIFETIME)), 24_900);
+    const shipped = { total: 25_900, amount_due: 25_900, shipping_cost: { amount_total: 1000 } };
+    s.refund(paidInvoice({ s, ...t }, "shipped", [PACK, LIFETIME], shipped), 24_900);
+    await t.send();
+    expect([await t.access(), await t.access("shipped")]).toEqual([PRO, FREE]);
+  },
+  SELLS_LIFETIME,
+);
