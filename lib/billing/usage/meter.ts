@@ -1,7 +1,7 @@
 // A meter is a list of parts, each with what it granted and what was spent of it. This is its shape, and how it reads.
 // It is stored, so a field that is usually empty is left out. Times are epoch milliseconds.
 import { sum } from "../common/collections.ts";
-import { isoFromMs } from "../common/time.ts";
+import { isoOrNull } from "../common/time.ts";
 import type { BalancePart, PartSource, UsageBalance } from "../wire/usage.ts";
 import { CREDITS, type Draw, totalDrawn } from "./draws.ts";
 import { earliest, type Reset } from "./periods.ts";
@@ -214,8 +214,6 @@ export const countable = (meter: Meter): number => UNLIMITED - tallyOf(meter).co
 
 /** The most that can be consumed or held. */
 export const spendable = (meter: Meter): number => Math.min(countable(meter), remainingIn(meter) + overageRoom(meter));
-
-const isoOrNull = (time: number | null): string | null => (time === null ? null : isoFromMs(time));
 
 function viewOf(part: Part): BalancePart {
   const { source, id, granted, endsAt } = part;

@@ -1,6 +1,6 @@
 // The records of grants made through the API, and how they read.
 
-import { isoFromMs } from "../../billing/common/time.ts";
+import { isoFromMs, isoOrNull } from "../../billing/common/time.ts";
 import type { Gift, GrantRequest } from "../../billing/grants/gift.ts";
 import type { CustomerGrant } from "../../billing/wire/usage.ts";
 import type { Grant } from "../../billing/wire/wire.ts";
@@ -9,7 +9,7 @@ import type { Context } from "../../engine/ports.ts";
 import { refOf, sortable, startingWith } from "../../engine/store/keys.ts";
 import { itemPage, type Page } from "../../engine/store/reading.ts";
 import type { Key, ReadStore } from "../../engine/store/store.ts";
-import { readRecord, readRecords, type Table } from "../../engine/store/tables.ts";
+import { readRecords, type Table } from "../../engine/store/tables.ts";
 import { customers } from "../../pipeline/records/records.ts";
 
 export interface StoredGrant {
@@ -54,7 +54,7 @@ export function viewOfGrant(
     productKey,
     status: revoked ? "revoked" : unrevoked,
     reason,
-    expiresAt: gift.endsAt === null ? null : isoFromMs(gift.endsAt),
+    expiresAt: isoOrNull(gift.endsAt),
     revokedAt: revoked && isoFromMs(revoked.at),
     createdAt: isoFromMs(gift.startsAt),
   };
@@ -63,13 +63,6 @@ export function viewOfGrant(
 /** Null for a record that is not stored. */
 export const grantView = ({ grant }: GrantRecord, now: number): CustomerGrant | null =>
   grant && viewOfGrant(grant, now);
-
-export async function findGrant(
-  { store, clock }: Pick<Context, "store" | "clock">,
-  id: string,
-): Promise<CustomerGrant | null> {
-  return grantView(await readRecord(store, grants, id), clock.now());
-}
 
 export interface GrantsRequest {
   customerId: string;

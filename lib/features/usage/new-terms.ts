@@ -80,9 +80,9 @@ async function finishEdit(commit: Commit, key: string, edit: MeterEdit): Promise
   const isOfFormat1 = reading.stored !== undefined && !hasJournal(reading.stored);
   const followsByItself = !isOfFormat1 && canonical(advance(reading.asStored, conditions)) === canonical(meter);
   const needsTerms = dependsOnPast(meter) || dependsOnPast(reading.meter);
-  const isCrowded = commit.writes().length >= CROWDED_COMMIT;
-  if (needsTerms && isCrowded) storeMetersLater(commit, customerId);
-  if (isForced || !followsByItself || (needsTerms && !isCrowded)) {
+  const isPostponed = needsTerms && commit.writes().length >= CROWDED_COMMIT;
+  if (isPostponed) storeMetersLater(commit, customerId);
+  if (isForced || !followsByItself || (needsTerms && !isPostponed)) {
     const notes = { customerVersion: reading.notes.customerVersion + 1 };
     for (const write of rewriteMeter({ customerId, key }, reading, { meter, notes })) commit.write(write);
   } else if (needsClosing({ ...reading, meter })) {

@@ -1,6 +1,7 @@
 // A spend learns whether any receiver takes `usage.updated` in the same read as its meter.
 import { MINUTE_MS } from "../../billing/common/time.ts";
 import type { MeterAddress } from "../../billing/usage/meter.ts";
+import { filterTakes } from "../../billing/wire/event-filter.ts";
 import type { EventFilter } from "../../billing/wire/wire.ts";
 import type { Context, Secrets } from "../../engine/ports.ts";
 import { anyTakes, type Receiver, receivers } from "../../pipeline/delivery/receivers.ts";
@@ -10,7 +11,7 @@ import { type MeterReading, meterOf, readAccount } from "./meters.ts";
 /** By deployment, what this process last learned from the registry or a flag. */
 const answers = new WeakMap<Secrets, { isWatched: boolean; until: number }>();
 
-const takesUsage = ({ events }: { events: EventFilter }): boolean => events === "*" || events.includes("usage.updated");
+const takesUsage = ({ events }: { events: EventFilter }): boolean => filterTakes(events, "usage.updated");
 
 /** A process reads the registry once a minute. In between it trusts a yes, and checks a no against a flag. */
 export async function readForWriting(
